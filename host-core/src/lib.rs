@@ -1,0 +1,38 @@
+//! What the Deckwatch engines need from the world: a [`Clock`], a way to start a [`Process`] and,
+//! for one judge, [`Http`].
+//!
+//! Engines take a [`Host`]. Build it from the real parts (feature `tokio`), from your own sandbox
+//! or remote executor, or from [`sim`], where time is virtual and processes follow a script:
+//!
+//! ```
+//! use std::time::Duration;
+//! use host_core::{Command, Exit, sim::{Script, Sim}};
+//!
+//! let sim = Sim::new();
+//! sim.on("make", Script::new().wait(Duration::from_secs(3600)).stdout("built\n").exit(0));
+//!
+//! let (host, make) = (sim.host(), Command::shell("make"));
+//! let output = sim.block_on(host.output(&make, Duration::from_secs(7200), 1024))?;
+//! assert_eq!((output.exit, &output.stdout[..]), (Exit::Code(0), &b"built\n"[..]));
+//! # Ok::<(), host_core::SpawnError>(())
+//! ```
+
+mod clock;
+mod command;
+mod host;
+mod http;
+mod process;
+#[cfg(all(feature = "tokio", unix))]
+pub mod real;
+#[cfg(feature = "scan")]
+pub mod scan;
+pub mod sim;
+mod tool;
+
+pub use async_trait::async_trait;
+pub use clock::{Clock, Time};
+pub use command::{Command, Input, Program};
+pub use host::{Host, Output};
+pub use http::{Http, HttpError, Request, Response};
+pub use process::{Child, Exit, Process, ProcessEvent, SpawnError, Stream};
+pub use tool::ToolSpec;

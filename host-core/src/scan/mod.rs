@@ -1,0 +1,1 @@
+//! Which files of a work tree changed between two moments.
