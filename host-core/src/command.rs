@@ -19,7 +19,7 @@ pub enum Input {
     /// Nothing: a read ends at once.
     #[default]
     Closed,
-    /// The host's own standard input. On a terminal, the process is put in the foreground.
+    /// The host's own standard input. The process gets the host's terminal when it asks for it.
     Inherit,
     /// These bytes, then the end.
     Bytes(Vec<u8>),

@@ -12,7 +12,7 @@ pub trait Process: Send + Sync {
     async fn spawn(&self, command: &Command) -> Result<Box<dyn Child>, SpawnError>;
 }
 
-/// A started process and everything that it starts. Dropping it before its exit ends them all.
+/// A started process and everything that it starts. Dropping it ends whatever still runs.
 #[async_trait]
 pub trait Child: Send {
     /// The next output or, after the last output, the exit, which then repeats.
@@ -23,6 +23,9 @@ pub trait Child: Send {
     /// Begins to end the process: politely, then by force. Keep calling [`next`](Self::next),
     /// which is then sure to reach the exit.
     fn stop(&mut self);
+
+    /// After the exit: lets what the process left in the background outlive this value.
+    fn release(&mut self) {}
 
     /// The operating system's id for it, if there is one. Only for display.
     fn pid(&self) -> Option<u32> {

@@ -1,0 +1,79 @@
+use std::error::Error;
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+use rustls_platform_verifier::BuilderVerifierExt;
+
+use crate::{Http, HttpError, Request, Response};
+
+const MAX_REPLY_BYTES: usize = 1024 * 1024;
+
+/// HTTP and HTTPS on reqwest, with the system's certificates. It follows no redirect, reads at
+/// most 1 MiB, and sends only https through a proxy, so a plain request to loopback stays here.
+#[derive(Debug, Default)]
+pub struct HttpClient {
+    // Made on first use, since loading the certificates takes time.
+    secure: OnceLock<Result<reqwest::Client, HttpError>>,
+    plain: OnceLock<Result<reqwest::Client, HttpError>>,
+}
+
+impl HttpClient {
+    /// A client with no connection yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
+
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a fraction of AWS-LC's time")]
+fn client(secure: bool) -> Result<reqwest::Client, HttpError> {
+    // Passing the provider leaves the process-wide default to the application.
+    let tls = rustls::ClientConfig::builder_with_provider(Arc::new(
+        rustls::crypto::ring::default_provider(),
+    ))
+    .with_safe_default_protocol_versions()
+    .map_err(transport)?;
+    let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    let (builder, tls) = if secure {
+        (builder, tls.with_platform_verifier().map_err(transport)?)
+    } else {
+        (builder.no_proxy(), tls.with_root_certificates(rustls::RootCertStore::empty()))
+    };
+    builder.tls_backend_preconfigured(tls.with_no_client_auth()).build().map_err(transport)
+}
+
+/// The innermost cause says what happened; the outer ones only repeat the address.
+fn transport(error: impl Error) -> HttpError {
+    let mut cause: &dyn Error = &error;
+    while let Some(inner) = cause.source() {
+        cause = inner;
+    }
+    HttpError::Transport(cause.to_string())
+}
+
+#[async_trait]
+impl Http for HttpClient {
+    async fn send(&self, request: Request) -> Result<Response, HttpError> {
+        let url = reqwest::Url::parse(&request.url).map_err(transport)?;
+        let secure = url.scheme() == "https";
+        let slot = if secure { &self.secure } else { &self.plain };
+        let client = slot.get_or_init(|| client(secure)).clone()?;
+        let mut outgoing =
+            client.request(request.method.parse().map_err(transport)?, url).body(request.body);
+        for (name, value) in request.headers {
+            outgoing = outgoing.header(name, value);
+        }
+
+        let mut reply = outgoing.send().await.map_err(transport)?;
+        let mut response = Response::new(reply.status().as_u16(), Vec::new());
+        for (name, value) in reply.headers() {
+            response = response.header(name.as_str(), String::from_utf8_lossy(value.as_bytes()));
+        }
+        while let Some(chunk) = reply.chunk().await.map_err(transport)? {
+            if response.body.len() + chunk.len() > MAX_REPLY_BYTES {
+                return Err(HttpError::TooLarge(MAX_REPLY_BYTES));
+            }
+            response.body.extend_from_slice(&chunk);
+        }
+        Ok(response)
+    }
+}
