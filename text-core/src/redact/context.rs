@@ -1,0 +1,275 @@
+//! Values that a name gives away: assignments, fields, query parameters and flags.
+
+use super::multiline::Carry;
+use super::names::{self, Kind};
+use super::values::{is_code, is_placeholder, looks_chosen, looks_random};
+use super::{Span, ahead, behind, headers, run_end, run_start};
+
+const MAX_NAME_BYTES: usize = 80;
+/// A value is judged by its start; the rest is read only if it is a secret.
+const SAMPLE_BYTES: usize = 256;
+const MAX_QUOTED_BYTES: usize = 8192;
+const MIN_RANDOM_BYTES: usize = 16;
+
+/// What stands between a name and its value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Link {
+    /// `name=value`, `--name value` and `<name>value<`: hardly ever prose or code.
+    Binding,
+    /// `name: value` and `name = value`, which prose and code use too.
+    Loose,
+    /// `name value` and `name is value`.
+    Prose,
+}
+
+fn in_name(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+}
+
+pub(super) fn name_around(text: &[u8], cue: Span) -> Span {
+    let (before, after) =
+        (behind(text, cue.start, MAX_NAME_BYTES), ahead(text, cue.end, MAX_NAME_BYTES));
+    cue.start - (before.len() - run_start(before, before.len(), in_name))
+        ..cue.end + run_end(after, 0, in_name)
+}
+
+/// Finds the secret that follows `name`, or says how it will come on the next lines.
+pub(super) fn named_value(text: &[u8], name: Span, spans: &mut Vec<Span>) -> Option<Carry> {
+    let kind = names::classify(&text[name.clone()])?;
+    let before = behind(text, name.start, MAX_NAME_BYTES);
+    let rest = ahead(text, name.end, SAMPLE_BYTES);
+    let labelled = || {
+        [&b"name:"[..], b"key:", b"name\":", b"Key\":", b"name="]
+            .iter()
+            .any(|label| unquote(before).ends_with(label))
+    };
+    if kind != Kind::Doubtful && labelled() {
+        return match Carry::value_field(text, name.end) {
+            Some(value) => {
+                spans.push(value);
+                None
+            }
+            None => Some(Carry::ValueField),
+        };
+    }
+
+    let (link, offset) = link(before, &text[name.clone()], rest)?;
+    let start = name.end + offset;
+    if link == Link::Loose
+        && kind != Kind::Doubtful
+        && matches!(rest[offset..].trim_ascii(), b"|" | b"|-" | b">" | b">-")
+    {
+        return Some(Carry::Block { indent: before.len() });
+    }
+    match kind {
+        Kind::Authorization if link != Link::Prose => {
+            spans.extend(headers::authorization(text, start))
+        }
+        Kind::Cookie if link != Link::Prose => headers::cookies(text, start, spans),
+        Kind::Authorization | Kind::Cookie => {}
+        _ => {
+            let sample = &text[..start + ahead(text, start, SAMPLE_BYTES).len()];
+            let (value, is_quoted) = value_at(sample, start, before);
+            let line_ends = sample[value.end..].trim_ascii().is_empty();
+            let sighting = Sighting {
+                kind,
+                link,
+                before,
+                name: &text[name],
+                value: &sample[value],
+                is_quoted,
+                line_ends,
+            };
+            if sighting.is_secret() {
+                spans.push(value_at(text, start, before).0);
+            }
+        }
+    }
+    None
+}
+
+fn unquote(text: &[u8]) -> &[u8] {
+    &text[..run_start(text, text.len(), |byte| b" \"'".contains(&byte))]
+}
+
+/// The link at the start of `rest`, and where the value begins.
+fn link(before: &[u8], name: &[u8], rest: &[u8]) -> Option<(Link, usize)> {
+    let blanks = |from| run_end(rest, from, |byte| byte == b' ' || byte == b'\t');
+    let closed = run_end(rest, 0, |byte| b"\\\"']".contains(&byte));
+    let sign = blanks(closed);
+    Some(match &rest[sign..] {
+        [b':', b':', ..] | [b'=', b'=', ..] => return None,
+        [b'=', b'>', ..] | [b':', b'=', ..] => (Link::Loose, blanks(sign + 2)),
+        [b'=', b' ', ..] if sign == 0 => return None,
+        [b'=', ..] if sign == 0 => (Link::Binding, 1),
+        [b'%', b'3', b'D', ..] => (Link::Binding, sign + 3),
+        // Part of a path or of a colon-separated identifier.
+        [b':', ..]
+            if closed == 0
+                && matches!(before, [.., b'/'] | [.., b'a'..=b'z' | b'0'..=b'9', b':']) =>
+        {
+            return None;
+        }
+        [b'=' | b':', ..] => (Link::Loose, blanks(sign + 1)),
+        [b'>', ..] if before.ends_with(b"<") => (Link::Binding, sign + 1),
+        [b',', ..] if closed > 0 => {
+            (if name.starts_with(b"--") { Link::Binding } else { Link::Prose }, blanks(sign + 1))
+        }
+        [b'-' | b'<', ..] | [] => return None,
+        [b'i', b's', b' ' | b':', ..] if sign > closed => (Link::Prose, blanks(sign + 3)),
+        _ if sign > closed => {
+            (if closed == 0 && name.starts_with(b"-") { Link::Binding } else { Link::Prose }, sign)
+        }
+        _ => return None,
+    })
+}
+
+/// The inside of the quotes that open at `at`, escaped or not.
+pub(super) fn quoted(text: &[u8], at: usize) -> Option<Span> {
+    let line = ahead(text, at, MAX_QUOTED_BYTES);
+    let prefix = usize::from(matches!(line, [b'b' | b'u' | b'r', b'"' | b'\'', ..]));
+    let escapes = run_end(line, prefix, |byte| byte == b'\\') - prefix;
+    let quote = *line.get(prefix + escapes).filter(|byte| b"\"'`".contains(byte))?;
+    let start = prefix + escapes + 1;
+    let closing = memchr::memchr_iter(quote, &line[start..])
+        .map(|offset| start + offset)
+        .find(|&end| end - run_start(line, end, |byte| byte == b'\\') == escapes);
+    let end = closing.map_or_else(
+        || run_end(&text[at..], start, |byte| !byte.is_ascii_whitespace()),
+        |end| end - escapes,
+    );
+    Some(at + start..at + end)
+}
+
+/// The value that starts at `start`, and whether it is in quotes. `before` leads up to its name.
+pub(super) fn value_at(text: &[u8], start: usize, before: &[u8]) -> (Span, bool) {
+    if let Some(inside) = quoted(text, start) {
+        return (inside, true);
+    }
+    let mut end = start;
+    while let Some(&byte) = text.get(end) {
+        // A password may hold a separator, which then is not followed by another field.
+        let next_field = || {
+            let rest = ahead(text, end + 1, MAX_NAME_BYTES);
+            let word = run_end(rest, 0, |byte| in_name(byte) || byte == b' ');
+            matches!(rest.get(word), Some(b'=' | b':'))
+                || rest.first().is_none_or(|byte| b" \"'".contains(byte))
+        };
+        let stops = match byte {
+            b'"' | b'\'' | b'`' => true,
+            b'\\' => matches!(text.get(end + 1), Some(b'"' | b'n' | b'r')),
+            b'&' | b';' | b',' => {
+                next_field() || byte == b'&' && matches!(before.last(), Some(b'?' | b'&'))
+            }
+            b'<' => text.get(end + 1) == Some(&b'/'),
+            _ => byte.is_ascii_whitespace(),
+        };
+        if stops {
+            break;
+        }
+        end += 1;
+    }
+    let opens = text[start..end].iter().any(|byte| b"([{".contains(byte));
+    let closers: &[u8] = if opens { b".:" } else { b".:)]}" };
+    (start..start + run_start(&text[start..], end - start, |byte| closers.contains(&byte)), false)
+}
+
+struct Sighting<'a> {
+    kind: Kind,
+    link: Link,
+    before: &'a [u8],
+    name: &'a [u8],
+    value: &'a [u8],
+    is_quoted: bool,
+    line_ends: bool,
+}
+
+impl Sighting<'_> {
+    fn is_secret(&self) -> bool {
+        let value = self.value;
+        if is_placeholder(value) || !self.is_quoted && is_code(value) {
+            return false;
+        }
+        let spaced = value.contains(&b' ');
+        let long_and_random = value.len() >= MIN_RANDOM_BYTES && !spaced && looks_random(value);
+        let capitals = !self.name.iter().any(u8::is_ascii_lowercase);
+        let is_flag = self.name.starts_with(b"-");
+        let in_query = matches!(self.before.last(), Some(b'?' | b'&'));
+        match (self.kind, self.link) {
+            (Kind::Doubtful, Link::Prose) => false,
+            (Kind::Doubtful, _) => self.is_doubtful_secret(long_and_random, capitals, in_query),
+            (Kind::Password, Link::Prose) if self.is_quoted => {
+                !spaced && (capitals || looks_chosen(value))
+            }
+            (Kind::Password, Link::Prose) => {
+                looks_random(value) || self.line_ends && looks_chosen(value)
+            }
+            (_, Link::Prose) => long_and_random && !value.contains(&b'-'),
+            (Kind::Password, _) if self.is_quoted => {
+                !spaced || capitals || self.link == Link::Binding || self.name.ends_with(b"phrase")
+            }
+            // After a flag, a word in a sentence or in capitals is help text.
+            (Kind::Password, Link::Binding) if is_flag => {
+                looks_chosen(value) || self.is_a_literal_word()
+            }
+            (Kind::Password, Link::Binding) => {
+                capitals || looks_chosen(value) || !self.names_a_variable()
+            }
+            (Kind::Password, _) => {
+                looks_chosen(value) || self.is_a_setting() && !self.names_a_variable()
+            }
+            (_, Link::Binding) if capitals || in_query => {
+                value.len() >= 6 && !value.iter().all(u8::is_ascii_digit)
+            }
+            _ if self.is_quoted => {
+                !spaced && (looks_chosen(value) || value.len() >= 12 && !self.names_a_variable())
+            }
+            _ => {
+                looks_random(value)
+                    || value.len() >= 10 && looks_chosen(value) && !self.names_a_variable()
+            }
+        }
+    }
+
+    fn is_doubtful_secret(&self, long_and_random: bool, capitals: bool, in_query: bool) -> bool {
+        let name = self.name.to_ascii_lowercase();
+        if name.ends_with(b"pass") || name.ends_with(b"pw") {
+            // Test runners print `PASS: name`.
+            return looks_chosen(self.value)
+                && (self.link == Link::Binding
+                    || self.is_quoted
+                    || looks_random(self.value) && !capitals);
+        }
+        let variable = capitals && name.contains(&b'_');
+        let generated = !self.value.iter().any(|byte| b"-/:.".contains(byte));
+        long_and_random
+            && (in_query
+                || variable
+                || name.ends_with(b"auth")
+                || name.ends_with(b"key") && name.len() > 3 && generated)
+    }
+
+    /// As in `password=db_password`, an argument in source code.
+    fn names_a_variable(&self) -> bool {
+        let worded = self.value.iter().all(|&byte| byte.is_ascii_alphabetic() || byte == b'_');
+        worded && names::classify(self.value).is_some() && !self.line_ends
+            || self.before.ends_with(b"(")
+    }
+
+    /// A line of a configuration file: nothing but the name and the value.
+    fn is_a_setting(&self) -> bool {
+        let is_type =
+            self.value[0].is_ascii_uppercase() && self.value.iter().all(u8::is_ascii_alphabetic);
+        self.line_ends && !is_type && self.before.iter().all(|byte| b" \t-".contains(byte))
+    }
+
+    fn is_a_literal_word(&self) -> bool {
+        const HELP_WORDS: &[&str] = &[
+            "is", "or", "and", "to", "on", "flag", "option", "argument", "requires", "must", "via",
+            "the", "instead", "for", "with", "was", "can", "cannot",
+        ];
+        self.value.iter().any(u8::is_ascii_lowercase)
+            && self.value[0].is_ascii_lowercase()
+            && !HELP_WORDS.iter().any(|word| word.as_bytes() == self.value)
+    }
+}

@@ -1,0 +1,137 @@
+//! Finding secrets and replacing them, and nothing around them.
+
+mod context;
+mod finder;
+mod formats;
+mod headers;
+mod multiline;
+mod names;
+mod stream;
+mod values;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use memchr::memmem::Finder;
+use serde_json::Value;
+
+pub use stream::RedactStream;
+
+/// What stands in a secret's place.
+pub const REDACTED: &str = "[REDACTED]";
+
+/// A line of a longer secret that is shorter than this, such as `}`, is not a secret by itself.
+const MIN_SECRET_LINE_BYTES: usize = 8;
+
+type Span = std::ops::Range<usize>;
+
+/// Removes secrets from text: the exact values that it was given, known token formats, values that
+/// their surroundings give away, private keys, and any of those under one layer of base64.
+///
+/// Cheap to clone.
+#[derive(Clone, Default)]
+pub struct Redactor {
+    exact: Arc<Vec<Finder<'static>>>,
+}
+
+impl Redactor {
+    /// A redactor with the built-in rules only.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Also removes `value` wherever it appears, plainly or escaped for JSON or a URL.
+    #[must_use]
+    pub fn with_secret(mut self, value: &str) -> Self {
+        let value = value.trim();
+        let whole = !value.contains('\n');
+        for line in
+            value.lines().map(str::trim).filter(|line| whole || line.len() >= MIN_SECRET_LINE_BYTES)
+        {
+            let json = Value::from(line).to_string();
+            for form in [line, &json[1..json.len() - 1], &percent_encoded(line)] {
+                if !self.exact.iter().any(|known| known.needle() == form.as_bytes()) {
+                    Arc::make_mut(&mut self.exact).push(Finder::new(form).into_owned());
+                }
+            }
+        }
+        self
+    }
+
+    /// `text`, of one line or many, without its secrets.
+    pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.stream().line(text)
+    }
+
+    /// `value` with each string redacted, and with the values of secret-named fields removed.
+    pub fn redact_json(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.redact(text).into(),
+            Value::Array(items) => items.iter().map(|item| self.redact_json(item)).collect(),
+            Value::Object(fields) => {
+                let label =
+                    fields.get("name").or_else(|| fields.get("key")).and_then(Value::as_str);
+                let field = |(name, value): (&String, &Value)| {
+                    let named = if name == "value" { label.unwrap_or(name) } else { name };
+                    let hidden = Self::is_secret_name(named)
+                        && !matches!(value, Value::Null | Value::Bool(_));
+                    (
+                        self.redact(name).into_owned(),
+                        if hidden { REDACTED.into() } else { self.redact_json(value) },
+                    )
+                };
+                Value::Object(fields.iter().map(field).collect())
+            }
+            other => other.clone(),
+        }
+    }
+
+    /// Whether a field or variable called `name` holds a secret: `apiKey` does, `max_tokens` does not.
+    pub fn is_secret_name(name: &str) -> bool {
+        names::classify(name.as_bytes()).is_some_and(|kind| kind != names::Kind::Doubtful)
+    }
+
+    /// A redaction of one stream, which remembers a private key from one line to the next.
+    pub fn stream(&self) -> RedactStream {
+        RedactStream::new(self.clone())
+    }
+}
+
+/// Keeps the secrets out of logs.
+impl fmt::Debug for Redactor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Redactor").finish_non_exhaustive()
+    }
+}
+
+fn percent_encoded(text: &str) -> String {
+    let encode = |byte: u8| match byte {
+        b'-' | b'_' | b'.' | b'~' => char::from(byte).to_string(),
+        _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    text.bytes().map(encode).collect()
+}
+
+/// Where the run of bytes that `accept` takes, starting at `from`, ends.
+fn run_end(text: &[u8], from: usize, accept: impl Fn(u8) -> bool) -> usize {
+    from + text[from..].iter().take_while(|&&byte| accept(byte)).count()
+}
+
+/// Where the run of bytes that `accept` takes, ending at `to`, starts.
+fn run_start(text: &[u8], to: usize, accept: impl Fn(u8) -> bool) -> usize {
+    to - text[..to].iter().rev().take_while(|&&byte| accept(byte)).count()
+}
+
+/// The rest of the line from `from`, or its first `limit` bytes: bounded looks keep the scan linear.
+fn ahead(text: &[u8], from: usize, limit: usize) -> &[u8] {
+    let rest = &text[from..text.len().min(from.saturating_add(limit))];
+    &rest[..memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())]
+}
+
+/// The line up to `to`, or its last `limit` bytes.
+fn behind(text: &[u8], to: usize, limit: usize) -> &[u8] {
+    let before = &text[to.saturating_sub(limit)..to];
+    &before[memchr::memrchr2(b'\n', b'\r', before).map_or(0, |end| end + 1)..]
+}

@@ -1,0 +1,134 @@
+//! What a value looks like.
+
+const PLACEHOLDERS: &[&str] = &[
+    "null",
+    "none",
+    "nil",
+    "undefined",
+    "true",
+    "false",
+    "yes",
+    "no",
+    "on",
+    "off",
+    "empty",
+    "unset",
+    "missing",
+    "required",
+    "optional",
+    "invalid",
+    "expired",
+    "redacted",
+    "hidden",
+    "masked",
+    "filtered",
+    "string",
+    "str",
+    "text",
+    "bytes",
+    "number",
+    "any",
+    "bearer",
+    "basic",
+    "default",
+    "auto",
+    "include",
+    "omit",
+    "same-origin",
+    "error",
+    "ok",
+    "incorrect",
+    "denied",
+    "failed",
+    "enabled",
+    "disabled",
+    "set",
+    "not",
+];
+
+fn count(value: &[u8], class: fn(&u8) -> bool) -> usize {
+    value.iter().filter(|byte| class(byte)).count()
+}
+
+/// A mask, a template, a reference or a keyword that stands where a secret would.
+pub(super) fn is_placeholder(value: &[u8]) -> bool {
+    let lower = value.to_ascii_lowercase();
+    let starts = |marks: &[&str]| marks.iter().any(|mark| lower.starts_with(mark.as_bytes()));
+    let variable =
+        |name: &[u8]| name.iter().all(|&byte| is_identifier(byte)) && !looks_random(name);
+    let masked = memchr::memmem::find(value, b"***").is_some();
+    !value.iter().any(u8::is_ascii_alphanumeric)
+        || masked
+        || lower.iter().all(|&byte| byte == b'x')
+        || starts(&[
+            "${",
+            "$(",
+            "{{",
+            "#{",
+            "%(",
+            "%s",
+            "your_",
+            "your-",
+            "[redacted",
+            "(sensitive",
+            "arn:",
+            "$env:",
+        ])
+        || matches!(
+            value,
+            [b'<', .., b'>'] | [b'[', .., b']'] | [b'{', .., b'}'] | [b'%', .., b'%']
+        )
+        || matches!(value, [b'$' | b'<' | b'[' | b'{' | b'(' | b'&', name @ ..] if variable(name))
+        || PLACEHOLDERS.iter().any(|word| lower == word.as_bytes())
+        || is_location(value)
+}
+
+/// A path or an address. Base64 can start with a slash too.
+fn is_location(value: &[u8]) -> bool {
+    let rooted = [&b"/"[..], b"./", b"../", b"~/"].iter().any(|root| value.starts_with(root));
+    rooted && !has_random_case(value)
+        || value.starts_with(b"http://")
+        || value.starts_with(b"https://")
+}
+
+fn is_identifier(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
+/// A call, an index, a generic type or a dotted name: source code that fetches a secret.
+pub(super) fn is_code(value: &[u8]) -> bool {
+    let value = value.strip_prefix(b"&").unwrap_or(value);
+    let head =
+        &value[..super::run_end(value, 0, |byte| is_identifier(byte) || b".:?!".contains(&byte))];
+    let worded = head.first().is_some_and(|byte| !byte.is_ascii_digit()) && !looks_random(head);
+    let applied = matches!(value.get(head.len()), Some(b'(' | b'[' | b'<'));
+    let dotted =
+        head.len() == value.len() && head.contains(&b'.') && !head.iter().any(u8::is_ascii_digit);
+    worded && (applied || dotted)
+}
+
+/// Capitals scattered as in random text, not as in `camelCase` or `CAPITALS`.
+fn has_random_case(value: &[u8]) -> bool {
+    let (upper, lower) =
+        (count(value, u8::is_ascii_uppercase), count(value, u8::is_ascii_lowercase));
+    upper >= 3 && upper * 4 >= upper + lower && lower * 5 >= upper + lower
+}
+
+/// Made by a random generator rather than of words.
+pub(super) fn looks_random(value: &[u8]) -> bool {
+    let switches = value
+        .windows(2)
+        .filter(|pair| {
+            pair.iter().all(u8::is_ascii_alphanumeric)
+                && pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
+        })
+        .count();
+    value.len() >= 8 && (has_random_case(value) || switches >= 3 && switches * 10 >= value.len())
+}
+
+/// More than words: letters with digits or symbols, as a password policy asks.
+pub(super) fn looks_chosen(value: &[u8]) -> bool {
+    let symbol = |byte: &u8| b"!@#$%^&*+~".contains(byte);
+    let spiced = value.iter().any(|byte| byte.is_ascii_digit() || symbol(byte));
+    looks_random(value) || value.len() >= 6 && spiced && count(value, u8::is_ascii_alphabetic) >= 3
+}
