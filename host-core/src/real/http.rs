@@ -24,7 +24,10 @@ impl HttpClient {
     }
 }
 
-#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a fraction of AWS-LC's time")]
+#[allow(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but builds in a fraction of AWS-LC's time"
+)]
 fn client(secure: bool) -> Result<reqwest::Client, HttpError> {
     // Passing the provider leaves the process-wide default to the application.
     let tls = rustls::ClientConfig::builder_with_provider(Arc::new(

@@ -1,0 +1,3 @@
+//! Figures for the lookout engine.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Figures for the monitor engine.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Figures for the observe engine.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Figures for the sentinel engine.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Figures for the watch engine.
+
+fn main() {}

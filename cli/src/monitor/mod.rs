@@ -1,0 +1,10 @@
+//! The commands of the monitor engine.
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self) -> crate::failure::Result {
+        match self {}
+    }
+}

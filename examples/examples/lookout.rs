@@ -1,0 +1,3 @@
+//! Stops a stuck command.
+
+fn main() {}

@@ -1,0 +1,81 @@
+//! The variables that more than one engine depends on. Pi and the command line read them alike.
+
+use std::env;
+use std::path::PathBuf;
+
+use text_core::Redactor;
+
+const REDACT_LIST: &str = "PI_LOOKOUT_REDACT_ENV";
+const KEYS: [&str; 2] = ["JEV_API_KEY", "TYPESAFE_API_KEY"];
+
+/// A variable that cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{name} {problem}")]
+#[non_exhaustive]
+pub struct VariableError {
+    /// Its name.
+    pub name: String,
+    /// What is wrong, as the rest of a sentence that starts with the name.
+    pub problem: String,
+}
+
+impl VariableError {
+    pub(crate) fn new(name: &str, problem: impl Into<String>) -> Self {
+        Self { name: name.to_owned(), problem: problem.into() }
+    }
+}
+
+/// The trimmed value of `name`, unless it is unset or blank.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    Some(env::var_os(name)?.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// The items of a list separated by commas or spaces.
+pub(crate) fn list(name: &str) -> Vec<String> {
+    let value = variable(name).unwrap_or_default();
+    value.split([',', ' ', '\t', '\n']).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+}
+
+/// The folder for stored state: `DECKWATCH_HOME`, else the platform's. It may not exist yet.
+pub fn state_home() -> Result<PathBuf, VariableError> {
+    let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let in_home =
+        if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/state" };
+    let platform = || path("XDG_STATE_HOME").or_else(|| Some(env::home_dir()?.join(in_home)));
+    path("DECKWATCH_HOME")
+        .or_else(|| Some(platform()?.join("deckwatch")))
+        .and_then(|home| std::path::absolute(home).ok())
+        .ok_or_else(|| {
+            VariableError::new("DECKWATCH_HOME", "must be set, since there is no home folder")
+        })
+}
+
+/// Pi's own folder: `PI_CODING_AGENT_DIR`, else `~/.pi/agent`.
+pub fn pi_home() -> Option<PathBuf> {
+    match variable("PI_CODING_AGENT_DIR") {
+        Some(path) => Some(
+            path.strip_prefix("~/")
+                .and_then(|rest| Some(env::home_dir()?.join(rest)))
+                .unwrap_or(path.into()),
+        ),
+        None => Some(env::home_dir()?.join(".pi/agent")),
+    }
+}
+
+/// The redactor for the Jev key and the variables named in `PI_LOOKOUT_REDACT_ENV` that are set.
+pub fn redactor() -> Redactor {
+    let names = list(REDACT_LIST).into_iter().chain(KEYS.map(str::to_owned));
+    names
+        .filter_map(|name| variable(&name))
+        .fold(Redactor::new(), |redactor, value| redactor.with_secret(&value))
+}
+
+/// Like [`redactor`], but refuses to give less protection than the user asked for.
+pub fn complete_redactor() -> Result<Redactor, VariableError> {
+    match list(REDACT_LIST).into_iter().find(|name| variable(name).is_none()) {
+        Some(name) => {
+            Err(VariableError::new(&name, format!("is named in {REDACT_LIST} but is not set")))
+        }
+        None => Ok(redactor()),
+    }
+}

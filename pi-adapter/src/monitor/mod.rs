@@ -1,0 +1,1 @@
+//! The monitor engine in Pi, and its settings.

@@ -1,0 +1,1 @@
+//! The observe engine in Pi, and its settings.

@@ -1,0 +1,1 @@
+//! The sentinel engine in Pi, and its settings.

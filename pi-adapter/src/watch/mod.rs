@@ -1,0 +1,1 @@
+//! The watch engine in Pi, and its settings.
