@@ -1,1 +1,5 @@
-//! The lookout engine in Pi, and its settings.
+//! The lookout in Pi, and its settings.
+
+mod settings;
+
+pub use settings::{ChosenJudge, judge_from_env};

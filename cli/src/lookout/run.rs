@@ -1,0 +1,125 @@
+//! `deckwatch run`.
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::time::Duration;
+
+use host_core::{Command, Host, Input, async_trait};
+use lookout_core::{Event, Judge, JudgeError, Outcome, Report, Review, Stdin, Verdict};
+use rustix::fs::{FileType, fstat};
+use tokio::sync::Notify;
+
+use super::passthrough::Passthrough;
+use crate::failure::{Failure, Result, status_of};
+use crate::output;
+use crate::runtime::{Interrupt, block_on};
+
+const STOPPED: u8 = 123;
+const TIMED_OUT: u8 = 124;
+const BROKEN_PIPE: u8 = 141;
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    /// What the run should achieve, and whether its failures are wanted
+    #[arg(long)]
+    purpose: Option<String>,
+    /// End the command after this many seconds
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// The program and its arguments; for a script, use `sh -c`
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
+
+fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected a number of seconds above 0")
+}
+
+impl Arguments {
+    pub fn run(self) -> Result {
+        block_on(Interrupt::Forward, async |host| self.supervise(host).await)
+    }
+
+    async fn supervise(self, host: &Host) -> Result {
+        let mut config = super::config(self.purpose, stdin());
+        config.timeout = self.timeout;
+        let chosen = pi_adapter::lookout::judge_from_env(host).await;
+        let judge = match &chosen {
+            Ok(chosen) => {
+                chosen
+                    .passed_over
+                    .iter()
+                    .for_each(|reason| output::warn(format!("{reason}; going on without it")));
+                config.redactor = chosen.redactor.clone();
+                &*chosen.judge
+            }
+            Err(reason) => {
+                output::warn(format!("the lookout is off: {reason}"));
+                &Unwatched
+            }
+        };
+
+        let mut command = Command::exec(&self.command[0], &self.command[1..]).input(Input::Inherit);
+        command.merge_streams = outputs_are_one_file();
+        let mut passthrough = Passthrough::new();
+        let reader_left = Notify::new();
+        let on_event = async |event| match event {
+            Event::Output(stream, bytes) => {
+                if passthrough.write(stream, bytes).await.is_err() {
+                    reader_left.notify_one();
+                }
+            }
+            Event::Report(Report::Suspect(notice)) => passthrough.warn(notice),
+            Event::Report(Report::Degraded(error)) => {
+                passthrough.warn(format!("a check failed, and the command goes on: {error}"))
+            }
+            _ => {}
+        };
+        let outcome = tokio::select! {
+            outcome = lookout_core::run(host, judge, config, &command, on_event) => outcome.map_err(Failure::not_started)?,
+            () = reader_left.notified() => return Ok(BROKEN_PIPE.into()),
+        };
+        Ok(match outcome {
+            Outcome::Exited(exit) => status_of(exit),
+            Outcome::Stopped(notice) => {
+                passthrough.warn(notice);
+                STOPPED.into()
+            }
+            _ => {
+                passthrough.warn(format!("timed out after {:?}", self.timeout.unwrap_or_default()));
+                TIMED_OUT.into()
+            }
+        })
+    }
+}
+
+fn stdin() -> Stdin {
+    let stdin = std::io::stdin();
+    match fstat(&stdin).map(|status| FileType::from_raw_mode(status.st_mode)) {
+        _ if stdin.is_terminal() => Stdin::Terminal,
+        Ok(FileType::Fifo | FileType::Socket) => Stdin::OpenPipe,
+        _ => Stdin::Closed,
+    }
+}
+
+/// As on a terminal or after `2>&1`. One pipe then keeps the order of the command's writes.
+fn outputs_are_one_file() -> bool {
+    match (fstat(std::io::stdout()), fstat(std::io::stderr())) {
+        (Ok(out), Ok(err)) => (out.st_dev, out.st_ino) == (err.st_dev, err.st_ino),
+        _ => false,
+    }
+}
+
+struct Unwatched;
+
+#[async_trait]
+impl Judge for Unwatched {
+    fn name(&self) -> &str {
+        "off"
+    }
+
+    async fn judge(&self, _: &Review) -> std::result::Result<Verdict, JudgeError> {
+        Ok(Verdict::new(self.name(), 0.0, 1.0, None))
+    }
+}

@@ -1,0 +1,112 @@
+//! What kind of command it is. The reading is rough, so that no shell parser is needed, and it errs
+//! towards not understanding.
+
+use super::rule;
+
+/// Words that come before the program.
+const LEADING: &[&str] = &[
+    "do", "then", "else", "if", "until", "while", "!", "time", "sudo", "env", "exec", "nice",
+    "timeout", "stdbuf", "xargs", "sh", "bash", "npx", "{",
+];
+/// Words of a script that do none of its work.
+const GLUE: &[&str] = &[
+    "for", "done", "fi", "}", "echo", "printf", "sleep", "cd", "read", "set", "export", "true",
+    "mkdir", "tee", "test", "[", "seq", "ls", "find", "source", ".",
+];
+
+#[derive(Debug, Default)]
+pub(super) struct Shape {
+    /// A log reader, a fuzzer, a load test or a linter.
+    pub failures_are_its_product: bool,
+    /// A filter, a redirection or a quiet flag may drop the successes.
+    pub hides_output: bool,
+    /// A server, a watcher, or a script with a plan for failure.
+    pub is_open_ended: bool,
+    /// A loop that waits for one success.
+    pub retries: bool,
+    /// How often that loop tries.
+    pub attempts: Option<u64>,
+    /// Something in it supplies standard input.
+    pub feeds_input: bool,
+    pub runs_tests: bool,
+    /// All its work is done by known tools that make or move things.
+    pub produces: bool,
+}
+
+impl Shape {
+    pub fn of(command: &str) -> Self {
+        let lower = command.to_lowercase();
+        let script = rule!(r"\$\([^()]*\) | \$\(\([^()]*\)\) | \d?>&\d").replace_all(&lower, " ");
+        // Quotes hold data, except for those around a shell's script.
+        let script = rule!(r#"(?s)\b(?:ba|z|da)?sh_+(?:-\w+_+)*-\w*c_+['"](.*)['"]"#).replace(&script, "$1");
+        let script = script.replace(r"'\''", "'");
+        let script = rule!(r#""[^"]*"|'[^']*'"#).replace_all(&script, "text");
+        let pipelines: Vec<Vec<String>> = rule!(r"&&|\|\||[;&\n()]")
+            .split(&script)
+            .map(|pipeline| pipeline.split('|').filter_map(invocation).collect())
+            .collect();
+        let work = || pipelines.iter().flatten();
+        let ends_in_reader =
+            |pipeline: &Vec<String>| pipeline.last().is_some_and(|last| reads(last));
+        let only_reads = work().next().is_some() && work().all(|it| reads(it));
+        let retries = rule!(r"\buntil\b | \bwhile_+(!|true|:) | \bbreak\b").is_match(&script);
+
+        Self {
+            failures_are_its_product: only_reads || work().any(|it| finds_faults(it)),
+            hides_output: pipelines.iter().any(ends_in_reader)
+                || rule!(r"(^|[^2-])> | --(only-show-errors|errors-only|failures|hide-passed|quiet-pass)").is_match(&script),
+            is_open_ended: rule!(r"\|\| | \btrap\b | \bif\b | watch | \b(serve|server|daemon|worker|dev|nodemon)(_|$|\.) | expect | negative | chaos | repro
+                | \b(rollback|cleanup|teardown|uninstall|destroy) | --(no-fail-fast|continue-on|maxfail|junit|runxfail)")
+            .is_match(&script),
+            retries,
+            attempts: retries.then(|| attempts(&lower)).flatten(),
+            feeds_input: script.contains(['|', '<']),
+            runs_tests: rule!(r"test | \b(jest|mocha|rspec|ava|tap|bats|prove|behave|cucumber|phpunit|tox|nox|nose2|busted|jasmine|specs?|suite|make_check)\b")
+                .is_match(&lower),
+            produces: work().any(|it| produces(it)) && work().all(|it| produces(it) || reads(it)),
+        }
+    }
+}
+
+/// The program, without its folder, and its arguments.
+fn invocation(text: &str) -> Option<String> {
+    let leads = |word: &&str| {
+        LEADING.contains(word)
+            || word.contains('=')
+            || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+            || *word == "{}"
+    };
+    let mut words = text.split_whitespace().skip_while(leads);
+    let program = words.next()?.rsplit('/').next()?;
+    (!GLUE.contains(&program) && !program.starts_with('<'))
+        .then(|| [program].into_iter().chain(words).collect::<Vec<_>>().join(" "))
+}
+
+fn reads(invocation: &str) -> bool {
+    rule!(r"^((z|bz|xz|zstd)?(cat|[ef]?grep|less)|rg|ag|tail|head|tac|sed|g?awk|jq|yq|cut|sort|uniq|strings|diff|pv|journalctl|dmesg)(_|$)
+        | ^git_(.*_)?(log|show|diff|grep|blame)(_|$) | ^[\w-]+_(.*_)?(logs|--log|--log-failed)(_|$) | ^(gunzip|gzip|xz|unzip)_-d?[cp]")
+    .is_match(invocation)
+}
+
+fn finds_faults(invocation: &str) -> bool {
+    rule!(r"fuzz | \bmutants?\b | mutmut | stryker | lint\b | ^(shellcheck|mypy|ruff|flake8|pyright|rubocop|wrk|ab|hey|k6|locust|siege|vegeta|nmap)(_|$)
+        | \bclippy\b | ^tsc_.*(--watch|-w)\b")
+    .is_match(invocation)
+}
+
+fn produces(invocation: &str) -> bool {
+    rule!(r"^(cp|mv|scp|sftp|rsync|rclone|lftp|tar|zip|gzip|xz|zstd|dd|install|wget|ffmpeg|convert|magick|pandoc|twine|mosquitto\_pub
+            | gcc|g\+\+|cc|clang|javac|ninja|pg\_dump|pg\_restore|mysqldump|mongoimport)(_|$)
+        | ^make(_-[\w]+)*(_all|_install)?$ | ^git_(.*_)?(push|pull|fetch|clone)(_|$) | ^(aws|gsutil|gcloud|az|mc|s3cmd)_.*\b(sync|cp|put|upload)\b
+        | ^curl_.*(_-[a-z]*[to]_|--upload-file|--output|--data-binary_@) | ^(psql|mysql|sqlite3|redis-cli)_.*(_-f_|<|--pipe)
+        | ^(docker|podman|npm|pnpm|yarn|pip3?|cargo|gem|helm|kubectl)_(push|pull|publish|install|apply)(_|$) | ^(gpg|openssl)_.*(-d|--decrypt|--sign|-out)_")
+    .is_match(invocation)
+}
+
+fn attempts(command: &str) -> Option<u64> {
+    let bound = rule!(
+        r"\bseq_(?:\d+_)?(\d+) | \{\d+\.\.(\d+)\} | \bin_(?:\d+_)+(\d+)_?; | -(?:lt|le|ge|gt)_(\d+)"
+    )
+    .captures(command)?;
+    bound.iter().skip(1).flatten().next()?.as_str().parse().ok()
+}

@@ -1,0 +1,146 @@
+//! Reasons why a healthy command repeats a failure. Any of them rules out even a suspicion.
+
+use std::time::Duration;
+
+use super::command::Shape;
+use super::reading::{Kind, Reading};
+use super::rule;
+use super::streak::{Streak, groups};
+
+/// A bound is in sight if it will be reached within this time.
+const IN_SIGHT: Duration = Duration::from_secs(180);
+/// How many lines before the first failure can announce what is going on.
+const LEAD_IN: usize = 12;
+
+pub(super) fn any(streak: &Streak, shape: &Shape, now: Duration) -> bool {
+    is_undoing(streak)
+        || falls_back(streak)
+        || retries_will_end(streak, shape)
+        || waits_as_announced(streak, now)
+        || counts_down(streak)
+        || items_outnumber_failures(streak)
+}
+
+fn lead_in<'a>(streak: &Streak<'a>) -> impl Iterator<Item = &'a Reading<'a>> {
+    streak.before.iter().chain(&streak.lines[..=streak.repeats[0]]).rev().take(LEAD_IN)
+}
+
+pub(super) fn mentions_undoing(reading: &Reading) -> bool {
+    let undoing = rule!(
+        r"\b(roll(ing|ed)?.?back|revert(ing)?|undo(ing)?|unwind|clean(ing)?.?up|tear(ing)?.?down|compensat|shutting_down)"
+    );
+    matches!(reading.kind, Kind::Other | Kind::Failure | Kind::Success)
+        && undoing.is_match(&reading.text)
+}
+
+/// An interrupted rollback or clean-up leaves things half done.
+fn is_undoing(streak: &Streak) -> bool {
+    streak.failed_tests == 0 && lead_in(streak).chain(streak.body()).any(mentions_undoing)
+}
+
+fn falls_back(streak: &Streak) -> bool {
+    let recovers = rule!(
+        r"fall(ing|s)?.?back | fell_back | \binstead\b | using_(the_)?(cache|default|local|stale|bundled|mirror)
+        | as_expected | \(expected | \bignor(ed|ing)\b | non.?fatal | harmless | continuing_(without|with|anyway)"
+    );
+    streak.failed_tests == 0
+        && streak.body().iter().filter(|line| recovers.is_match(&line.text)).count() * 2
+            >= streak.repeats.len()
+}
+
+/// How many attempts are left, on a line that counts them.
+pub(super) fn attempts_left(reading: &Reading) -> Option<u64> {
+    let counted = rule!(
+        r"(\d+)_(?:more_)?(?:retries|attempts|tries)_(?:left|remaining)
+        | (?:retries|attempts|tries)_(?:left|remaining):?_(\d+) | retry\(total=(\d+)"
+    );
+    if let Some(found) = counted.captures(&reading.text) {
+        return found.iter().skip(1).flatten().next()?.as_str().parse().ok();
+    }
+    let (done, all) = reading.progress?;
+    rule!(r"\b(attempt|tr(y|ies)|retr(y|ies)|reconnect|wait|poll|check|probe|versuch|tentativ|essai|intento)").is_match(&reading.text).then_some(all - done)
+}
+
+fn retries_will_end(streak: &Streak, shape: &Shape) -> bool {
+    let left: Vec<u64> = streak.body().iter().filter_map(attempts_left).collect();
+    let in_sight = |left: u64| streak.pace().as_secs_f64() * left as f64 <= IN_SIGHT.as_secs_f64();
+    if streak.failed_tests > 0 {
+        return false;
+    }
+    let Some(&last) = left.last().filter(|_| left.len() * 3 >= streak.repeats.len()) else {
+        let bound =
+            shape.attempts.and_then(|attempts| attempts.checked_sub(streak.repeats.len() as u64));
+        return bound.is_some_and(in_sight);
+    };
+    // A counter that runs out and starts again is one item after another giving up.
+    let gives_up = rule!(
+        r"(gave|giving)_up | exhausted | max(imum)?_retries | after_\d+_(attempts|tries|retries)"
+    );
+    let exhausted = streak.body().iter().filter(|line| gives_up.is_match(&line.text)).count() >= 2
+        || left.windows(2).filter(|pair| pair[0] == 0 && pair[1] > 0).count() >= 2;
+    !exhausted && in_sight(last)
+}
+
+fn waits_as_announced(streak: &Streak, now: Duration) -> bool {
+    let announced = rule!(
+        r"(?:up_to|at_most|within|timeout(?:_of|_is|:|=)?|max(?:imum)?|takes?(?:_about|_around)?|allow)_?~?(\d+)_?(s|sec\w*|m|min\w*)\b"
+    );
+    let limit = |reading: &Reading| {
+        let found = announced
+            .captures(&reading.text)
+            .filter(|_| !streak.repeated().any(|it| it.line == reading.line))?;
+        let seconds = found[1].parse::<u32>().ok()?.checked_mul(if found[2].starts_with('m') {
+            60
+        } else {
+            1
+        })?;
+        Some(reading.line.at + Duration::from_secs(seconds.into()))
+    };
+    !streak.cause.is_some_and(|cause| cause.lasts())
+        && lead_in(streak).filter_map(limit).any(|end| now < end && end - now <= IN_SIGHT)
+}
+
+/// What is left to do shrinks, as when each attempt resumes a download.
+fn counts_down(streak: &Streak) -> bool {
+    let left = rule!(
+        r"(\d+)_(?:\w+_){0,2}(?:remaining|left|to_go) | (?:remaining|left|pending|backlog)[:=]?_?(\d+)"
+    );
+    let number = |reading: &Reading| {
+        left.captures(&reading.text)?.iter().skip(1).flatten().next()?.as_str().parse::<u64>().ok()
+    };
+    let numbers: Vec<u64> = streak
+        .body()
+        .iter()
+        .filter(|line| attempts_left(line).is_none())
+        .filter_map(number)
+        .collect();
+    numbers.len() >= 2
+        && numbers.is_sorted_by(|earlier, later| earlier >= later)
+        && numbers[0] > numbers[numbers.len() - 1]
+}
+
+/// Most items pass without a word, or with one that we do not know.
+fn items_outnumber_failures(streak: &Streak) -> bool {
+    const RECENT_REPEATS: usize = 10;
+    let first = streak.repeats.len().saturating_sub(RECENT_REPEATS);
+    let recent = &streak.lines[streak.repeats[first]..];
+    let failures =
+        (streak.repeats.len() - first).max(recent.iter().map(Reading::failed_tests).sum());
+    let too_many = |items: usize| items * 2 > failures * 3 + 2;
+
+    let counters: Vec<(u64, u64)> = recent
+        .iter()
+        .filter(|line| attempts_left(line).is_none())
+        .filter_map(|line| line.progress)
+        .collect();
+    let advanced = match counters[..] {
+        [(from, all), .., (to, same)] if all == same => to.saturating_sub(from),
+        _ => 0,
+    };
+    let is_new = |line: &Reading| recent.iter().filter(|other| other.text == line.text).take(2).count() == 1;
+    let names_an_item =
+        |line: &Reading| line.kind == Kind::Other && !line.text.starts_with(char::is_whitespace) && is_new(line);
+    too_many(advanced.try_into().unwrap_or(usize::MAX / 2).min(usize::MAX / 2))
+        || streak.failed_tests == 0
+            && groups(recent, names_an_item).iter().any(|group| too_many(group.len()))
+}

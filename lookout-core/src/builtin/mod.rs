@@ -1,0 +1,115 @@
+//! The offline judge.
+//!
+//! [`streak`] finds one failure that repeats with no success since, [`excuses`] lists reasons why a
+//! healthy command does that, and what is left is suspect. A stop also needs the positive knowledge
+//! in [`proof`]: not recognising a success is no evidence that there was none.
+
+mod cause;
+mod command;
+mod excuses;
+mod prompt;
+mod proof;
+mod purpose;
+mod reading;
+mod streak;
+mod template;
+
+use host_core::async_trait;
+
+use crate::review::Line;
+use crate::{BlockId, Judge, JudgeError, Review, Verdict};
+use command::Shape;
+use purpose::Aim;
+use reading::Reading;
+use streak::Streak;
+
+const NAME: &str = "built-in";
+
+/// A regular expression over lower-case text, compiled on first use. White space and `#` comments
+/// in it are ignored, so `_` stands for a space and `\_` for itself.
+macro_rules! rule {
+    ($source:expr) => {{
+        static RULE: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| super::compile($source));
+        &*RULE
+    }};
+}
+use rule;
+
+fn compile(source: &str) -> regex::Regex {
+    let source = source.replace(r"\_", r"\x5f").replace('_', r"\x20");
+    // The Unicode forms of these classes are many times slower to compile and to run.
+    let source =
+        source.replace(r"\b", r"(?-u:\b)").replace(r"\d", "[0-9]").replace(r"\w", "[a-z0-9_]");
+    regex::RegexBuilder::new(&source).ignore_whitespace(true).build().expect("a fixed pattern")
+}
+
+/// The default judge: deterministic rules that need no key and no network.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BuiltIn;
+
+struct Finding<'a> {
+    certain: bool,
+    reason: String,
+    /// The lines that show it.
+    lines: Vec<&'a Line>,
+}
+
+impl BuiltIn {
+    /// The verdict, for a host without an async runtime.
+    pub fn assess(&self, review: &Review) -> Verdict {
+        let (shape, aim) = (Shape::of(review.command()), Aim::of(review.purpose()));
+        let readings = Reading::all(&review.history);
+        let finding = prompt::waiting(review, &readings, &shape, aim)
+            .or_else(|| repeated_failure(review, &readings, &shape, aim));
+        match finding.and_then(|finding| Some((evidence(review, &finding.lines)?, finding))) {
+            Some((block, Finding { certain, reason, .. })) => {
+                let mut verdict =
+                    Verdict::new(NAME, 1.0, if certain { 0.0 } else { 0.5 }, Some(block));
+                verdict.reason = Some(reason);
+                verdict
+            }
+            None => Verdict::new(NAME, 0.0, 1.0, None),
+        }
+    }
+}
+
+#[async_trait]
+impl Judge for BuiltIn {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    async fn judge(&self, review: &Review) -> Result<Verdict, JudgeError> {
+        Ok(self.assess(review))
+    }
+}
+
+fn repeated_failure<'a>(
+    review: &Review,
+    readings: &'a [Reading<'a>],
+    shape: &Shape,
+    aim: Aim,
+) -> Option<Finding<'a>> {
+    if review.unreviewed_bytes > 0 || aim == Aim::WantsFailures || shape.failures_are_its_product {
+        return None;
+    }
+    let streak = Streak::find(readings)?;
+    if !streak.is_worrying(review.elapsed) || excuses::any(&streak, shape, review.elapsed) {
+        return None;
+    }
+    let certain = proof::is_stuck(review, &streak, shape, aim);
+    Some(Finding { certain, reason: streak.describe(), lines: streak.evidence() })
+}
+
+/// The block that holds most of `lines`.
+fn evidence(review: &Review, lines: &[&Line]) -> Option<BlockId> {
+    let held =
+        |block: &crate::Block| block.lines.iter().filter(|line| lines.contains(line)).count();
+    let blocks = review.blocks.iter().chain(&review.unfinished).rev();
+    blocks
+        .map(|block| (held(block), block.id))
+        .filter(|(count, _)| *count > 0)
+        .max_by_key(|(count, _)| *count)
+        .map(|(_, id)| id)
+}

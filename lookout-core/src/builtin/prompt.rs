@@ -1,0 +1,96 @@
+//! A command that waits for an answer which nobody will give.
+
+use std::time::Duration;
+
+use super::command::Shape;
+use super::purpose::Aim;
+use super::reading::{Kind, Reading};
+use super::{Finding, rule};
+use crate::{Review, Stdin};
+
+const SILENCE: Duration = Duration::from_secs(4);
+/// For a line that may just as well be the label of a slow step.
+const LONG_SILENCE: Duration = Duration::from_secs(9);
+
+pub(super) fn waiting<'a>(
+    review: &Review,
+    readings: &'a [Reading<'a>],
+    shape: &Shape,
+    aim: Aim,
+) -> Option<Finding<'a>> {
+    if review.stdin == Stdin::Terminal || shape.failures_are_its_product {
+        return None;
+    }
+    says_it_waits(readings, shape, aim).or_else(|| unanswered(review, readings))
+}
+
+fn offers_a_choice(text: &str) -> bool {
+    rule!(r"[\[(]_?(y(es)?|[jos])_?[/|,]_?no?\b | \b(yes/no|y/n)\b | \[y\]es | type_.{0,20}to_(confirm|continue|proceed) | press_(enter|return|any_key)").is_match(text)
+}
+
+/// A question on standard input, then nothing but reminders of it.
+fn says_it_waits<'a>(readings: &'a [Reading<'a>], shape: &Shape, aim: Aim) -> Option<Finding<'a>> {
+    const MIN_REMINDERS: usize = 8;
+    const MIN_SPAN: Duration = Duration::from_secs(7);
+    let reminder = rule!(r"\b(a?waiting)\b.*\b(input|confirmation|answer|stdin|reply)\b");
+    let count = readings.iter().rev().take_while(|line| reminder.is_match(&line.text)).count();
+    let (earlier, reminders) = readings.split_at(readings.len() - count);
+    let span = reminders.last()?.line.at.saturating_sub(reminders[0].line.at);
+    let nearby = || earlier.iter().rev().take(3).chain(reminders);
+    let asked = nearby().any(|line| offers_a_choice(&line.text) || line.text.contains("stdin"));
+    let gives_up = rule!(
+        r"default | auto | timeout | times_out | remaining | \bleft\b | \bin_\d | \d_?s?/\d | _or_"
+    );
+    let certain = matches!(aim, Aim::Produce | Aim::Test)
+        && !shape.feeds_input
+        && !nearby().any(|line| gives_up.is_match(&line.text));
+    (asked && count >= MIN_REMINDERS && span >= MIN_SPAN).then(|| Finding {
+        certain,
+        reason: format!(
+            "It asked a question and has been waiting for input for {} s, with nobody to answer.",
+            span.as_secs()
+        ),
+        lines: nearby().map(|reading| reading.line).collect(),
+    })
+}
+
+/// An unfinished line and then silence. A label looks the same, so this is never certain.
+fn unanswered<'a>(review: &Review, readings: &'a [Reading<'a>]) -> Option<Finding<'a>> {
+    let last = readings
+        .iter()
+        .max_by_key(|reading| reading.line.at)
+        .filter(|_| review.stdin == Stdin::OpenPipe)?;
+    let text = last.text.trim();
+    let asks = rule!(
+        r"\?_?([\[(][^\])]*[\])])?:?$ | ^\?_ | ^(enter|type|choose|select|please|confirm)\b | ^[\w(). -]{0,20}(>|>>>|\(\w*db\))$
+        | \b(pass(word|_?phrase|code)|user(_?name)?|login|e-?mail|token|code|pin|otp|name|choice|selection|value|answer|passwort|mot_de_passe|contraseña)\b.*:(_\(.*\))?$
+        | [\])]_?:$ | :_[\[(][^\])]*[\])]$"
+    );
+    let needed = if offers_a_choice(text) || asks.is_match(text) {
+        SILENCE
+    } else if text.ends_with([':', '：', '？']) && !rule!(r"^[^a-z]*[a-z]+ing\b").is_match(text) {
+        LONG_SILENCE
+    } else {
+        return None;
+    };
+    // A row of labels, each finished on its own line, says that this is one more.
+    let label = rule!(r"^[^:]{1,30}:_[^_]");
+    let mut earlier = readings
+        .iter()
+        .rev()
+        .skip(1)
+        .take(2)
+        .filter(|line| label.is_match(&line.text) && line.kind != Kind::Failure);
+    let is_label = text.ends_with(':')
+        && matches!((earlier.next(), earlier.next()), (Some(a), Some(b)) if a.line.at > b.line.at && a.template.resembles(&b.template));
+    let silence = review.elapsed.saturating_sub(last.line.at);
+    (last.line.unfinished && !is_label && silence >= needed).then(|| Finding {
+        certain: false,
+        reason: format!(
+            "It seems to be waiting for input: it printed \"{}\" and then nothing for {} s.",
+            last.line.text.trim(),
+            silence.as_secs()
+        ),
+        lines: vec![last.line],
+    })
+}

@@ -1,0 +1,187 @@
+//! The positive knowledge that a stop needs: the command and the purpose are understood and want
+//! success, the cause lies outside the command, and the output accounts for every item.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use super::cause::Cause;
+use super::command::Shape;
+use super::excuses::{attempts_left, mentions_undoing};
+use super::purpose::Aim;
+use super::reading::{Kind, Reading};
+use super::rule;
+use super::streak::Streak;
+use crate::Review;
+
+/// After successes, the fault may be a passing one, or belong to one part of the work.
+const MID_RUN_SPAN: Duration = Duration::from_secs(18);
+
+pub(super) fn is_stuck(review: &Review, streak: &Streak, shape: &Shape, aim: Aim) -> bool {
+    let lost_its_start = review.history_is_cut && streak.before.is_empty();
+    let undoing = streak.before.iter().chain(streak.lines).any(mentions_undoing);
+    let clipped = streak.body().iter().any(|reading| reading.line.text.chars().count() >= 1000);
+    if lost_its_start || undoing || clipped || shape.hides_output || shape.is_open_ended {
+        return false;
+    }
+    if streak.follows_successes() && streak.span() < MID_RUN_SPAN {
+        return false;
+    }
+    match aim {
+        Aim::Unstated | Aim::Test | Aim::Check if streak.failed_tests > 0 => {
+            (shape.runs_tests || aim == Aim::Test) && every_test_fails(streak)
+        }
+        Aim::Unstated | Aim::Produce => every_item_fails(review, streak, shape, aim),
+        _ => false,
+    }
+}
+
+fn every_test_fails(streak: &Streak) -> bool {
+    let verdicts = || streak.lines.iter().filter(|line| line.failed_tests() > 0);
+    let one_cause = streak.cause.is_some_and(|cause| cause != Cause::Busy);
+    let one_fixture =
+        verdicts().all(|line| matches!(line.kind, Kind::FailedTests { in_setup: true, .. }));
+
+    // A result in the runner's form that we cannot read may be a pass.
+    let unread_result = rule!(r"_\.\.\._+[^_]+$ | ::[^_]+_[^_]");
+    let skipped = rule!(r"\b(skip|ignored)");
+    let unread = |line: &Reading| {
+        line.kind == Kind::Other
+            && unread_result.is_match(&line.text)
+            && !skipped.is_match(&line.text)
+    };
+
+    // One file may need a service that the others do without.
+    let file = rule!(r"^[^_:]+\.py");
+    let files: HashSet<&str> =
+        streak.lines.iter().filter_map(|line| Some(file.find(&line.text)?.as_str())).collect();
+    let (tests, seconds) = match (streak.follows_successes(), files.len()) {
+        (true, 1 | 2) => (30, 18),
+        (true, _) => (15, 18),
+        (false, 1) => (13, 10),
+        (false, _) => (8, 6),
+    };
+    let enough = streak.failed_tests >= tests
+        || !streak.follows_successes() && streak.failed_tests >= 6 && streak.span().as_secs() >= 20;
+    (one_cause || one_fixture)
+        && enough
+        && streak.span().as_secs() >= seconds
+        && !streak.body().iter().any(unread)
+}
+
+fn every_item_fails(review: &Review, streak: &Streak, shape: &Shape, aim: Aim) -> bool {
+    const MIN_ITEMS: usize = 6;
+    const MIN_SPAN: Duration = Duration::from_secs(12);
+    const FAR_BOUND: u64 = 100;
+    if !streak.cause.is_some_and(Cause::lasts)
+        || streak.repeats.len() < MIN_ITEMS
+        || streak.span() < MIN_SPAN
+    {
+        return false;
+    }
+    let body = streak.body();
+    if shape.retries || body.iter().any(may_be_survivable) {
+        return false;
+    }
+    let rounds: Vec<&[Reading]> =
+        streak.repeats.windows(2).map(|pair| &streak.lines[pair[0] + 1..=pair[1]]).collect();
+    let rounds = &rounds[rounds.len() / 4..];
+    let Some(announced) = announcements_per_round(rounds, review.command()) else { return false };
+    let tail = &streak.lines[streak.repeats[streak.repeats.len() - 1]..];
+    if others(tail).count() > others(rounds[0]).count() {
+        return false;
+    }
+
+    let retried = rule!(
+        r"\b(retr(y|ies|ying)|attempts?|again|wait(ing)?|backoff|backing_off|reconnect\w*)\b"
+    );
+    if body.iter().any(|line| retried.is_match(&line.text)) {
+        let left: Vec<u64> = body.iter().filter_map(attempts_left).collect();
+        let one_item = left.len() >= streak.repeats.len() - 1
+            && left.is_sorted_by(|earlier, later| earlier >= later);
+        let far = left.last().is_some_and(|&left| left >= FAR_BOUND);
+        return aim == Aim::Produce && one_item && far && streak.cause == Some(Cause::Credential);
+    }
+    if shape.produces {
+        // Permissions differ from one folder to the next, so those need each item to be shown.
+        return announced > 0 || streak.cause != Some(Cause::Unwritable);
+    }
+    let work = review
+        .purpose()
+        .and_then(|purpose| purpose.split_whitespace().next())
+        .unwrap_or_default()
+        .to_lowercase();
+    let is_about_the_work = |round: &&[Reading]| {
+        let names_item = |failure: &Reading| {
+            others(round).filter_map(item_name).any(|item| failure.text.contains(item))
+        };
+        let stem = work.trim_end_matches(['e', 'y']);
+        round
+            .iter()
+            .filter(|line| line.is_failure())
+            .any(|line| line.text.contains(stem) || names_item(line))
+    };
+    aim == Aim::Produce
+        && (announced > 0 || counts_by_one(streak))
+        && rounds.iter().all(is_about_the_work)
+}
+
+/// A warning, a side channel or an attribute: the item itself may have gone through.
+fn may_be_survivable(reading: &Reading) -> bool {
+    let survivable = rule!(
+        r"\b(warn(ing)?|skip\w*|ignor\w*|continu\w*|optional|expected|queued?|spool\w*|later|defer\w*|instead
+        | refresh\w* | renew\w* | rotat\w* | propagat\w* | yet | anyway | trying | next | fallback | cached?
+        | telemetry | metrics? | analytics | tracing | sentry | statsd | notif\w* | webhook | audit | log_file
+        | ownership | chown | chgrp | chmod | utimes? | preserv\w* | xattr\w* | set_times)\b"
+    );
+    reading.kind != Kind::Detail && survivable.is_match(&reading.text)
+}
+
+fn others<'a>(lines: &'a [Reading<'a>]) -> impl Iterator<Item = &'a Reading<'a>> {
+    lines.iter().filter(|line| {
+        line.kind == Kind::Other
+            && !line.text.starts_with(char::is_whitespace)
+            && !line.line.unfinished
+    })
+}
+
+/// How many other lines come with each failure, if that is always the same and each is understood.
+fn announcements_per_round(rounds: &[&[Reading]], command: &str) -> Option<usize> {
+    let command = command.to_lowercase();
+    let announces = rule!(
+        r"^[^a-z]*((info|debug)[^a-z]+)?[a-z]{2,}ing\b | ^[-=>*\#+]+_ | ^[^_]+$ | ^'[^']+'_->_'[^']+'$ | ^[\w+./-]+_.*_-[co]_"
+    );
+    let understood = |line: &Reading| {
+        let first_word = line.text.split([' ', ':']).next().unwrap_or_default();
+        let follows_failure = rule!(
+            r"^(in_file_included|compilation_terminated|remote:|hint:|note:|please_|and_the_repository|lost_connection)"
+        );
+        let echoed = first_word.len() > 1 && command.contains(first_word);
+        line.text.is_ascii()
+            && (announces.is_match(&line.text) || echoed || follows_failure.is_match(&line.text))
+    };
+    let count = others(rounds.first()?).count();
+    let regular = |round: &&[Reading]| {
+        let lines: Vec<&Reading> = others(round).collect();
+        // Two announcements of one kind mean that an item had no failure.
+        let twice = lines
+            .iter()
+            .enumerate()
+            .any(|(at, line)| lines[..at].iter().any(|it| it.template.resembles(&line.template)));
+        lines.len() == count && !twice && lines.into_iter().all(understood)
+    };
+    rounds.iter().all(regular).then_some(count)
+}
+
+fn item_name<'a>(announcement: &'a Reading) -> Option<&'a str> {
+    let word =
+        announcement.text.split_whitespace().rfind(|word| word.contains(char::is_alphanumeric))?;
+    Some(word.trim_matches(|c: char| !c.is_alphanumeric())).filter(|name| name.len() >= 3)
+}
+
+/// A counter of items shows that there is none between two failures.
+fn counts_by_one(streak: &Streak) -> bool {
+    let counters: Option<Vec<u64>> = streak.repeated().map(|line| Some(line.progress?.0)).collect();
+    counters.is_some_and(|counters| {
+        counters.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]))
+    })
+}

@@ -1,0 +1,47 @@
+use std::time::Duration;
+
+use text_core::Redactor;
+
+/// What the command's standard input is, which decides whether a prompt can be answered.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stdin {
+    /// A read ends at once, as from a file or the null device.
+    #[default]
+    Closed,
+    /// A read waits for a writer that may never write.
+    OpenPipe,
+    /// A person can type.
+    Terminal,
+}
+
+/// How one command is supervised.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Config {
+    /// What the run should achieve, and whether its failures are wanted.
+    pub purpose: Option<String>,
+    /// What the command's standard input is.
+    pub stdin: Stdin,
+    /// The sentence of the stop notice that says how to run the command unwatched.
+    pub rerun_hint: String,
+    /// The time between checks: 5 s.
+    pub interval: Duration,
+    /// When [`run`](crate::run) ends the command whatever it prints: never.
+    pub timeout: Option<Duration>,
+    /// Applied to all that a judge or a notice shows.
+    pub redactor: Redactor,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            purpose: None,
+            stdin: Stdin::default(),
+            rerun_hint: crate::tools::RERUN_HINT.to_owned(),
+            interval: Duration::from_secs(5),
+            timeout: None,
+            redactor: Redactor::new(),
+        }
+    }
+}
