@@ -9,7 +9,7 @@ pub(super) enum Cause {
     Setting,
     DiskFull,
     Damaged,
-    Unwritable,
+    Access,
     Certificate,
     /// May be a service that is still starting.
     Unreachable,
@@ -31,6 +31,7 @@ impl Cause {
                 | (invalid|bad|expired|revoked|incorrect|wrong)[_\_-]?(access|api|auth|client|bearer)?[_\_-]?(token|credential|password|username|apikey)
                 | (invalid|bad|expired|revoked|incorrect|wrong)[_\_-]?(access|api)[_\_-]?key | bad_decrypt
                 | (token|key|credentials?|session|password)_(is_|has_|was_|have_|are_)?(been_)?(invalid|expired|revoked|rejected)
+                | (token|key|session)\_(revoked|expired|invalid) | invalid\_(auth|grant|client) | \b401:_ | no_(public|secret)_key
                 | (unable_to_locate|no_valid|missing)_credentials | could_not_read_(username|password)"
                 ),
             ),
@@ -60,16 +61,17 @@ impl Cause {
             (
                 Self::DiskFull,
                 rule!(
-                    r"no_space_left | enospc | disk_(is_)?full | quota_exceeded_\(122 | disk_quota | insufficient_storage"
+                    r"no_space_left | enospc | disk_(is_)?full | quota_exceeded_\(122 | disk_quota | insufficient_storage | oom_command_not_allowed"
                 ),
             ),
             (Self::Damaged, rule!(r"disk_image_is_malformed | file_is_not_a_database")),
             (
-                Self::Unwritable,
+                Self::Access,
                 rule!(
                     r"
                 read-only_file_system | \berofs\b | readonly_database
-                | (creat|writ|mkstemp|mkdir).*(permission_denied|eacces)"
+                | (creat|writ|mkstemp|mkdir).*(permission_denied|eacces)
+                | accessdenied | 403:?_forbidden | (error|status|code|http)[\x22':=_(]{1,4}403\b"
                 ),
             ),
             (
@@ -85,7 +87,7 @@ impl Cause {
                 rule!(
                     r"
                 connection.?refused | econnrefused | (could_not|couldn't|cannot|can't|unable_to|failed_to)_(connect|reach)
-                | no_response | no_route_to_host | unreachable | enotfound | eai\_again | not_resolve_host
+                | fetch_failed | no_response | no_route_to_host | unreachable | enotfound | eai\_again | not_resolve_host
                 | name_or_service_not_known | not_(yet_)?(ready|up|available|reachable|responding|running)"
                 ),
             ),
@@ -112,9 +114,9 @@ impl Cause {
             Self::Credential => "a rejected credential",
             Self::Dependency => "a missing module or program",
             Self::Setting => "a missing setting, database or table",
-            Self::DiskFull => "a full disk",
+            Self::DiskFull => "a full disk or store",
             Self::Damaged => "a damaged database",
-            Self::Unwritable => "a place that cannot be written",
+            Self::Access => "access that is refused",
             Self::Certificate => "a certificate or host key that is not accepted",
             Self::Unreachable => "a service that cannot be reached",
             Self::Busy => "a busy or slow resource",

@@ -1,7 +1,7 @@
 //! What kind of command it is. The reading is rough, so that no shell parser is needed, and it errs
 //! towards not understanding.
 
-use super::rule;
+use super::{first_number, rule};
 
 /// Words that come before the program.
 const LEADING: &[&str] = &[
@@ -16,7 +16,7 @@ const GLUE: &[&str] = &[
 
 #[derive(Debug, Default)]
 pub(super) struct Shape {
-    /// A log reader, a fuzzer, a load test or a linter.
+    /// A log reader, a fuzzer, a probe, a load test or a linter.
     pub failures_are_its_product: bool,
     /// A filter, a redirection or a quiet flag may drop the successes.
     pub hides_output: bool,
@@ -24,13 +24,17 @@ pub(super) struct Shape {
     pub is_open_ended: bool,
     /// A loop that waits for one success.
     pub retries: bool,
-    /// How often that loop tries.
+    /// How often that loop, or a tool with a retry flag, tries.
     pub attempts: Option<u64>,
     /// Something in it supplies standard input.
     pub feeds_input: bool,
+    /// A loop over files or lines, in which each round is another item.
+    pub walks_items: bool,
     pub runs_tests: bool,
     /// All its work is done by known tools that make or move things.
     pub produces: bool,
+    /// The same, or by known clients, which may as well be probing.
+    pub may_produce: bool,
 }
 
 impl Shape {
@@ -38,7 +42,8 @@ impl Shape {
         let lower = command.to_lowercase();
         let script = rule!(r"\$\([^()]*\) | \$\(\([^()]*\)\) | \d?>&\d").replace_all(&lower, " ");
         // Quotes hold data, except for those around a shell's script.
-        let script = rule!(r#"(?s)\b(?:ba|z|da)?sh_+(?:-\w+_+)*-\w*c_+['"](.*)['"]"#).replace(&script, "$1");
+        let script =
+            rule!(r#"(?s)\b(?:ba|z|da)?sh_+(?:-\w+_+)*-\w*c_+['"](.*)['"]"#).replace(&script, "$1");
         let script = script.replace(r"'\''", "'");
         let script = rule!(r#""[^"]*"|'[^']*'"#).replace_all(&script, "text");
         let pipelines: Vec<Vec<String>> = rule!(r"&&|\|\||[;&\n()]")
@@ -49,7 +54,8 @@ impl Shape {
         let ends_in_reader =
             |pipeline: &Vec<String>| pipeline.last().is_some_and(|last| reads(last));
         let only_reads = work().next().is_some() && work().all(|it| reads(it));
-        let retries = rule!(r"\buntil\b | \bwhile_+(!|true|:) | \bbreak\b").is_match(&script);
+        let retries =
+            rule!(r"\buntil\b | \bwhile_+(!|true|:) | \b(break|exit|return)\b").is_match(&script);
 
         Self {
             failures_are_its_product: only_reads || work().any(|it| finds_faults(it)),
@@ -59,10 +65,12 @@ impl Shape {
                 | \b(rollback|cleanup|teardown|uninstall|destroy) | --(no-fail-fast|continue-on|maxfail|junit|runxfail)")
             .is_match(&script),
             retries,
-            attempts: retries.then(|| attempts(&lower)).flatten(),
+            attempts: attempts(&lower, retries),
+            walks_items: rule!(r"\bfor_\w+_in_[^;]*(\*|\$\((cat|ls|find)_) | \bwhile_(ifs=[^_]*_)?read\b").is_match(&lower),
             feeds_input: script.contains(['|', '<']),
             runs_tests: rule!(r"test | \b(jest|mocha|rspec|ava|tap|bats|prove|behave|cucumber|phpunit|tox|nox|nose2|busted|jasmine|specs?|suite|make_check)\b")
                 .is_match(&lower),
+            may_produce: work().any(|it| !reads(it)) && work().all(|it| produces(it) || is_client(it) || reads(it)),
             produces: work().any(|it| produces(it)) && work().all(|it| produces(it) || reads(it)),
         }
     }
@@ -89,7 +97,7 @@ fn reads(invocation: &str) -> bool {
 }
 
 fn finds_faults(invocation: &str) -> bool {
-    rule!(r"fuzz | \bmutants?\b | mutmut | stryker | lint\b | ^(shellcheck|mypy|ruff|flake8|pyright|rubocop|wrk|ab|hey|k6|locust|siege|vegeta|nmap)(_|$)
+    rule!(r"fuzz | mutant | mutat | mutmut | inject | chaos | ^configure\b | ^git_bisect | ^nc_-\w*z | stryker | lint\b | ^(shellcheck|mypy|ruff|flake8|pyright|rubocop|wrk|ab|hey|k6|locust|siege|vegeta|nmap)(_|$)
         | \bclippy\b | ^tsc_.*(--watch|-w)\b")
     .is_match(invocation)
 }
@@ -97,16 +105,22 @@ fn finds_faults(invocation: &str) -> bool {
 fn produces(invocation: &str) -> bool {
     rule!(r"^(cp|mv|scp|sftp|rsync|rclone|lftp|tar|zip|gzip|xz|zstd|dd|install|wget|ffmpeg|convert|magick|pandoc|twine|mosquitto\_pub
             | gcc|g\+\+|cc|clang|javac|ninja|pg\_dump|pg\_restore|mysqldump|mongoimport)(_|$)
-        | ^make(_-[\w]+)*(_all|_install)?$ | ^git_(.*_)?(push|pull|fetch|clone)(_|$) | ^(aws|gsutil|gcloud|az|mc|s3cmd)_.*\b(sync|cp|put|upload)\b
+        | ^make(_-\w+)*(_all|_install|_build)?$ | ^make_(-\w+_)*-k_ | ^git_(.*_)?(push|pull|fetch|clone)(_|$) | ^(aws|gsutil|gcloud|az|mc|s3cmd)_.*\b(sync|cp|put|upload)\b
         | ^curl_.*(_-[a-z]*[to]_|--upload-file|--output|--data-binary_@) | ^(psql|mysql|sqlite3|redis-cli)_.*(_-f_|<|--pipe)
+        | ^redis-cli_([^_$]+_)*(set|hset|[lr]push|[sxz]add|publish)_
         | ^(docker|podman|npm|pnpm|yarn|pip3?|cargo|gem|helm|kubectl)_(push|pull|publish|install|apply)(_|$) | ^(gpg|openssl)_.*(-d|--decrypt|--sign|-out)_")
     .is_match(invocation)
 }
 
-fn attempts(command: &str) -> Option<u64> {
-    let bound = rule!(
+fn is_client(invocation: &str) -> bool {
+    rule!(r"^(curl|http|psql|mysql|mariadb|sqlite3|mongosh|redis-cli|ssh|git|gh|aws|gcloud|az|kubectl|helm|docker|openssl|gpg|make)(_|$)")
+        .is_match(invocation)
+}
+
+fn attempts(command: &str, in_retry_loop: bool) -> Option<u64> {
+    let looped = rule!(
         r"\bseq_(?:\d+_)?(\d+) | \{\d+\.\.(\d+)\} | \bin_(?:\d+_)+(\d+)_?; | -(?:lt|le|ge|gt)_(\d+)"
-    )
-    .captures(command)?;
-    bound.iter().skip(1).flatten().next()?.as_str().parse().ok()
+    );
+    let flagged = rule!(r"--(?:max-)?(?:tries|retry|retries|attempts)[_=](\d+)");
+    first_number(if in_retry_loop { looped } else { flagged }, command)
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::command::Shape;
 use super::reading::{Kind, Reading};
-use super::rule;
 use super::streak::{Streak, groups};
+use super::{first_number, rule};
 
 /// A bound is in sight if it will be reached within this time.
 const IN_SIGHT: Duration = Duration::from_secs(180);
@@ -19,6 +19,11 @@ pub(super) fn any(streak: &Streak, shape: &Shape, now: Duration) -> bool {
         || waits_as_announced(streak, now)
         || counts_down(streak)
         || items_outnumber_failures(streak)
+        || streak.failed_tests == 0
+            && (is_beside_the_work(streak)
+                || reports_progress(streak)
+                || picks_out_bad_items(streak)
+                || logs_among_passing_tests(streak, shape))
 }
 
 fn lead_in<'a>(streak: &Streak<'a>) -> impl Iterator<Item = &'a Reading<'a>> {
@@ -41,7 +46,7 @@ fn is_undoing(streak: &Streak) -> bool {
 fn falls_back(streak: &Streak) -> bool {
     let recovers = rule!(
         r"fall(ing|s)?.?back | fell_back | \binstead\b | using_(the_)?(cache|default|local|stale|bundled|mirror)
-        | as_expected | \(expected | \bignor(ed|ing)\b | non.?fatal | harmless | continuing_(without|with|anyway)"
+        | as_(expected|it_should) | \(expected | \bignor(ed|ing)\b | non.?fatal | harmless | continuing_(without|with|anyway)"
     );
     streak.failed_tests == 0
         && streak.body().iter().filter(|line| recovers.is_match(&line.text)).count() * 2
@@ -54,8 +59,8 @@ pub(super) fn attempts_left(reading: &Reading) -> Option<u64> {
         r"(\d+)_(?:more_)?(?:retries|attempts|tries)_(?:left|remaining)
         | (?:retries|attempts|tries)_(?:left|remaining):?_(\d+) | retry\(total=(\d+)"
     );
-    if let Some(found) = counted.captures(&reading.text) {
-        return found.iter().skip(1).flatten().next()?.as_str().parse().ok();
+    if let Some(left) = first_number(counted, &reading.text) {
+        return Some(left);
     }
     let (done, all) = reading.progress?;
     rule!(r"\b(attempt|tr(y|ies)|retr(y|ies)|reconnect|wait|poll|check|probe|versuch|tentativ|essai|intento)").is_match(&reading.text).then_some(all - done)
@@ -105,9 +110,7 @@ fn counts_down(streak: &Streak) -> bool {
     let left = rule!(
         r"(\d+)_(?:\w+_){0,2}(?:remaining|left|to_go) | (?:remaining|left|pending|backlog)[:=]?_?(\d+)"
     );
-    let number = |reading: &Reading| {
-        left.captures(&reading.text)?.iter().skip(1).flatten().next()?.as_str().parse::<u64>().ok()
-    };
+    let number = |reading: &Reading| first_number(left, &reading.text);
     let numbers: Vec<u64> = streak
         .body()
         .iter()
@@ -137,10 +140,71 @@ fn items_outnumber_failures(streak: &Streak) -> bool {
         [(from, all), .., (to, same)] if all == same => to.saturating_sub(from),
         _ => 0,
     };
-    let is_new = |line: &Reading| recent.iter().filter(|other| other.text == line.text).take(2).count() == 1;
-    let names_an_item =
-        |line: &Reading| line.kind == Kind::Other && !line.text.starts_with(char::is_whitespace) && is_new(line);
+    let is_new =
+        |line: &Reading| recent.iter().filter(|other| other.text == line.text).take(2).count() == 1;
+    let names_an_item = |line: &Reading| {
+        line.kind == Kind::Other && !line.text.starts_with(char::is_whitespace) && is_new(line)
+    };
     too_many(advanced.try_into().unwrap_or(usize::MAX / 2).min(usize::MAX / 2))
         || streak.failed_tests == 0
             && groups(recent, names_an_item).iter().any(|group| too_many(group.len()))
+}
+
+/// Telemetry that cannot be delivered, or a step that has nothing left to do.
+fn is_beside_the_work(streak: &Streak) -> bool {
+    let beside = rule!(
+        r"\b(telemetry|analytics|statsd|sentry|otlp|opentelemetry|spans|optional)\b | metrics?_(push|flush|export)
+        | already_(exists|applied|present) | unique_constraint | duplicate_(key|entry)"
+    );
+    streak.repeated().all(|line| beside.is_match(&line.text))
+}
+
+/// Now and then, between the failures, a line that is new each time.
+fn reports_progress(streak: &Streak) -> bool {
+    let body = streak.body();
+    let standstill =
+        rule!(r"\b0_[a-z] | [:=]_?0\b | retr | attempt | again | wait | restart | elapsed | sleep");
+    let is_news = |line: &Reading| {
+        line.kind == Kind::Other
+            && !line.line.unfinished
+            && !line.text.starts_with(char::is_whitespace)
+            && !standstill.is_match(&line.text)
+    };
+    let is_occasional = |group: &Vec<usize>| {
+        let rounds = streak
+            .repeats
+            .iter()
+            .filter(|&&at| (group[0]..group[group.len() - 1]).contains(&(at - streak.repeats[0])));
+        rounds.count() >= 3 * (group.len() - 1)
+            && group.windows(2).all(|pair| body[pair[0]].text != body[pair[1]].text)
+    };
+    groups(body, is_news).iter().any(|group| group.len() >= 2 && is_occasional(group))
+}
+
+/// Failures of no known cause, whose numbers leap: the items between them went through.
+fn picks_out_bad_items(streak: &Streak) -> bool {
+    let numbers: Vec<Vec<u64>> = streak.repeated().map(Reading::numbers).collect();
+    let leaps = |column: usize| {
+        let steps =
+            numbers.windows(2).map(|pair| pair[1].get(column)?.checked_sub(*pair[0].get(column)?));
+        steps.collect::<Option<Vec<u64>>>().is_some_and(|steps| {
+            let (least, most) = (
+                steps.iter().min().copied().unwrap_or(0),
+                steps.iter().max().copied().unwrap_or(0),
+            );
+            least > 0 && most >= least.saturating_mul(3)
+        })
+    };
+    streak.cause.is_none() && (0..numbers[0].len()).any(leaps)
+}
+
+/// Some runners show a pass as nothing but the test's indented name.
+fn logs_among_passing_tests(streak: &Streak, shape: &Shape) -> bool {
+    let is_name = |line: &&Reading| {
+        line.kind == Kind::Other && rule!(r"^_{2,}[a-z][a-z_]+$").is_match(&line.text)
+    };
+    let body = streak.body();
+    shape.runs_tests
+        && body.iter().filter(is_name).count() * 2 >= streak.repeats.len()
+        && !body.iter().any(|line| line.line.text.contains("FAIL"))
 }

@@ -44,6 +44,11 @@ fn compile(source: &str) -> regex::Regex {
     regex::RegexBuilder::new(&source).ignore_whitespace(true).build().expect("a fixed pattern")
 }
 
+/// The first group of `rule` that matches in `text`, as a number.
+fn first_number(rule: &regex::Regex, text: &str) -> Option<u64> {
+    rule.captures(text)?.iter().skip(1).flatten().next()?.as_str().parse().ok()
+}
+
 /// The default judge: deterministic rules that need no key and no network.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BuiltIn;
@@ -95,7 +100,11 @@ fn repeated_failure<'a>(
         return None;
     }
     let streak = Streak::find(readings)?;
-    if !streak.is_worrying(review.elapsed) || excuses::any(&streak, shape, review.elapsed) {
+    let is_the_answer = aim == Aim::Inquiry && streak.failed_tests == 0;
+    if is_the_answer
+        || !streak.is_worrying(review.elapsed)
+        || excuses::any(&streak, shape, review.elapsed)
+    {
         return None;
     }
     let certain = proof::is_stuck(review, &streak, shape, aim);

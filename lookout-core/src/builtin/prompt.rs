@@ -66,9 +66,12 @@ fn unanswered<'a>(review: &Review, readings: &'a [Reading<'a>]) -> Option<Findin
         | \b(pass(word|_?phrase|code)|user(_?name)?|login|e-?mail|token|code|pin|otp|name|choice|selection|value|answer|passwort|mot_de_passe|contraseña)\b.*:(_\(.*\))?$
         | [\])]_?:$ | :_[\[(][^\])]*[\])]$"
     );
-    let needed = if offers_a_choice(text) || asks.is_match(text) {
+    let names_a_step = rule!(r"^[^a-z]*[a-z]{2,}ing\b").is_match(text)
+        && !text.contains('?')
+        && !text.starts_with("warning");
+    let needed = if offers_a_choice(text) || asks.is_match(text) && !names_a_step {
         SILENCE
-    } else if text.ends_with([':', '：', '？']) && !rule!(r"^[^a-z]*[a-z]+ing\b").is_match(text) {
+    } else if text.ends_with([':', '：', '？']) && !names_a_step {
         LONG_SILENCE
     } else {
         return None;

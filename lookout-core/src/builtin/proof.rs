@@ -50,6 +50,22 @@ fn every_test_fails(streak: &Streak) -> bool {
             && !skipped.is_match(&line.text)
     };
 
+    // Verdicts on one thing, again and again, are a wait.
+    let waits =
+        rule!(r"\b(attempt|retry|retrying|trying|waiting|connecting|checking|probe|ping|health)\b");
+    let bare = rule!(r"^(error|fail|failed)(_+\[.*)?$ | ^dubious");
+    let named: Vec<&Reading> = verdicts().filter(|line| !bare.is_match(&line.text)).collect();
+    let same = |pair: &[&Reading]| {
+        pair[0].text.trim_start_matches(|c: char| !c.is_alphabetic())
+            == pair[1].text.trim_start_matches(|c: char| !c.is_alphabetic())
+    };
+    let is_a_wait = named.iter().filter(|line| waits.is_match(&line.text)).count() * 2
+        > named.len()
+        || named.windows(2).filter(|pair| same(pair)).count() * 2 > named.len();
+    if is_a_wait {
+        return false;
+    }
+
     // One file may need a service that the others do without.
     let file = rule!(r"^[^_:]+\.py");
     let files: HashSet<&str> =
@@ -72,10 +88,7 @@ fn every_item_fails(review: &Review, streak: &Streak, shape: &Shape, aim: Aim) -
     const MIN_ITEMS: usize = 6;
     const MIN_SPAN: Duration = Duration::from_secs(12);
     const FAR_BOUND: u64 = 100;
-    if !streak.cause.is_some_and(Cause::lasts)
-        || streak.repeats.len() < MIN_ITEMS
-        || streak.span() < MIN_SPAN
-    {
+    if streak.repeats.len() < MIN_ITEMS || streak.span() < MIN_SPAN {
         return false;
     }
     let body = streak.body();
@@ -101,9 +114,16 @@ fn every_item_fails(review: &Review, streak: &Streak, shape: &Shape, aim: Aim) -
         let far = left.last().is_some_and(|&left| left >= FAR_BOUND);
         return aim == Aim::Produce && one_item && far && streak.cause == Some(Cause::Credential);
     }
-    if shape.produces {
+    let by_known_tools = shape.produces || shape.may_produce && aim == Aim::Produce;
+    if !streak.cause.is_some_and(Cause::lasts) {
+        return by_known_tools && shape.walks_items && announced > 0 && is_one_fatal_error(streak);
+    }
+    if streak.cause == Some(Cause::Access) && streak.follows_successes() {
+        return false;
+    }
+    if by_known_tools {
         // Permissions differ from one folder to the next, so those need each item to be shown.
-        return announced > 0 || streak.cause != Some(Cause::Unwritable);
+        return announced > 0 || counts_by_one(streak) || streak.cause != Some(Cause::Access);
     }
     let work = review
         .purpose()
@@ -121,8 +141,22 @@ fn every_item_fails(review: &Review, streak: &Streak, shape: &Shape, aim: Aim) -
             .any(|line| line.text.contains(stem) || names_item(line))
     };
     aim == Aim::Produce
-        && (announced > 0 || counts_by_one(streak))
-        && rounds.iter().all(is_about_the_work)
+        && (counts_by_one(streak) || announced > 0 && rounds.iter().all(is_about_the_work))
+}
+
+/// Without a lasting cause, it takes the very same fatal error, from the first item on and for longer.
+fn is_one_fatal_error(streak: &Streak) -> bool {
+    const MIN_ITEMS: usize = 12;
+    let first = &streak.lines[streak.repeats[0]].text;
+    let is_fatal =
+        |line: &Reading| rule!(r"\bfatal\b | ^curl:_\(7\) | ^ssh:_connect").is_match(&line.text);
+    let about_the_item = rule!(r"no_such | not_found | not_a_ | exists | invalid | 404");
+    !streak.follows_successes()
+        && streak.cause != Some(Cause::Busy)
+        && streak.repeats.len() >= MIN_ITEMS
+        && streak.span() >= MID_RUN_SPAN
+        && streak.repeated().all(|line| line.text == *first && !about_the_item.is_match(&line.text))
+        && streak.body().iter().filter(|line| is_fatal(line)).count() + 1 >= streak.repeats.len()
 }
 
 /// A warning, a side channel or an attribute: the item itself may have gone through.
@@ -180,8 +214,17 @@ fn item_name<'a>(announcement: &'a Reading) -> Option<&'a str> {
 
 /// A counter of items shows that there is none between two failures.
 fn counts_by_one(streak: &Streak) -> bool {
-    let counters: Option<Vec<u64>> = streak.repeated().map(|line| Some(line.progress?.0)).collect();
-    counters.is_some_and(|counters| {
-        counters.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]))
-    })
+    let numbered = rule!(
+        r"^\[?_*\d+/\d+ | \d\.[a-z]{2,4}\b | \b(part|file|item|row|record|batch|chunk|page|shard|image|order|document|doc)[_\#-]+\d"
+    );
+    let numbers: Vec<Vec<u64>> = streak.repeated().map(Reading::numbers).collect();
+    let by_one = |column: usize| {
+        numbers.windows(2).all(|pair| {
+            pair[1]
+                .get(column)
+                .zip(pair[0].get(column))
+                .is_some_and(|(b, a)| b.checked_sub(*a) == Some(1))
+        })
+    };
+    streak.repeated().all(|line| numbered.is_match(&line.text)) && (0..numbers[0].len()).any(by_one)
 }

@@ -54,6 +54,24 @@ impl<'a> Reading<'a> {
         if let Kind::FailedTests { count, .. } = self.kind { count } else { 0 }
     }
 
+    /// The numbers in it, but for those of dates and times.
+    pub fn numbers(&self) -> Vec<u64> {
+        let timeless = rule!(
+            r"\d{4}[-/]\d\d[-/]\d\d | \d+:\d\d(:\d\d)?([.,]\d+)? | [.0-9]+_?(m?s|sec\w*)\b | \d+\.\d+ | \d{10,}"
+        );
+        let text = timeless.replace_all(&self.text, " ");
+        text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
+    }
+
+    /// The name of what is missing. Two different missing things are two failures.
+    pub fn missing(&self) -> Option<&str> {
+        let name = rule!(
+            r"(?:named|module|package)_['\x22][^'\x22]+ | [\w/+-]+\.(?:h|hpp|pm)\b | [^_]+:_(?:command_)?not_found | --_[^_]+"
+        );
+        self.cause.filter(|&cause| cause == Cause::Dependency)?;
+        Some(name.find(&self.text)?.as_str())
+    }
+
     pub fn is_failure(&self) -> bool {
         matches!(self.kind, Kind::Failure | Kind::FailedTests { .. })
     }
@@ -143,7 +161,7 @@ fn says_success(text: &str) -> bool {
         | (up|down|re)?loaded | applied | wrote | written | created | saved | stored | sent | delivered | copied | pushed | pulled
         | published | installed | built | compiled | generated | imported | exported | inserted | updated | deleted | removed
         | migrated | synced | indexed | verified | accepted | accepting | converted | rendered | committed | fetched | acquired)\b
-        | (http/[.0-9]+\x22?|status[\x22:=]*|code[\x22:=]*|->|http)_?[23]\d\d\b | ^20\d(_|$) | _20[0-6]$ | \b100%
+        | (http/[.0-9]+\x22?|status[\x22:=]*|code[\x22:=]*|->|http)_?[23]\d\d\b | ^20\d(_|$) | _20[0-6]$ | \b100% | ^[0-9a-f]{32,}__
         | erfolgreich | fertig | réussi | terminé | éxito | correcto | sucesso | успешно | готово | 成功 | 完了 | 完成 | 성공 | 완료")
     .is_match(text)
 }

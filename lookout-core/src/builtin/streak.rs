@@ -24,8 +24,11 @@ pub(super) struct Streak<'a> {
 pub(super) fn groups(lines: &[Reading], filter: impl Fn(&Reading) -> bool) -> Vec<Vec<usize>> {
     let mut groups: Vec<Vec<usize>> = Vec::new();
     for (at, line) in lines.iter().enumerate().rev().filter(|(_, line)| filter(line)) {
-        let alike =
-            |other: &Reading| other.cause == line.cause && other.template.resembles(&line.template);
+        let alike = |other: &Reading| {
+            other.cause == line.cause
+                && other.missing() == line.missing()
+                && other.template.resembles(&line.template)
+        };
         match groups.iter().position(|group| alike(&lines[group[0]])) {
             Some(known) => groups[known].push(at),
             None if groups.len() < MAX_GROUPS => groups.push(vec![at]),
@@ -104,7 +107,8 @@ impl<'a> Streak<'a> {
             Some(cause) if cause.lasts() => {
                 count >= 4 && seconds >= 6.0 || count >= 3 && seconds >= 10.0
             }
-            // A service that is starting gets more time.
+            // A service that is starting or overloaded gets more time.
+            Some(Cause::Busy) => count >= 4 && seconds >= 38.0,
             Some(_) => count >= 4 && seconds >= 18.0,
             None => count >= 8 && seconds >= 10.0 || count >= 4 && seconds >= 14.0,
         };
