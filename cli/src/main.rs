@@ -36,6 +36,9 @@ enum Command {
     Sentinel(sentinel::Command),
     #[command(flatten)]
     Observe(observe::Command),
+    /// Serve the Pi extension on standard input and output
+    #[command(hide = true)]
+    Sidecar,
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
         Command::Monitor(command) => command.run(),
         Command::Sentinel(command) => command.run(),
         Command::Observe(command) => command.run(),
+        Command::Sidecar => pi_adapter::serve().map(|()| ExitCode::SUCCESS).map_err(Into::into),
         Command::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(failure::Failure::report)

@@ -1,1 +1,5 @@
 //! The sentinel engine in Pi, and its settings.
+
+pub(crate) fn engine() -> Option<crate::binding::Engine> {
+    None
+}

@@ -1,0 +1,168 @@
+// Pi's own `bash`, with its output copied to the lookout.
+
+import type { ChildProcess } from "node:child_process";
+import { homedir } from "node:os";
+import {
+  type BashOperations,
+  createBashToolDefinition,
+  createLocalBashOperations,
+} from "@earendil-works/pi-coding-agent";
+import { endWithSession, withChildren } from "./children.ts";
+import type { Link } from "./link.ts";
+import type { Ending, Kill, LookoutRequest } from "./lookout-protocol.ts";
+import type { Tool } from "./protocol.ts";
+
+const ENGINE = "lookout";
+/** Far more than the lookout reads. A command that was handed back is limited by the sidecar's pace alone. */
+const BYTES_PER_SECOND = 256 * 1024;
+/** Pi's word for a command that did not end by itself; it then reports the partial output. */
+const ABORTED = "aborted";
+
+type Bash = ReturnType<typeof createBashToolDefinition>;
+
+/** Forwards a bounded amount of one command's output, and counts the rest. */
+function forwarder(link: Link, run: number, isUnlimited: () => boolean): { data(bytes: Buffer): void; flush(): void } {
+  const post = (payload: LookoutRequest): void => link.post({ type: "engine", engine: ENGINE, payload });
+  let second = 0;
+  let sent = 0;
+  let dropping = false;
+  let uncounted = 0;
+  const flush = (): void => {
+    if (uncounted > 0) post({ type: "skipped", run, bytes: uncounted });
+    uncounted = 0;
+  };
+  const data = (bytes: Buffer): void => {
+    const now = Math.floor(performance.now() / 1000);
+    sent = (now === second ? sent : 0) + bytes.length;
+    second = now;
+    const drop = link.sidecar?.isBehind !== false || (sent > BYTES_PER_SECOND && !isUnlimited());
+    if (drop) uncounted += bytes.length;
+    // The first drop is reported at once, so that no verdict overlooks it.
+    if (drop !== dropping) flush();
+    dropping = drop;
+    if (!drop) post({ type: "output", run, base64: bytes.toString("base64") });
+  };
+  return { data, flush };
+}
+
+export function bindLookout(link: Link): void {
+  const { pi } = link;
+  const post = (payload: LookoutRequest): void => link.post({ type: "engine", engine: ENGINE, payload });
+  const handedBack = new Map<number, AbortController>();
+  let lastRun = 0;
+  let ownPath: string | undefined;
+
+  const supervised = (
+    local: BashOperations,
+    call: string,
+    args: unknown,
+    onEnding: (ending: Ending) => void,
+  ): BashOperations => ({
+    exec(command, cwd, options) {
+      const run = ++lastRun;
+      const [kill, finished] = [new AbortController(), new AbortController()];
+      const abort = (): void => kill.abort();
+      if (options.signal?.aborted) abort();
+      options.signal?.addEventListener("abort", abort, { once: true });
+      // A nested call's id is its parent's, a slash and a number.
+      const payload: LookoutRequest = { type: "supervise", run, call, args, canHandBack: !/\/\d+$/.test(call) };
+      const verdict = link.request<Ending | null>({ type: "engine", engine: ENGINE, payload }, finished.signal);
+
+      const output = forwarder(link, run, () => handedBack.has(run));
+      let child: ChildProcess | undefined;
+      const onData = (bytes: Buffer): void => {
+        if (!handedBack.has(run)) options.onData(bytes);
+        output.data(bytes);
+      };
+      const execution = withChildren(
+        () => local.exec(command, cwd, { ...options, onData, signal: kill.signal }),
+        (started) => {
+          child ??= started;
+          if (child.pid) post({ type: "started", run, pid: child.pid });
+        },
+      );
+      const exited = (code: number | null): void => {
+        options.signal?.removeEventListener("abort", abort);
+        finished.abort();
+        handedBack.delete(run);
+        output.flush();
+        post({ type: "exited", run, code });
+      };
+      execution.then(
+        ({ exitCode }) => exited(exitCode),
+        () => exited(null),
+      );
+
+      return new Promise((resolve, reject) => {
+        execution.then(resolve, reject);
+        verdict.then(
+          (ending) => {
+            if (!ending || finished.signal.aborted || kill.signal.aborted) return;
+            onEnding(ending);
+            if (!ending.keepRunning) return abort();
+            options.signal?.removeEventListener("abort", abort);
+            handedBack.set(run, kill);
+            if (child) endWithSession(link, child);
+            reject(new Error(ABORTED));
+          },
+          () => {},
+        );
+      });
+    },
+  });
+
+  const execute: Bash["execute"] = async (call, args, signal, onUpdate, ctx) => {
+    const settings = pi.getSettings();
+    const local = createLocalBashOperations({ shellPath: settings.shellPath?.replace(/^~(?=\/)/, homedir()) });
+    const isPoll = link.pollParents.has(call.replace(/\/\d+$/, ""));
+    let ending: Ending | undefined;
+    const operations =
+      link.isOn(ENGINE) && !isPoll
+        ? supervised(local, call, args, (it) => {
+            ending = it;
+          })
+        : local;
+    const bash = createBashToolDefinition(ctx.cwd, { operations, commandPrefix: settings.shellCommandPrefix });
+    try {
+      return await bash.execute(call, args, signal, onUpdate, ctx);
+    } catch (error) {
+      if (!ending) throw error;
+      throw new Error((error as Error).message.replace(/Command aborted$/, "") + ending.text);
+    }
+  };
+
+  const owner = () => pi.getAllTools().find(({ name }) => name === "bash")?.sourceInfo;
+
+  const register = (extra: Tool): void => {
+    const bash = createBashToolDefinition(link.ctx.cwd);
+    const properties = { ...bash.parameters.properties, ...(extra.parameters as { properties: object }).properties };
+    const active = pi.getActiveTools();
+    pi.registerTool({
+      ...bash,
+      description: `${bash.description} ${extra.description}`,
+      parameters: { ...bash.parameters, properties },
+      execute,
+    });
+    // Registering activates a tool, and the user may have turned this one off.
+    if (!active.includes("bash")) pi.setActiveTools(active);
+    ownPath = owner()?.path;
+  };
+
+  const reportOwner = (): void => {
+    const info = owner();
+    const isForeign = info !== undefined && info.path !== ownPath;
+    post({ type: "displaced", by: isForeign ? (info.origin === "package" ? info.source : info.path) : null });
+  };
+
+  link.hooks.set(ENGINE, {
+    started({ tools: [extra] }) {
+      if (extra && owner()?.source === "builtin") register(extra);
+      reportOwner();
+    },
+    act: (payload) => handedBack.get((payload as Kill).run)?.abort(),
+    stopped() {
+      for (const kill of handedBack.values()) kill.abort();
+    },
+  });
+  pi.on("before_agent_start", reportOwner);
+}
