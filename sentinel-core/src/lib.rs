@@ -1,1 +1,62 @@
-//! The sentinel engine.
+//! Makes a coding agent's "done" mean that the project's checks pass, and makes every run undoable.
+//!
+//! [`detect`] finds a project's checks, and [`run`] runs them and keeps the lines that matter:
+//!
+//! ```
+//! use std::collections::BTreeMap;
+//! use host_core::sim::{Script, Sim};
+//! use sentinel_core::{Config, Outcome};
+//!
+//! let files = BTreeMap::from([("package.json", r#"{"scripts": {"test": "node --test"}}"#)]);
+//! let checks = sentinel_core::detect(&files)?.before_done;
+//!
+//! let sim = Sim::new(); // `Host::real()` runs real processes
+//! sim.on("npm test", Script::new().stdout("ok 1 - adds\nnot ok 2 - rounds\n").exit(1));
+//! let (host, config) = (sim.host(), Config::default());
+//! let verdict = sim.block_on(sentinel_core::run(&host, "/app".as_ref(), checks, &config));
+//!
+//! assert_eq!(verdict.outcome, Outcome::Failed);
+//! assert!(verdict.to_string().contains("not ok 2 - rounds"));
+//! # Ok::<(), sentinel_core::ConfigError>(())
+//! ```
+//!
+//! A harness wants [`Session`], which follows an agent from prompt to prompt: it takes checkpoints,
+//! gives hints after edits, runs the gate and decides whether to send the agent back. Its parts
+//! are usable alone: the pure [`Gate`], [`Repair`] and [`Pruner`], and (feature `disk`) the
+//! `checkpoint` store. [`tools`] has what a model reads.
+
+#[cfg(all(feature = "disk", unix))]
+pub mod checkpoint;
+mod config;
+mod detect;
+#[cfg(all(feature = "disk", unix))]
+mod disk;
+mod driver;
+mod gate;
+mod graph;
+mod memory;
+#[cfg(all(feature = "disk", unix))]
+mod project;
+mod prune;
+mod repair;
+mod session;
+pub mod tools;
+mod verdict;
+mod workspace;
+
+pub use config::{Check, Config, ConfigError, Globs};
+pub use detect::{Checks, Files, detect};
+#[cfg(all(feature = "disk", unix))]
+pub use disk::Disk;
+pub use driver::run;
+pub use gate::{Gate, RunId, Step};
+pub use host_core::{Command, Exit, Host, Time, ToolSpec, async_trait};
+pub use memory::Known;
+#[cfg(all(feature = "disk", unix))]
+pub use project::{DiskError, Project};
+pub use prune::{Failures, Fingerprint, Kind, Pruned, Pruner};
+pub use repair::{Decision, GiveUp, Repair, RepairStep};
+pub use session::{Event, Level, Message, Session, Stop, VerifyError, Writes};
+pub use text_core::Redactor;
+pub use verdict::{CheckResult, Failure, Outcome, Status, Verdict};
+pub use workspace::{Changed, Log, Moment, Scan, TreeId, Workspace};

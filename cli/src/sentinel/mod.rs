@@ -1,10 +1,64 @@
 //! The commands of the sentinel engine.
 
+mod checkpoints;
+mod gate;
+
+use std::ffi::OsString;
+
+use sentinel_core::{Project, checkpoint};
+
+use crate::failure::Result;
+
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Show the project's checks, and why each is there
+    Checks {
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Run the project's checks and show the lines that matter
+    Verify {
+        /// Run only the check with this name
+        step: Option<String>,
+        /// Record the present failures as known, so that only new ones fail
+        #[arg(long)]
+        accept: bool,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Cut a failed check's output, read from standard input, to the lines that matter
+    Prune(gate::Prune),
+    /// Run a command so that its changes to this folder can be rewound
+    Checkpoint {
+        /// The program and its arguments
+        #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+        command: Vec<OsString>,
+    },
+    /// Put the files that a run changed back as they were
+    Rewind(checkpoints::Rewind),
+}
 
 impl Command {
-    pub fn run(self) -> crate::failure::Result {
-        match self {}
+    pub fn run(self) -> Result {
+        match self {
+            Self::Checks { json } => gate::checks(json),
+            Self::Verify { step, accept, json } => gate::verify(step.as_deref(), accept, json),
+            Self::Prune(prune) => prune.run(),
+            Self::Checkpoint { command } => checkpoints::checkpoint(&command),
+            Self::Rewind(rewind) => rewind.run(),
+        }
     }
+}
+
+/// The project in the current folder.
+fn project() -> Result<Project> {
+    Ok(Project::open(".", pi_adapter::environment::state_home()?)?)
+}
+
+fn store_config() -> checkpoint::Config {
+    let mut config = checkpoint::Config::default();
+    config.home = std::env::home_dir();
+    config
 }

@@ -1,0 +1,170 @@
+//! `checkpoint` and `rewind`.
+
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{ExitCode, ExitStatus};
+use std::sync::mpsc;
+use std::time::{Duration, SystemTime};
+
+use host_core::{Command, Exit, SpawnError};
+use sentinel_core::checkpoint::{self, Checkpoint, CheckpointId, Left, Report, Store};
+use sentinel_core::{Config, tools};
+use serde_json::{Value, json};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::failure::{Failure, Result, status_of};
+use crate::output::{print, print_json, warn};
+
+const SOMETHING_LEFT: u8 = 1;
+/// A snapshot that takes longer is announced.
+const QUIET: Duration = Duration::from_secs(1);
+/// How long the command has to end by itself after a signal that it will have got too.
+const GRACE: Duration = Duration::from_secs(3);
+
+pub fn checkpoint(words: &[OsString]) -> Result {
+    let (program, args) = words.split_first().ok_or(Failure::bad_input("expected a command"))?;
+    let project = super::project()?;
+    let mut config = super::store_config();
+    // The safety net does not wait on a sound configuration, but must then discard nothing early.
+    config.retention = Config::load(&project).map_or(usize::MAX, |it| it.retention);
+
+    let mut recorder = Store::new(project, config).recorder();
+    let label = Command::exec(program, args).to_string();
+    recorder.begin(&pi_adapter::environment::redactor().redact(&label), SystemTime::now());
+    announced_if_slow(|| recorder.snapshot()).map_err(|error| {
+        Failure::bad_input(format!("no checkpoint, so nothing was run: {error}"))
+    })?;
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let status = runtime.block_on(run_in_foreground(program, args))?;
+    match recorder.record(|_| true).and_then(|_| recorder.finish()) {
+        Ok(Some(id)) => warn(format!("checkpoint {id}; to undo: deckwatch rewind {id}")),
+        Ok(None) => warn("no file changed, so there is no checkpoint"),
+        Err(error) => warn(format!("the checkpoint may not have been saved: {error}")),
+    }
+    let exit = status.code().map(Exit::Code).or(status.signal().map(Exit::Signal));
+    Ok(status_of(exit.unwrap_or(Exit::Unknown)))
+}
+
+fn announced_if_slow<T>(work: impl FnOnce() -> T) -> T {
+    let (_until_done, done) = mpsc::channel::<()>();
+    std::thread::spawn(move || {
+        if done.recv_timeout(QUIET) == Err(mpsc::RecvTimeoutError::Timeout) {
+            warn("saving a copy of the files");
+        }
+    });
+    work()
+}
+
+/// Runs the command on our own terminal and in our own process group. No signal ends us from here
+/// on, so that an interrupted command gets its checkpoint too.
+async fn run_in_foreground(program: &OsString, args: &[OsString]) -> Result<ExitStatus> {
+    let _from_terminal = (signal(SignalKind::interrupt())?, signal(SignalKind::quit())?);
+    let (mut terminated, mut hung_up) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    let mut child = tokio::process::Command::new(program).args(args).spawn().map_err(|source| {
+        let program = program.to_string_lossy().into_owned();
+        Failure::not_started(match source.kind() {
+            std::io::ErrorKind::NotFound => SpawnError::NotFound(program),
+            _ => SpawnError::Failed { program, source },
+        })
+    })?;
+    tokio::select! {
+        status = child.wait() => return Ok(status?),
+        _ = terminated.recv() => {}
+        _ = hung_up.recv() => {}
+    }
+    if tokio::time::timeout(GRACE, child.wait()).await.is_err() {
+        child.kill().await?;
+    }
+    Ok(child.wait().await?)
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Rewind {
+    /// The checkpoint [default: the newest run]
+    id: Option<CheckpointId>,
+    /// Show the checkpoints
+    #[arg(long, conflicts_with_all = ["id", "force", "dry_run"])]
+    list: bool,
+    /// Show what would happen, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Also replace the run's files that were changed afterwards; they are saved first
+    #[arg(long)]
+    force: bool,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Rewind {
+    pub fn run(self) -> Result {
+        let store = Store::new(super::project()?, super::store_config());
+        if self.list {
+            return list(&store.list()?, self.json);
+        }
+        let mut request = checkpoint::Rewind::newest();
+        (request.id, request.force, request.dry_run) = (self.id, self.force, self.dry_run);
+        let report = store.rewind(&request, SystemTime::now())?;
+        if self.json {
+            print_json(&describe(report.as_ref()));
+        } else {
+            print(tools::rewound(report.as_ref(), &[]));
+            if let Some(report) = report.as_ref().filter(|report| report.can_force()) {
+                print(format!(
+                    "To replace the run's files anyway: deckwatch rewind {} --force",
+                    report.id
+                ));
+            }
+        }
+        Ok(if report.is_none_or(|it| it.is_complete()) {
+            ExitCode::SUCCESS
+        } else {
+            SOMETHING_LEFT.into()
+        })
+    }
+}
+
+fn paths<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Value {
+    paths.into_iter().map(|path| path.to_string_lossy()).collect()
+}
+
+fn describe(report: Option<&Report>) -> Value {
+    let left = || report.into_iter().flat_map(|it| it.conflicts.iter().chain(&it.unrecoverable));
+    let reason = |left: &Left| (left.path.to_string_lossy().into_owned(), left.reason.to_string());
+    json!({
+        "id": report.map(|it| it.id.to_string()),
+        "restored": paths(report.iter().flat_map(|it| &it.restored)),
+        "deleted": paths(report.iter().flat_map(|it| &it.deleted)),
+        "folders": paths(report.iter().flat_map(|it| &it.folders)),
+        "conflicts": paths(report.iter().flat_map(|it| &it.conflicts).map(|it| &it.path)),
+        "unrecoverable": paths(report.iter().flat_map(|it| &it.unrecoverable).map(|it| &it.path)),
+        "reasons": left().map(reason).collect::<Value>(),
+        "undo": report.and_then(|it| it.undo).map(|id| id.to_string()),
+        "headMoved": report.is_some_and(|it| it.head_moved),
+        "text": tools::rewound(report, &[]),
+    })
+}
+
+fn list(checkpoints: &[Checkpoint], json: bool) -> Result {
+    if json {
+        let describe = |it: &Checkpoint| {
+            json!({
+                "id": it.id.to_string(),
+                "at": it.at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs(),
+                "label": it.label,
+                "files": paths(&it.files),
+                "rewindOf": it.rewind_of.map(|id| id.to_string()),
+                "damaged": it.damaged,
+            })
+        };
+        print_json(&json!({"checkpoints": checkpoints.iter().map(describe).collect::<Value>()}));
+    } else if checkpoints.is_empty() {
+        print(tools::checkpoint_list(checkpoints, SystemTime::now()));
+    } else {
+        checkpoints.iter().for_each(|it| print(tools::checkpoint_line(it, SystemTime::now())));
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,162 @@
+//! `checks`, `verify` and `prune`.
+
+use std::io::{ErrorKind, Read};
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use pi_adapter::environment;
+use sentinel_core::{
+    Check, CheckResult, Config, Disk, Event, Exit, Kind, Outcome, Project, Pruner, Session, Status,
+};
+use serde_json::{Value, json};
+
+use crate::failure::Result;
+use crate::output::{print, print_json, warn};
+use crate::runtime::{Interrupt, block_on};
+
+const FAILED: u8 = 1;
+const NOT_VERIFIED: u8 = 3;
+const PROGRESS_SECONDS: u64 = 30;
+
+fn config(project: &Project) -> Result<Config> {
+    let mut config = Config::load(project)?;
+    config.redactor = environment::redactor();
+    Ok(config)
+}
+
+pub fn checks(json: bool) -> Result {
+    let project = super::project()?;
+    let config = config(&project)?;
+    let checks = config.checks(&project)?;
+    if json {
+        let describe = |check: &Check| {
+            json!({
+                "name": check.name,
+                "cmd": config.redactor.redact(&check.cmd),
+                "why": config.redactor.redact(&check.why),
+                "cwd": check.cwd.as_ref().map(|cwd| cwd.to_string_lossy()),
+                "files": check.files.patterns(),
+                "timeoutMs": u64::try_from(check.timeout.as_millis()).ok(),
+                "warnOnly": check.warn_only,
+            })
+        };
+        let list = |checks: &[Check]| checks.iter().map(describe).collect::<Value>();
+        print_json(&json!({
+            "afterEdit": list(&checks.after_edit),
+            "beforeDone": list(&checks.before_done),
+        }));
+    } else {
+        print(config.redactor.redact(&format!("{checks:#}")));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn verify(step: Option<&str>, accept: bool, json: bool) -> Result {
+    let project = super::project()?;
+    let config = config(&project)?;
+    let verdict = block_on(Interrupt::Cancel, async |host| {
+        let disk = Disk::new(project, "cli", super::store_config());
+        let session = Session::new(host.clone(), disk, show_progress);
+        session.configure(config, None);
+        Ok(if accept { session.accept(step).await } else { session.verify(step).await }?)
+    })?;
+    let (outcome, status) = match verdict.outcome {
+        Outcome::Passed => ("passed", 0),
+        Outcome::KnownFailures => ("known_failures", 0),
+        Outcome::Failed => ("failed", FAILED),
+        Outcome::NoChecks => ("no_checks", NOT_VERIFIED),
+        _ => ("environment", NOT_VERIFIED),
+    };
+    if json {
+        print_json(&json!({
+            "outcome": outcome,
+            "step": verdict.blocking().map(|result| &result.check.name),
+            "text": verdict.to_string(),
+            "known": verdict.known(),
+            "stale": verdict.outcome == Outcome::Stale,
+            "steps": verdict.results.iter().map(describe_result).collect::<Value>(),
+        }));
+    } else {
+        print(&verdict);
+    }
+    Ok(status.into())
+}
+
+fn describe_result(result: &CheckResult) -> Value {
+    let status = match &result.status {
+        Status::Passed => "passed",
+        Status::Known(_) => "known_failures",
+        Status::Failed(failure) if failure.pruned.kind == Kind::Code => "failed",
+        _ => "environment",
+    };
+    json!({
+        "name": result.check.name,
+        "outcome": status,
+        "warnOnly": result.check.warn_only,
+        "seconds": result.elapsed.as_secs_f64(),
+        "log": result.failure().and_then(|failure| failure.log.as_ref()),
+    })
+}
+
+fn show_progress(event: Event) {
+    match event {
+        Event::Running { check, elapsed } => match elapsed.as_secs() {
+            0 => warn(format!("running {check}")),
+            seconds if seconds % PROGRESS_SECONDS == 0 => warn(format!("{check}: {seconds} s")),
+            _ => {}
+        },
+        Event::Queued => warn("waiting for another run of this project's checks"),
+        Event::Notice(_, text) => warn(text),
+        _ => {}
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Prune {
+    /// The check's exit status
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    exit_code: i32,
+    /// The check's command
+    #[arg(long, value_name = "C", default_value = "", hide_default_value = true)]
+    command: String,
+    /// Keep at most this many lines [default: 20]
+    #[arg(long, value_name = "N")]
+    max_lines: Option<NonZeroUsize>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Prune {
+    pub fn run(self) -> Result {
+        let mut config = Config::default();
+        config.redactor = environment::redactor();
+        config.max_trace_lines = self.max_lines.map_or(config.max_trace_lines, NonZeroUsize::get);
+        let (mut pruner, mut input) = (Pruner::new(&config), std::io::stdin().lock());
+        let mut buffer = vec![0; 64 << 10];
+        loop {
+            match input.read(&mut buffer) {
+                Ok(0) => break,
+                Ok(length) => pruner.push(&buffer[..length]),
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        // Python reports death by a signal as its number, negated.
+        let exit = match self.exit_code {
+            code @ 0.. => Exit::Code(code),
+            signal => Exit::Signal(signal.saturating_neg()),
+        };
+        let pruned = pruner.finish(&self.command, exit);
+        let kind = if pruned.kind == Kind::Code { "code" } else { "environment" };
+        if self.json {
+            print_json(&json!({"kind": kind, "text": pruned.text}));
+        } else {
+            print(&pruned.text);
+            if pruned.kind != Kind::Code {
+                warn("this failure comes from the environment, not from the code");
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

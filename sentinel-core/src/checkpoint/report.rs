@@ -1,0 +1,200 @@
+//! What a rewind did and what it left.
+
+use std::fmt;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use host_core::scan::Omission;
+
+use super::CheckpointId;
+use super::manifest::is_file;
+use super::plan::Plan;
+
+/// How many paths of each kind the text shows.
+const SHOWN: usize = 20;
+
+/// The result of a rewind. Paths are relative to the project. It displays as a summary for people.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// The checkpoint.
+    pub id: CheckpointId,
+    /// Its label.
+    pub label: String,
+    /// Files and links that are as they were.
+    pub restored: Vec<PathBuf>,
+    /// Files and links that the run had created.
+    pub deleted: Vec<PathBuf>,
+    /// Folders that were made, removed or given their old mode.
+    pub folders: Vec<PathBuf>,
+    /// What was left because it holds work that is not the run's.
+    pub conflicts: Vec<Left>,
+    /// What was left because it could not be put back.
+    pub unrecoverable: Vec<Left>,
+    /// The checkpoint that takes this rewind back; `None` if nothing was written.
+    pub undo: Option<CheckpointId>,
+    /// Whether git's `HEAD` differs from when the run began. A rewind never moves it.
+    pub head_moved: bool,
+    /// Whether this only says what would happen.
+    pub dry_run: bool,
+}
+
+/// A path that a rewind left alone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Left {
+    /// Which.
+    pub path: PathBuf,
+    /// Why.
+    pub reason: Reason,
+}
+
+/// Why a rewind left a path alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reason {
+    /// It was changed after the run changed it. Forcing overrides this.
+    ChangedSince,
+    /// Something else changed it between the run's changes. Forcing overrides this.
+    Mixed,
+    /// Something else changed it while the run was open, and the run did not.
+    NotThisRun,
+    /// It is a folder with other things in it.
+    Occupied,
+    /// A file or link stands where one of its folders should be.
+    Blocked,
+    /// There is no copy of what was there, or none could be made of what is.
+    Unrecorded(Omission),
+    /// The run wrote it, but it is not in the project.
+    OutsideProject,
+    /// Writing failed. Repeating the rewind tries again.
+    Failed(ErrorKind),
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::ChangedSince => "changed since",
+            Self::Mixed => "also changed by something else during the run",
+            Self::NotThisRun => "changed by something other than the run",
+            Self::Occupied => "the folder holds other files",
+            Self::Blocked => "a file or link is in place of its folder",
+            Self::Unrecorded(Omission::Ignored) => "ignored",
+            Self::Unrecorded(Omission::Git) => "git's own data",
+            Self::Unrecorded(Omission::TooLarge) => "over the size cap",
+            Self::Unrecorded(Omission::Unreadable) => "unreadable",
+            Self::Unrecorded(Omission::Special) => "not a regular file",
+            Self::Unrecorded(_) => "no copy was saved",
+            Self::OutsideProject => "outside the project",
+            Self::Failed(kind) => return write!(f, "could not be written: {kind}"),
+        })
+    }
+}
+
+impl Report {
+    pub(super) fn new(
+        id: CheckpointId,
+        label: String,
+        plan: Plan,
+        undo: Option<CheckpointId>,
+        head_moved: bool,
+        dry_run: bool,
+    ) -> Self {
+        let (mut restored, mut deleted, mut folders) = (Vec::new(), Vec::new(), Vec::new());
+        for (path, done) in plan.moves {
+            if is_file(&done.after) {
+                restored.push(path);
+            } else if is_file(&done.before) {
+                deleted.push(path);
+            } else if done.before != done.after {
+                folders.push(path);
+            }
+        }
+        let left = plan.left.into_iter().map(|(path, reason)| Left { path, reason });
+        let (unrecoverable, conflicts) = left.partition(|left| {
+            matches!(
+                left.reason,
+                Reason::Unrecorded(_) | Reason::OutsideProject | Reason::Failed(_)
+            )
+        });
+        Self {
+            id,
+            label,
+            restored,
+            deleted,
+            folders,
+            conflicts,
+            unrecoverable,
+            undo,
+            head_moved,
+            dry_run,
+        }
+    }
+
+    /// Whether nothing was left.
+    pub fn is_complete(&self) -> bool {
+        self.conflicts.is_empty() && self.unrecoverable.is_empty()
+    }
+
+    /// Whether any file or folder was, or would be, changed.
+    pub fn changes_anything(&self) -> bool {
+        !(self.restored.is_empty() && self.deleted.is_empty() && self.folders.is_empty())
+    }
+
+    /// Whether forcing would do more.
+    pub fn can_force(&self) -> bool {
+        self.conflicts.iter().any(|it| matches!(it.reason, Reason::ChangedSince | Reason::Mixed))
+    }
+}
+
+/// A name may hold a newline or a terminal's escape codes.
+fn printable(path: &Path) -> String {
+    let visible = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    path.to_string_lossy().chars().map(visible).collect()
+}
+
+fn section<T>(
+    f: &mut fmt::Formatter<'_>,
+    title: &str,
+    items: &[T],
+    line: impl Fn(&T) -> String,
+) -> fmt::Result {
+    if !items.is_empty() {
+        write!(f, "\n{title}:")?;
+    }
+    items.iter().take(SHOWN).try_for_each(|item| write!(f, "\n  {}", line(item)))?;
+    if items.len() > SHOWN {
+        write!(f, "\n  and {} more", items.len() - SHOWN)?;
+    }
+    Ok(())
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = match (self.changes_anything(), self.dry_run, self.is_complete()) {
+            (false, ..) => "Nothing to restore for",
+            (true, true, _) => "Preview of rewinding",
+            (true, false, true) => "Rewound",
+            (true, false, false) => "Partly rewound",
+        };
+        write!(f, "{verb} checkpoint {} ({}).", self.id, self.label)?;
+        let (restore, delete) =
+            if self.dry_run { ("To restore", "To delete") } else { ("Restored", "Deleted") };
+        let with_reason = |left: &Left| format!("{} ({})", printable(&left.path), left.reason);
+        section(f, restore, &self.restored, |path| printable(path))?;
+        section(f, delete, &self.deleted, |path| printable(path))?;
+        section(f, "Folders", &self.folders, |path| printable(path))?;
+        section(f, "Conflicts, left alone", &self.conflicts, with_reason)?;
+        section(f, "Not recoverable, left alone", &self.unrecoverable, with_reason)?;
+        if self.head_moved {
+            write!(
+                f,
+                "\nHEAD has moved since the run began. Commits and the index are untouched."
+            )?;
+        }
+        match self.undo {
+            Some(undo) => write!(f, "\nTo take this back, rewind checkpoint {undo}."),
+            None => Ok(()),
+        }
+    }
+}

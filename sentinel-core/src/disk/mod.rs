@@ -1,0 +1,182 @@
+//! The [`Workspace`] of a project on this machine.
+
+mod files;
+mod log;
+mod recording;
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
+
+use blocking::unblock;
+use host_core::async_trait;
+use host_core::scan::Tree;
+
+use crate::checkpoint::{self, Checkpoint, CheckpointError, Interrupt, Report, Rewind, Store};
+use crate::project::{make_private, open_private, write_durably};
+use crate::{Files, Log, Moment, Project, Scan, TreeId, Workspace};
+use recording::Recording;
+
+const MEMORY_FILE: &str = "memory.json";
+
+/// A project on this machine's disk, with checkpoints, logs and known failures in its state folder.
+/// Scans and rewinds run on a pool of threads, so they hold up no async task.
+#[derive(Debug)]
+pub struct Disk {
+    project: Project,
+    session: String,
+    store: Store,
+    interrupt: Interrupt,
+    recording: Arc<Mutex<Recording>>,
+    /// The latest scan, if it saw the whole tree.
+    tree: Arc<Mutex<Option<Tree>>>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Disk {
+    /// `session` marks this session's checkpoints, so that its agent sees no others.
+    pub fn new(project: Project, session: impl Into<String>, config: checkpoint::Config) -> Self {
+        let (store, session) = (Store::new(project.clone(), config), session.into());
+        let recorder = store.recorder().session(&session);
+        Self {
+            project,
+            session,
+            store,
+            interrupt: recorder.interrupt(),
+            recording: Arc::new(Mutex::new(Recording::new(recorder))),
+            tree: Arc::default(),
+        }
+    }
+
+    /// The project.
+    pub fn project(&self) -> &Project {
+        &self.project
+    }
+
+    pub(crate) fn session(&self) -> &str {
+        &self.session
+    }
+
+    pub(crate) async fn checkpoints(&self) -> Result<Vec<Checkpoint>, CheckpointError> {
+        let store = self.store.clone();
+        unblock(move || store.list()).await
+    }
+
+    pub(crate) async fn rewind(
+        &self,
+        request: Rewind,
+        now: SystemTime,
+    ) -> Result<Option<Report>, CheckpointError> {
+        let (store, recording) = (self.store.clone(), self.recording.clone());
+        unblock(move || {
+            let mut recording = lock(&recording);
+            let report = store.rewind(&request, now)?;
+            if report.as_ref().is_some_and(|report| report.undo.is_some()) {
+                recording.after_rewind(now);
+            }
+            Ok(report)
+        })
+        .await
+    }
+}
+
+impl Files for Disk {
+    fn read(&self, path: &str) -> Option<String> {
+        self.project.read(path)
+    }
+
+    fn exists(&self, path: &str) -> bool {
+        self.project.exists(path)
+    }
+
+    fn list(&self, folder: &str) -> Vec<String> {
+        self.project.list(folder)
+    }
+}
+
+#[async_trait]
+impl Workspace for Disk {
+    fn root(&self) -> &Path {
+        self.project.root()
+    }
+
+    async fn scan(&self, moment: Moment) -> Scan {
+        let (recording, tree) = (self.recording.clone(), self.tree.clone());
+        let scan = unblock(move || {
+            let mut recording = lock(&recording);
+            let scan = recording.scan(moment);
+            *lock(&tree) = recording.whole_tree();
+            scan
+        });
+        // A checkpoint that is half made when the caller loses patience must still be finished.
+        let mut scan = Detached(Some(scan));
+        match &mut scan.0 {
+            Some(task) => task.await,
+            None => Scan::default(),
+        }
+    }
+
+    fn tree(&self, include: &dyn Fn(&Path) -> bool) -> Option<TreeId> {
+        let tree = lock(&self.tree).clone()?;
+        Some(TreeId::of(tree.digest(include).0))
+    }
+
+    fn hurry(&self) {
+        self.interrupt.set();
+    }
+
+    fn locate(&self, path: &Path) -> Option<PathBuf> {
+        Some(self.project.locate(path)).filter(|path| path.is_relative())
+    }
+
+    fn try_turn(&self) -> Option<Box<dyn Send + Sync>> {
+        // Without a state folder there is nobody to take turns with, and the checks matter more.
+        let Ok(file) = open_private(&self.project.state_folder().join("gate.lock")) else {
+            return Some(Box::new(()));
+        };
+        match file.try_lock() {
+            Err(std::fs::TryLockError::WouldBlock) => None,
+            _ => Some(Box::new(Turn(file))),
+        }
+    }
+
+    fn log(&self, check: &str) -> Option<Box<dyn Log>> {
+        Some(Box::new(log::LogFile::create(&self.project.state_folder().join("logs"), check)?))
+    }
+
+    fn recall(&self) -> Option<String> {
+        std::fs::read_to_string(self.project.state_folder().join(MEMORY_FILE)).ok()
+    }
+
+    fn remember(&self, text: &str) -> io::Result<()> {
+        let folder = self.project.state_folder();
+        make_private(folder)
+            .and_then(|()| write_durably(&folder.join(MEMORY_FILE), folder, text.as_bytes()))
+            .map_err(io::Error::other)
+    }
+}
+
+/// A task that runs to its end even if nobody waits for it.
+struct Detached<T>(Option<blocking::Task<T>>);
+
+impl<T> Drop for Detached<T> {
+    fn drop(&mut self) {
+        if let Some(task) = self.0.take() {
+            task.detach();
+        }
+    }
+}
+
+struct Turn(File);
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        // Closing would not do while a forked child still shares the file.
+        let _ = self.0.unlock();
+    }
+}

@@ -1,0 +1,151 @@
+//! A session's moments as calls on a [`Recorder`], and what to do when those fail.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::checkpoint::{Change, CheckpointError, Recorder, ScanError, State, Tree};
+use crate::memory::looks_generated;
+use crate::{Changed, Moment, Scan};
+
+#[derive(Debug)]
+pub(super) struct Recording {
+    recorder: Recorder,
+    /// Whether checkpoints are taken. They are not before the first prompt.
+    saving: bool,
+    /// Whether the latest scan worked.
+    sound: bool,
+    warning: Option<String>,
+}
+
+type Changes = Result<Vec<Change>, CheckpointError>;
+
+/// Whether a change is to one of `only`, or to a folder made for one.
+fn within(only: Option<&BTreeSet<PathBuf>>, change: &Change) -> bool {
+    only.is_none_or(|files| files.iter().any(|file| file.starts_with(&change.path)))
+}
+
+impl Recording {
+    pub fn new(recorder: Recorder) -> Self {
+        Self { recorder, saving: false, sound: false, warning: None }
+    }
+
+    pub fn scan(&mut self, moment: Moment) -> Scan {
+        let changes = match moment {
+            Moment::Prompt { label, at, config } => {
+                self.recorder.begin(&label, at);
+                self.recorder.set_retention(config.retention);
+                self.saving = config.checkpoints;
+                self.snapshot(&|_| false)
+            }
+            Moment::Before { file } => {
+                file.and_then(|file| self.recorder.cover(&file));
+                self.snapshot(&|_| false)
+            }
+            Moment::Also { file, only } => match self.recorder.cover(&file) {
+                Some(file) if !self.is_covered(&file) => {
+                    self.snapshot(&|it| within(only.as_ref(), it))
+                }
+                _ => Ok(Vec::new()),
+            },
+            Moment::AfterTools { only } => self.record(&|it| within(only.as_ref(), it)),
+            // Any other file may have been saved by the user while the checks ran.
+            Moment::AfterChecks => self.record(&|it| it.is_file() && looks_generated(&it.path)),
+            Moment::Settled if self.saving => {
+                let changes = self.recorder.look();
+                if let Err(error) = self.recorder.finish() {
+                    self.cannot_save(&error);
+                }
+                changes
+            }
+            Moment::Settled => Ok(Vec::new()),
+        };
+        self.sound = changes.is_ok();
+        let changes = changes.unwrap_or_default();
+        let files = || changes.iter().filter(|change| change.is_file());
+        let created = files().filter(|change| change.before == State::Absent);
+        Scan {
+            changed: match self.whole_tree() {
+                Some(_) => files().map(|change| &change.path).collect(),
+                None => Changed::Unknown,
+            },
+            created: created.map(|change| change.path.clone()).collect(),
+            warning: self.warning.take(),
+        }
+    }
+
+    pub fn whole_tree(&self) -> Option<Tree> {
+        self.recorder.tree().filter(|_| self.sound && !self.recorder.is_narrowed()).cloned()
+    }
+
+    /// The rewind has its own checkpoint, so its changes belong to no run.
+    pub fn after_rewind(&mut self, now: SystemTime) {
+        if self.recorder.tree().is_some() {
+            let _ = self.recorder.look();
+        }
+        self.recorder.split(now);
+    }
+
+    fn is_covered(&self, file: &Path) -> bool {
+        self.recorder.tree().is_some_and(|tree| !matches!(tree.get(file), State::Unrecorded(_)))
+    }
+
+    fn snapshot(&mut self, ours: &dyn Fn(&Change) -> bool) -> Changes {
+        let result =
+            if self.saving { self.recorder.snapshot_amid(ours) } else { self.recorder.look() };
+        match result {
+            Err(
+                error @ (CheckpointError::Home(_)
+                | CheckpointError::Scan(
+                    ScanError::TooManyFiles(_) | ScanError::TooManyBytes(_),
+                )),
+            ) if !self.recorder.is_narrowed() => {
+                self.narrowed_because(&error);
+                self.recorder.narrow();
+                self.snapshot(ours)
+            }
+            // The gate needs to know what changes even when nothing can be saved.
+            Err(error) if self.saving => {
+                self.cannot_save(&error);
+                self.recorder.look_amid(ours)
+            }
+            result => result,
+        }
+    }
+
+    fn record(&mut self, ours: &dyn Fn(&Change) -> bool) -> Changes {
+        if !self.saving {
+            return self.recorder.look();
+        }
+        let was_narrowed = self.recorder.is_narrowed();
+        let result = self.recorder.record(ours);
+        match &result {
+            Err(error) => self.cannot_save(error),
+            Ok(_) if self.recorder.is_narrowed() && !was_narrowed => {
+                self.narrowed_because(&"the project has outgrown the limits of a snapshot");
+            }
+            Ok(_) => {}
+        }
+        result
+    }
+
+    fn narrowed_because(&mut self, reason: &dyn std::fmt::Display) {
+        if self.saving {
+            self.warning = Some(format!(
+                "Checkpoints cover only files written by the edit tools, and any already saved: {reason}."
+            ));
+        }
+    }
+
+    fn cannot_save(&mut self, error: &CheckpointError) {
+        // The name of a scratch file would make each of these a new warning.
+        let cause = match error {
+            CheckpointError::Disk(error) => error.source.kind().to_string(),
+            CheckpointError::Scan(ScanError::Keep(error)) => error.kind().to_string(),
+            error => error.to_string(),
+        };
+        self.warning = Some(format!(
+            "A checkpoint could not be saved, so this run may not be fully rewindable: {cause}."
+        ));
+    }
+}

@@ -1,0 +1,210 @@
+//! Sharing the lines allowed between the failures.
+
+use std::collections::{BTreeMap, HashMap};
+
+use text_core::{clip_end, clip_middle};
+
+use super::block::{Block, Class, LINE_CHARS, Line, Role, rank};
+use super::fingerprint;
+use super::split::Found;
+
+/// Shorter than this, a clipped line says nothing.
+const MIN_LINE_CHARS: usize = 40;
+/// How many failures, beyond those shown in full, are at least named.
+const NAMED: usize = 3;
+
+#[derive(Clone, Copy)]
+pub(super) struct Caps {
+    pub lines: usize,
+    pub chars: usize,
+}
+
+impl Found {
+    fn of_class(&self, class: Class) -> impl Iterator<Item = &Block> {
+        self.blocks.iter().filter(move |block| block.class == class)
+    }
+
+    /// The blocks that say why the check failed. A stack trace counts only where no test has a
+    /// report, since passing tests log them too.
+    pub fn failures(&self) -> Vec<&Block> {
+        let reported = self.of_class(Class::Test).any(|block| !block.is_mention());
+        let counts = |block: &&Block| match block.class {
+            Class::Test if block.is_mention() => !reported && block.environmental,
+            Class::Test | Class::Diagnostic => true,
+            Class::Raised => !reported,
+            Class::Warning => false,
+        };
+        self.blocks.iter().filter(counts).collect()
+    }
+
+    /// The failed tests that are named, but have no report of their own.
+    fn unreported(&self) -> Vec<&Block> {
+        let (mentions, mut named): (Vec<_>, Vec<_>) =
+            self.of_class(Class::Test).partition(|block| block.is_mention());
+        let reports = named.len();
+        for mention in mentions {
+            let name = mention.name();
+            if !named.iter().any(|block| block.mentions(&name)) {
+                named.push(mention);
+            }
+        }
+        named.split_off(reports)
+    }
+
+    pub fn count(&self) -> usize {
+        match self.failures().len() {
+            0 => self.unreported().len(),
+            reported => reported + self.unkept,
+        }
+    }
+}
+
+struct Selection<'a> {
+    lines: BTreeMap<u64, &'a Line>,
+    room: usize,
+}
+
+impl<'a> Selection<'a> {
+    /// Takes all of `lines`, or none if they do not fit.
+    fn take_all(&mut self, lines: impl IntoIterator<Item = &'a Line>) -> bool {
+        let new: Vec<_> =
+            lines.into_iter().filter(|it| !self.lines.contains_key(&it.number)).collect();
+        let fits = self.lines.len() + new.len() <= self.room;
+        if fits {
+            self.lines.extend(new.into_iter().map(|line| (line.number, line)));
+        }
+        fits
+    }
+
+    /// Takes those that fit and that say something new.
+    fn take_each(&mut self, lines: impl IntoIterator<Item = &'a Line>) {
+        for line in lines {
+            if !self.lines.values().any(|taken| taken.text.trim() == line.text.trim()) {
+                self.take_all([line]);
+            }
+        }
+    }
+
+    /// Takes lines of one rank from each of `blocks` in turn.
+    fn share(&mut self, blocks: &[&'a Block], rank: u8) {
+        let mut queues: Vec<_> =
+            blocks.iter().map(|it| ranks(it, rank, rank).into_iter()).collect();
+        loop {
+            let turn: Vec<_> = queues.iter_mut().filter_map(Iterator::next).collect();
+            if turn.is_empty() {
+                return;
+            }
+            self.take_each(turn);
+        }
+    }
+
+    /// Takes the cores of as many of `blocks` as fit, and gives those.
+    fn admit(&mut self, blocks: impl IntoIterator<Item = &'a Block>) -> Vec<&'a Block> {
+        blocks.into_iter().filter(|it| self.take_all(ranks(it, rank::HEAD, rank::CORE))).collect()
+    }
+
+    fn shows(&self, block: &Block) -> bool {
+        block.gist().any(|line| line.role != Role::File && self.lines.contains_key(&line.number))
+    }
+}
+
+fn ranks(block: &Block, best: u8, worst: u8) -> Vec<&Line> {
+    let ranked = block.ranked().into_iter();
+    ranked.filter(|(rank, _)| (best..=worst).contains(rank)).map(|(_, line)| line).collect()
+}
+
+pub(super) fn select(found: &Found, caps: Caps, changed: &[String]) -> String {
+    let room = caps.lines.min((caps.chars / MIN_LINE_CHARS).max(1));
+    let mut failures = found.failures();
+    failures.sort_by_cached_key(|block| !changed.iter().any(|file| block.mentions(file)));
+    let left_out = |selection: &Selection<'_>| {
+        failures.iter().filter(|block| !selection.shows(block)).count() + found.unkept
+    };
+
+    let mut selection = choose(found, &failures, room);
+    let mut closing = None;
+    if left_out(&selection) > 0 && room > 1 {
+        selection = choose(found, &failures, room - 1);
+        closing = Some(format!("[… {} more not shown]", left_out(&selection)));
+    }
+    let lines = selection.lines.values().map(|line| line.text.as_str()).chain(closing.as_deref());
+    fit(&lines.collect::<Vec<_>>(), caps.chars)
+}
+
+fn choose<'a>(found: &'a Found, failures: &[&'a Block], room: usize) -> Selection<'a> {
+    let mut selection = Selection { lines: BTreeMap::new(), room };
+    selection.take_each(&found.exhausted);
+
+    // Failures with the same reason as an earlier one wait until every reason has had its turn.
+    let mut reasons: HashMap<_, usize> = HashMap::new();
+    let (distinct, repeats): (Vec<&Block>, Vec<_>) = failures.iter().partition(|block| {
+        let times = reasons.entry(fingerprint::reason(block)).or_default();
+        *times += 1;
+        // Each place of a diagnostic needs its own fix, while tests tend to share one.
+        *times <= if block.class == Class::Test { 1 } else { NAMED }
+    });
+    let shown = selection.admit(distinct.iter().copied());
+    if shown.is_empty() {
+        selection
+            .take_each(distinct.iter().take(1).flat_map(|it| ranks(it, rank::HEAD, rank::CORE)));
+    }
+    let unreported = found.unreported();
+    let names = || {
+        let blocks = unreported.iter().chain(&repeats).chain(&distinct);
+        blocks
+            .filter(|it| !shown.iter().any(|shown| std::ptr::eq(*shown, **it)))
+            .map(|it| ranks(it, rank::HEAD, rank::HEAD))
+    };
+    names().take(NAMED).for_each(|name| _ = selection.take_all(name));
+
+    // With no report that has a place or an assertion, the format is unknown: trust it less.
+    let understood = failures.iter().any(|it| it.located || it.asserts || it.has(Role::Place));
+    let alarms = || {
+        let late = found.last_loose.iter().rev().filter(|it| it.alarming);
+        late.take(NAMED).chain(&found.alarms).map(|it| &it.line)
+    };
+    let environmental = found.last_loose.iter().filter(|it| it.environmental && !understood);
+    selection.take_each(environmental.map(|it| &it.line));
+    selection.share(&shown, rank::USEFUL);
+    selection.admit(repeats.iter().copied().filter(|it| it.class != Class::Test));
+    names().for_each(|name| _ = selection.take_all(name));
+    selection.share(&repeats, rank::CORE);
+    if !understood {
+        selection.share(&unreported, rank::USEFUL);
+        selection.take_each(alarms());
+    }
+    selection.share(&shown, rank::CONTEXT);
+    // A stack trace ahead of a failed assertion was most likely logged by a test that passed.
+    let asserted = failures.iter().find(|it| it.asserts).map_or(0, |it| it.lines[0].number);
+    selection
+        .admit(found.of_class(Class::Raised).filter(|it| it.lines[0].number > asserted).take(2));
+    let failed = found.summaries.iter().rev().filter(|line| {
+        let text = line.text.to_lowercase();
+        text.contains(|c: char| c.is_ascii_digit())
+            && (text.contains("fail") || text.contains("error"))
+    });
+    selection.take_each(failed.take(1));
+    selection.share(&shown, rank::FILLER);
+
+    if failures.is_empty() && unreported.is_empty() {
+        selection.take_each(found.last_loose.iter().rev().take(NAMED).map(|it| &it.line));
+        selection.admit(found.of_class(Class::Warning));
+    }
+    if !understood {
+        selection.take_each(found.first_loose.iter().take(NAMED).map(|it| &it.line));
+        selection.take_each(found.last_loose.iter().rev().map(|it| &it.line));
+    }
+    if selection.lines.len() < NAMED && failures.is_empty() {
+        selection.take_each(found.tail.iter().rev().take(2 * NAMED));
+    }
+    selection
+}
+
+/// Joins `lines` within `max_chars`, shortening the longest in the middle.
+fn fit(lines: &[&str], max_chars: usize) -> String {
+    let lengths: Vec<_> = lines.iter().map(|line| line.chars().count()).collect();
+    let total = |width: usize| lengths.iter().map(|it| it.min(&width) + 1).sum::<usize>();
+    let width = (1..=LINE_CHARS).rev().find(|it| total(*it) <= max_chars.saturating_add(1));
+    let clipped: Vec<_> = lines.iter().map(|it| clip_middle(it, width.unwrap_or(1))).collect();
+    clip_end(&clipped.join("\n"), max_chars).into_owned()
+}

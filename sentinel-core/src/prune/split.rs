@@ -1,0 +1,547 @@
+//! Splitting output into one block for each failure.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::block::{Block, Class, Line, Role};
+use super::fingerprint::{self, Fingerprint};
+use super::kind::{self, Setting};
+use super::regex;
+use super::shape::{Shape, examined, indent, is_foreign, shape};
+
+/// Of each class. Later failures are only counted and fingerprinted.
+const MAX_BLOCKS: usize = 200;
+const MAX_FINGERPRINTS: usize = 10_000;
+/// Of lines outside any block, from the start and from the end.
+const MAX_LOOSE: usize = 20;
+/// Go tests that have printed something and have not ended.
+const MAX_RUNNING: usize = 64;
+
+static COMPARES: LazyLock<Regex> = LazyLock::new(|| {
+    regex(&[
+        r"(?i)\b(expect(ed|ing)?|want(ed|s)?|got|assert\w*|should|mismatch|not equal|differs?)\b",
+    ])
+});
+static ALARMING: LazyLock<Regex> = LazyLock::new(|| {
+    regex(&[
+        r"(?i)\b(errors?|fail(s|ed|ures?)?|fatal|cannot|can't|could ?n[o']t|unable|invalid|missing|denied|refused)\b",
+        r"(?i)\b(not (found|defined|ok)|no such|undefined|unexpected|mismatch|killed|abort(ed)?|timed out|would reformat)\b",
+    ])
+});
+
+/// A line outside any block.
+#[derive(Clone, Debug)]
+pub(super) struct Loose {
+    pub line: Line,
+    pub alarming: bool,
+    pub environmental: bool,
+}
+
+/// All that is kept of an output.
+#[derive(Debug, Default)]
+pub(super) struct Found {
+    pub blocks: Vec<Block>,
+    /// Failures with a reason that there was no room to keep.
+    pub unkept: usize,
+    /// `None` once there are too many.
+    pub fingerprints: Option<Vec<Fingerprint>>,
+    pub first_loose: Vec<Loose>,
+    pub alarms: Vec<Loose>,
+    pub last_loose: VecDeque<Loose>,
+    pub summaries: VecDeque<Line>,
+    /// The last lines of any shape, for when nothing else is found.
+    pub tail: VecDeque<Line>,
+    /// A line that says that the disk or the memory ran out.
+    pub exhausted: Option<Line>,
+}
+
+/// How captured output ends.
+#[derive(Clone, Copy)]
+enum Capture {
+    AtSection,
+    AtBlank,
+    AtIndent(usize),
+}
+
+pub(super) struct Splitter {
+    found: Found,
+    seen: HashSet<Fingerprint>,
+    /// The names of failed tests that have been listed without a report.
+    mentioned: HashSet<String>,
+    number: u64,
+    open: Option<Block>,
+    capture: Option<Capture>,
+    /// The role of the line before, if it belongs to the open block.
+    previous: Option<Role>,
+    /// The line before, in case this one shows it to be a headline or the source at fault.
+    before: Option<(Shape, Line)>,
+    /// The latest file name or place on a line of its own, outside a block.
+    file: Option<Line>,
+    place: Option<Line>,
+    /// What running Go tests have printed ahead of their verdicts, the current test last.
+    running: VecDeque<(String, Block)>,
+}
+
+impl Default for Splitter {
+    fn default() -> Self {
+        Self {
+            found: Found { fingerprints: Some(Vec::new()), ..Found::default() },
+            seen: HashSet::new(),
+            mentioned: HashSet::new(),
+            number: 0,
+            open: None,
+            capture: None,
+            previous: None,
+            before: None,
+            file: None,
+            place: None,
+            running: VecDeque::new(),
+        }
+    }
+}
+
+fn push_capped<T>(queue: &mut VecDeque<T>, item: T, cap: usize) {
+    if queue.len() == cap {
+        queue.pop_front();
+    }
+    queue.push_back(item);
+}
+
+impl Splitter {
+    /// Decisions rest on `raw`; only `redacted` is kept.
+    pub fn push(&mut self, raw: &str, redacted: &str) {
+        self.number += 1;
+        let text = examined(raw);
+        let shape = shape(text);
+        if shape == Shape::Blank {
+            self.blank();
+            return;
+        }
+        let line = Line::new(self.number, Role::Other, redacted);
+        push_capped(&mut self.found.tail, line.clone(), MAX_LOOSE);
+        if !self.is_captured(shape, text) {
+            self.read(shape, text, line.clone());
+        }
+        self.before = Some((shape, line));
+    }
+
+    pub fn finish(mut self) -> Found {
+        self.close();
+        self.found
+    }
+
+    fn blank(&mut self) {
+        if matches!(self.capture, Some(Capture::AtBlank)) {
+            self.capture = None;
+        }
+        if self.class() == Some(Class::Warning) {
+            self.close();
+        }
+        (self.previous, self.before) = (None, None);
+    }
+
+    fn is_captured(&mut self, shape: Shape, text: &str) -> bool {
+        let ends = match self.capture {
+            None => return false,
+            Some(Capture::AtBlank) => shape == Shape::Pass,
+            Some(Capture::AtIndent(depth)) => indent(text) <= depth,
+            Some(Capture::AtSection) => match shape {
+                Shape::Section => text.starts_with(['=', ' ']),
+                Shape::Summary | Shape::Test => text.starts_with(['_', '=', '!']),
+                _ => false,
+            },
+        };
+        if ends {
+            self.capture = None;
+        }
+        !ends
+    }
+
+    fn class(&self) -> Option<Class> {
+        self.open.as_ref().map(|block| block.class)
+    }
+
+    fn read(&mut self, shape: Shape, text: &str, line: Line) {
+        let in_test = self.class() == Some(Class::Test);
+        let in_report = in_test && self.open.as_ref().is_some_and(|block| !block.is_mention());
+        let indented = indent(text) > 0;
+        match shape {
+            Shape::Noise => self.noise(text),
+            Shape::Running | Shape::Pass => {
+                self.close();
+                self.follow_go_test(shape, text);
+            }
+            Shape::Section => self.close(),
+            Shape::Summary => {
+                self.close();
+                push_capped(&mut self.found.summaries, line, MAX_LOOSE);
+            }
+            Shape::Captured => {
+                self.close();
+                self.capture = Some(match text.trim_start().chars().next() {
+                    Some('-' | '=') => Capture::AtSection,
+                    Some('s') => Capture::AtBlank,
+                    _ => Capture::AtIndent(indent(text)),
+                });
+            }
+            Shape::Log => self.previous = None,
+            // Some tools put a cross before the message of a complaint that they have just placed.
+            Shape::Test if indented && self.is_lone_diagnostic() && !text.is_ascii() => {
+                self.add(Role::Error, text, line);
+            }
+            Shape::Test => self.begin_test(text, line),
+            // Some runners head a report with nothing but the name that they listed earlier.
+            Shape::Other if self.before.is_none() && self.mentioned.contains(text.trim()) => {
+                self.begin(Class::Test, text, line);
+            }
+            // The place in the project from which a template's error comes.
+            Shape::Frame if text.ends_with("required from here") => {
+                self.close();
+                self.place = Some(Line { role: Role::Place, ..line });
+            }
+            Shape::Note if !indented && self.is_about_another_file(text) => self.close(),
+            Shape::Warning if in_test => self.previous = None,
+            Shape::Warning if text.starts_with("  ! ") && self.is_lone_diagnostic() => {
+                self.open.iter_mut().for_each(|block| block.class = Class::Warning);
+                self.add(Role::Error, text, line);
+            }
+            Shape::Warning => self.begin(Class::Warning, text, line),
+            Shape::Diagnostic if indented && !in_test && !self.running.is_empty() => {
+                self.hold_for_go_test(Role::Error, text, line);
+            }
+            Shape::Diagnostic if in_test && (indented || !text.contains("error")) => {
+                self.add(Role::Error, text, line);
+            }
+            Shape::Diagnostic => self.begin(Class::Diagnostic, text, line),
+            Shape::Listed if !in_test => self.begin(Class::Diagnostic, text, line),
+            Shape::Complaint if in_test && (indented || in_report) => {
+                self.add(Role::Error, text, line)
+            }
+            Shape::Complaint if self.continues_complaint(text) => {
+                self.add(Role::Detail, text, line)
+            }
+            Shape::Complaint => self.begin(Class::Diagnostic, text, line),
+            Shape::Traceback | Shape::Raised | Shape::Assertion => self.raised(shape, text, line),
+            Shape::Cause if self.open.is_none() => self.begin(Class::Diagnostic, text, line),
+            Shape::Arrow if self.is_after_unknown_headline() => self.promote_headline(text, line),
+            Shape::File if !indented && !in_test => {
+                self.close();
+                self.file = Some(Line { role: Role::File, ..line.clone() });
+                self.loose(shape, text, line);
+            }
+            _ => self.body(shape, text, line),
+        }
+    }
+
+    fn noise(&mut self, text: &str) {
+        let text = text.trim();
+        if text.starts_with("failureType: 'subtestsFailed'") {
+            // A suite that fails only because of its tests adds nothing to them.
+            self.open = None;
+            self.capture = Some(Capture::AtSection);
+        } else if text.starts_with("error: |") {
+            self.previous = Some(Role::Error);
+        } else if text.contains('^')
+            && let (Some(block), Some((Shape::Source | Shape::Other, source))) =
+                (&mut self.open, &self.before)
+        {
+            block.lines.retain(|line| line.number != source.number);
+            if block.lines.last().is_none_or(|line| line.role != Role::ForeignPlace) {
+                block.add(Line { role: Role::Marked, ..source.clone() });
+            }
+        } else if text.ends_with(':') || text.ends_with("|-") {
+            self.previous = None;
+        }
+        if let Some(block) = self.open.as_mut().filter(|_| text.contains("ERR_ASSERTION")) {
+            block.asserts = true;
+        }
+    }
+
+    fn is_lone_diagnostic(&self) -> bool {
+        self.open
+            .as_ref()
+            .is_some_and(|it| it.class == Class::Diagnostic && it.located && it.lines.len() == 1)
+    }
+
+    fn is_about_another_file(&self, note: &str) -> bool {
+        let file = note.split(':').next().filter(|file| file.contains('.'));
+        file.zip(self.open.as_ref()).is_some_and(|(file, block)| !block.mentions(file))
+    }
+
+    /// npm and Maven repeat their prefix on every line of one message.
+    fn continues_complaint(&self, text: &str) -> bool {
+        let prefix =
+            ["npm error", "npm ERR!", "[ERROR]"].into_iter().find(|it| text.starts_with(it));
+        let head = self.open.as_ref().and_then(|block| block.lines.first());
+        prefix.zip(head).is_some_and(|(prefix, head)| head.text.starts_with(prefix))
+    }
+
+    fn is_after_unknown_headline(&self) -> bool {
+        matches!(&self.before, Some((Shape::Other, line)) if indent(&line.text) <= 2)
+    }
+
+    /// An arrow to a place makes the line above it a headline, whatever its words.
+    fn promote_headline(&mut self, text: &str, line: Line) {
+        let Some((_, head)) = self.before.take() else { return };
+        if let Some(block) = &mut self.open {
+            block.lines.retain(|line| line.number != head.number);
+        }
+        self.begin(Class::Diagnostic, "", head);
+        self.add(Role::Place, text, line);
+    }
+
+    fn raised(&mut self, shape: Shape, text: &str, line: Line) {
+        let belongs = self.open.as_ref().is_some_and(|block| match block.class {
+            Class::Test => true,
+            Class::Raised => {
+                indent(text) > 0
+                    || shape == Shape::Traceback && block.innermost_last
+                    || block.innermost_last && self.previous.is_some()
+            }
+            Class::Diagnostic => !block.located || indent(text) > 0,
+            Class::Warning => false,
+        });
+        if !belongs {
+            self.close();
+            let mut block = Block::new(Class::Raised);
+            // Node quotes the place and the source ahead of the error.
+            block.lines.extend(self.place.take().filter(|place| place.number + 5 >= line.number));
+            self.open = Some(block);
+        }
+        match (shape, &mut self.open) {
+            (Shape::Traceback, Some(block)) => block.innermost_last = true,
+            (Shape::Assertion, _) => self.add(Role::Assertion, text, line),
+            // A Rust panic gives its place here and its message on the next line.
+            _ if text.contains(" panicked at ") && text.ends_with(':') => {
+                self.add(Role::Place, text, line);
+                self.previous = Some(Role::Error);
+            }
+            _ => self.add(Role::Error, text, line),
+        }
+    }
+
+    fn begin(&mut self, class: Class, text: &str, line: Line) {
+        self.close();
+        let shape = shape(text);
+        let mut block = Block::new(class);
+        block.located = matches!(shape, Shape::Diagnostic | Shape::Listed);
+        if indent(text) > 0 && class != Class::Test {
+            block.lines.extend(self.file.clone());
+        }
+        block.lines.extend(self.place.take_if(|place| place.text.ends_with("required from here")));
+        self.open = Some(block);
+        self.add(Role::Head, text, line);
+    }
+
+    fn begin_test(&mut self, text: &str, line: Line) {
+        self.begin(Class::Test, text, line);
+        let held = self.take_go_test(text);
+        let Some(block) = &mut self.open else { return };
+        block.innermost_last = text.starts_with('_');
+        if let Some(mut held) = held {
+            held.lines.append(&mut block.lines);
+            *block = held;
+        }
+        // pytest's closing list repeats the start of each report.
+        if text.starts_with("FAILED ") && text.contains("::") {
+            self.close();
+        }
+    }
+
+    fn follow_go_test(&mut self, shape: Shape, text: &str) {
+        let held = self.take_go_test(text);
+        if let Some(name) = go_test_name(text).filter(|_| shape == Shape::Running) {
+            let block = held.unwrap_or_else(|| Block::new(Class::Test));
+            self.running.retain(|(_, block)| !block.lines.is_empty());
+            push_capped(&mut self.running, (name.to_owned(), block), MAX_RUNNING);
+        } else if text.starts_with("ok") {
+            self.running.clear();
+        }
+    }
+
+    fn take_go_test(&mut self, text: &str) -> Option<Block> {
+        let name = go_test_name(text)?;
+        let index = self.running.iter().position(|(running, _)| running == name)?;
+        self.running.remove(index).map(|(_, block)| block)
+    }
+
+    fn hold_for_go_test(&mut self, role: Role, text: &str, line: Line) {
+        if let Some((_, block)) = self.running.back_mut() {
+            self.previous = Some(add_to(block, role, text, line));
+        }
+    }
+
+    fn body(&mut self, shape: Shape, text: &str, line: Line) {
+        let carries_on =
+            matches!(self.previous, Some(Role::Assertion | Role::Error | Role::Detail));
+        let indented = indent(text) > 0;
+        let role = match shape {
+            Shape::Frame | Shape::Arrow if is_foreign(text) => Role::ForeignPlace,
+            Shape::Frame | Shape::Arrow => Role::Place,
+            Shape::Value | Shape::Label => Role::Value,
+            Shape::Cause => Role::Error,
+            Shape::Detail => Role::Detail,
+            Shape::Marked => Role::Marked,
+            Shape::Note => Role::Note,
+            Shape::Source => return,
+            _ if carries_on => Role::Detail,
+            _ => Role::Other,
+        };
+        let Some(block) = &self.open else {
+            if indented && self.previous.is_some() && !self.running.is_empty() {
+                return self.hold_for_go_test(role, text, line);
+            }
+            return self.loose(shape, text, line);
+        };
+        let after_head = self.previous == Some(Role::Head);
+        let ends_in_colon = self.before.as_ref().is_some_and(|(_, it)| it.text.ends_with(':'));
+        let role = match (role, block.class) {
+            (Role::Other, Class::Test) if after_head && wraps_its_name(block, text) => Role::Head,
+            (Role::Other, _) if self.previous == Some(Role::Value) && ends_in_colon => Role::Value,
+            // Python quotes source between its frames, and Go names a function before each.
+            (Role::Other | Role::Value, _) if block.innermost_last && text.starts_with("    ") => {
+                return;
+            }
+            (Role::Other, _) if is_go_call(text) => return,
+            (Role::Other, Class::Diagnostic) if after_head && (indented || !block.located) => {
+                Role::Detail
+            }
+            // Perhaps source, quoted as it is; a caret under it will tell.
+            (Role::Other, Class::Diagnostic) if after_head => Role::Other,
+            // What starts at the margin is no longer part of a compiler's message or a stack.
+            (Role::Other, class) if class != Class::Test && !indented && shape == Shape::Other => {
+                if !block.innermost_last || block.has(Role::Error) {
+                    self.close();
+                    return self.loose(shape, text, line);
+                }
+                Role::Error
+            }
+            (role, _) => role,
+        };
+        if shape == Shape::Label {
+            self.noise("^");
+        }
+        self.add(role, text, line);
+    }
+
+    fn add(&mut self, role: Role, text: &str, line: Line) {
+        let Some(block) = &mut self.open else { return };
+        let own_words = matches!(role, Role::Error | Role::Detail | Role::Head | Role::Note);
+        if block.class == Class::Diagnostic
+            && !block.located
+            && own_words
+            && kind::is_exhaustion(text)
+        {
+            self.found.exhausted.get_or_insert_with(|| line.clone());
+        }
+        self.previous = Some(add_to(block, role, text, line));
+    }
+
+    fn loose(&mut self, shape: Shape, text: &str, line: Line) {
+        self.previous = None;
+        match shape {
+            Shape::Note | Shape::Marked | Shape::Label => return,
+            Shape::Frame if is_foreign(text) => return,
+            Shape::Frame => self.place = Some(Line { role: Role::Place, ..line.clone() }),
+            _ => {}
+        }
+        let environmental = !COMPARES.is_match(text) && kind::is_environmental(text, Setting::Tool);
+        let complains = environmental || ALARMING.is_match(text);
+        if complains && self.found.fingerprints.is_some() {
+            self.remember(fingerprint::of_line(&line));
+        }
+        let alarming = complains || matches!(shape, Shape::Value | Shape::Frame);
+        let loose = Loose { line, alarming, environmental };
+        if alarming && self.found.alarms.len() < MAX_LOOSE {
+            self.found.alarms.push(loose.clone());
+        }
+        if self.found.first_loose.len() < MAX_LOOSE {
+            self.found.first_loose.push(loose.clone());
+        }
+        push_capped(&mut self.found.last_loose, loose, MAX_LOOSE);
+    }
+
+    fn remember(&mut self, fingerprint: Fingerprint) {
+        match &mut self.found.fingerprints {
+            Some(all) if all.len() < MAX_FINGERPRINTS => all.push(fingerprint),
+            all => *all = None,
+        }
+    }
+
+    fn close(&mut self) {
+        self.previous = None;
+        let Some(block) = self.open.take().filter(|block| !block.lines.is_empty()) else { return };
+        let identity = fingerprint::identity(&block);
+        if self.seen.contains(&identity) {
+            return;
+        }
+        let alike = |it: &&Block| it.class == block.class && it.is_mention() == block.is_mention();
+        let has_room = self.found.blocks.iter().filter(alike).count() < MAX_BLOCKS;
+        if block.class != Class::Warning {
+            self.remember(fingerprint::of_block(&block));
+            self.found.unkept += usize::from(!has_room && !block.is_mention());
+        }
+        if has_room {
+            self.seen.insert(identity);
+            self.mentioned.extend(block.is_mention().then(|| block.name()));
+            self.found.blocks.push(block);
+        }
+    }
+}
+
+/// Adds a line, notes what it shows, and returns the role that it got.
+fn add_to(block: &mut Block, role: Role, text: &str, line: Line) -> Role {
+    let in_test = block.class == Class::Test;
+    let compares = in_test && role == Role::Error && COMPARES.is_match(text);
+    let role = if compares { Role::Assertion } else { role };
+    block.located |= role == Role::Place && block.class == Class::Diagnostic;
+    block.asserts |=
+        role == Role::Assertion || (in_test && role == Role::Value && COMPARES.is_match(text));
+
+    // A test's name is not an error, but the message after it on a summary line is.
+    let message = match role {
+        Role::Head if in_test => text
+            .split_once(" - ")
+            .map(|(_, it)| it)
+            .filter(|it| text.starts_with(['F', 'E']) && !COMPARES.is_match(it)),
+        Role::Head | Role::Error | Role::Detail | Role::Note => Some(text),
+        Role::Other if !COMPARES.is_match(text) && indent(text) > 0 && !block.located => Some(text),
+        _ => None,
+    };
+    let setting = match block.class {
+        Class::Test => Setting::Test,
+        _ if block.located => Setting::Source,
+        _ => Setting::Tool,
+    };
+    let environmental = message.is_some_and(|message| kind::is_environmental(message, setting));
+    block.environmental |= environmental;
+    let role =
+        if environmental && matches!(role, Role::Other | Role::Note) { Role::Error } else { role };
+    block.add(Line { role, ..line });
+    role
+}
+
+/// Mocha puts each suite of a name on its own line, and Minitest the name under `Failure:`.
+fn wraps_its_name(block: &Block, text: &str) -> bool {
+    let mut heads = block.with(Role::Head).map(|line| line.text.trim());
+    let (first, last) = (heads.next().unwrap_or(""), heads.next_back());
+    let numbered = first.starts_with(|c: char| c.is_ascii_digit());
+    let unfinished = last.is_none_or(|last| !last.ends_with(':'));
+    unfinished
+        && (first.ends_with("Failure:")
+            || first.ends_with("Error:")
+            || (numbered && indent(text) > 6))
+}
+
+fn go_test_name(text: &str) -> Option<&str> {
+    let text = text.trim_start();
+    text.strip_prefix("=== ").or(text.strip_prefix("--- "))?.split_whitespace().nth(1)
+}
+
+fn is_go_call(text: &str) -> bool {
+    static CALL: LazyLock<Regex> =
+        LazyLock::new(|| regex(&[r"^\s*(created by .*|[\w./*()\[\]-]+\((\{?0x.*|\.\.\.)?\))$"]));
+    CALL.is_match(text)
+}

@@ -1,0 +1,183 @@
+//! When the gate is owed, and whether a failure sends the agent back. A pure machine.
+
+use host_core::Time;
+
+use crate::{Changed, Config, Outcome, RunId, TreeId};
+
+/// What a [`Repair`] wants of its host.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RepairStep {
+    /// Run the gate for these changes, and give its outcome to [`Repair::answer`].
+    Verify {
+        /// Names this run in the answer.
+        id: RunId,
+        /// What has changed since the checks last passed.
+        changed: Changed,
+    },
+    /// Only an input can help.
+    Wait(Time),
+    /// What to do about the agent's stop.
+    Done(Decision),
+}
+
+/// What becomes of an agent that has stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Decision {
+    /// No gate is owed.
+    Unchanged,
+    /// The gate is owed, but the agent is waiting for something. Ask again when that ends.
+    NotYet,
+    /// The gate ran, and there is nothing that the agent should mend.
+    Finished(Outcome),
+    /// The agent gets the failure and goes on.
+    SendBack {
+        /// From 1.
+        attempt: u32,
+    },
+    /// The checks fail, and the agent is not sent back.
+    GaveUp(GiveUp),
+}
+
+/// Why the repair loop ended with the checks failing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum GiveUp {
+    /// The prompt's attempts are spent, or repair is off.
+    OutOfAttempts,
+    /// The last round changed nothing.
+    NoChange,
+    /// The last round came back to a state that had already failed.
+    Repeated,
+}
+
+/// Follows one agent from prompt to prompt. A tree of `None` is one that could not be scanned.
+#[derive(Clone, Debug)]
+pub struct Repair {
+    max_attempts: u32,
+    attempts: u32,
+    /// The changes since the checks last passed.
+    unverified: Changed,
+    owed: bool,
+    /// The tree before the first of those changes; coming back to it cancels the debt.
+    clean: Option<TreeId>,
+    /// The trees that have failed since the prompt, the latest last.
+    failed: Vec<TreeId>,
+    changed_since_failure: bool,
+    issued: u64,
+    phase: Phase,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Phase {
+    Working,
+    Due,
+    Verifying(RunId),
+    Decided(Decision),
+}
+
+impl Repair {
+    /// A loop that owes nothing.
+    pub fn new(_now: Time, config: &Config) -> Self {
+        Self {
+            max_attempts: config.max_attempts,
+            attempts: 0,
+            unverified: Changed::default(),
+            owed: false,
+            clean: None,
+            failed: Vec::new(),
+            changed_since_failure: true,
+            issued: 0,
+            phase: Phase::Working,
+        }
+    }
+
+    /// The user has sent a prompt, which renews the attempts. A wake-up is not a prompt.
+    pub fn prompt(&mut self, _now: Time, config: &Config, tree: Option<TreeId>) {
+        (self.max_attempts, self.attempts) = (config.max_attempts, 0);
+        (self.changed_since_failure, self.phase) = (true, Phase::Working);
+        self.failed.clear();
+        if !self.owed {
+            self.clean = tree;
+        }
+    }
+
+    /// The agent has changed files that are not excluded.
+    pub fn changed(&mut self, _now: Time, changed: Changed) {
+        if !changed.is_empty() {
+            self.unverified.merge(changed);
+            (self.owed, self.changed_since_failure, self.phase) = (true, true, Phase::Working);
+        }
+    }
+
+    /// The agent has ended its turn, or the wait that held up the gate is over. `waiting` says
+    /// whether something that it started since the prompt will wake it.
+    pub fn stopped(&mut self, _now: Time, tree: Option<TreeId>, waiting: bool) {
+        self.owed &= tree.is_none() || tree != self.clean;
+        self.phase = match (self.owed, waiting) {
+            (false, _) => Phase::Decided(Decision::Unchanged),
+            (true, true) => Phase::Decided(Decision::NotYet),
+            (true, false) => Phase::Due,
+        };
+    }
+
+    /// Whether the agent has made changes that the gate has yet to settle.
+    pub fn is_owed(&self) -> bool {
+        self.owed
+    }
+
+    /// What to do next.
+    pub fn step(&mut self, _now: Time) -> RepairStep {
+        match self.phase {
+            Phase::Working | Phase::Verifying(_) => RepairStep::Wait(Time::NEVER),
+            Phase::Decided(decision) => RepairStep::Done(decision),
+            Phase::Due => {
+                self.issued += 1;
+                self.phase = Phase::Verifying(RunId(self.issued));
+                RepairStep::Verify { id: RunId(self.issued), changed: self.unverified.clone() }
+            }
+        }
+    }
+
+    /// Gives the gate's outcome, and the tree that it judged, less the files that checks write.
+    /// If the gate is cancelled, give no answer: it stays owed.
+    pub fn answer(&mut self, _now: Time, id: RunId, outcome: Outcome, tree: Option<TreeId>) {
+        if !matches!(self.phase, Phase::Verifying(pending) if pending == id) {
+            return;
+        }
+        let decision = match outcome {
+            Outcome::Failed => self.after_failure(tree),
+            _ => Decision::Finished(outcome),
+        };
+        self.clean = None;
+        self.owed =
+            matches!(decision, Decision::SendBack { .. } | Decision::Finished(Outcome::Stale));
+        if matches!(outcome, Outcome::Passed | Outcome::KnownFailures) {
+            self.verified();
+        }
+        self.phase = Phase::Decided(decision);
+    }
+
+    /// The whole gate has passed on the present tree, perhaps because the user ran it.
+    pub(crate) fn verified(&mut self) {
+        (self.unverified, self.owed, self.clean) = (Changed::default(), false, None);
+        self.failed.clear();
+    }
+
+    fn after_failure(&mut self, tree: Option<TreeId>) -> Decision {
+        let changed = std::mem::replace(&mut self.changed_since_failure, false);
+        let seen = tree.and_then(|tree| self.failed.iter().rev().position(|it| *it == tree));
+        match seen {
+            _ if !changed => Decision::GaveUp(GiveUp::NoChange),
+            Some(0) => Decision::GaveUp(GiveUp::NoChange),
+            Some(_) => Decision::GaveUp(GiveUp::Repeated),
+            None if self.attempts >= self.max_attempts => Decision::GaveUp(GiveUp::OutOfAttempts),
+            None => {
+                self.failed.extend(tree);
+                self.attempts += 1;
+                Decision::SendBack { attempt: self.attempts }
+            }
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! The texts about a verdict.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::PathBuf;
+
+use text_core::clip_middle;
+
+use super::some_of;
+use super::status::duration;
+use crate::config::TOML_FILE;
+use crate::{Check, CheckResult, Config, ConfigError, GiveUp, Kind, Outcome, Status, Verdict};
+
+const COMMAND_CHARS: usize = 200;
+
+pub(crate) const SNAPSHOT_LATE: &str = "The snapshot is taking too long, so the agent goes on without it. \
+    Files that were not saved in time cannot be rewound.";
+
+/// The line that stands in for an earlier failure of `check` once that is cleared.
+pub fn superseded(check: &str) -> String {
+    format!("[sentinel] Superseded: this failure of `{check}` is gone in a later run.")
+}
+
+/// What became of a check, as the rest of a sentence that starts with its name.
+fn ending(result: &CheckResult) -> String {
+    match &result.status {
+        Status::Passed => "passed".to_owned(),
+        Status::Known(failures) => format!("has no new failures; {} known", failures.count),
+        Status::Failed(failure) => match failure.pruned.kind {
+            Kind::Code => "failed".to_owned(),
+            Kind::Timeout => format!("timed out after {}", duration(result.elapsed)),
+            Kind::MissingCommand => "could not run: a command is missing".to_owned(),
+            Kind::Environment => {
+                "could not run because of the environment, not the code".to_owned()
+            }
+        },
+    }
+}
+
+/// The command, the lines that matter, and where the rest is.
+fn details(result: &CheckResult) -> String {
+    let Some(failure) = result.failure() else { return String::new() };
+    let folder = result.check.cwd.as_ref().map(|folder| format!("in {}", folder.display()));
+    let facts: Vec<_> =
+        folder.into_iter().chain(failure.exit.map(|exit| exit.to_string())).collect();
+    let mut lines = vec![format!("$ {}", clip_middle(result.check.cmd.trim(), COMMAND_CHARS))];
+    if !facts.is_empty() {
+        lines[0] += &format!("  ({})", facts.join(", "));
+    }
+    lines.push(match failure.pruned.text.as_str() {
+        "" => "(no output)".to_owned(),
+        text => text.to_owned(),
+    });
+    lines.extend(failure.log.iter().map(|log| format!("Whole output: {log}")));
+    lines.extend(failure.advice.clone());
+    lines.join("\n")
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let passed = || {
+            some_of(
+                self.results
+                    .iter()
+                    .filter(|it| it.status == Status::Passed)
+                    .map(|it| &it.check.name),
+            )
+        };
+        match (self.outcome, self.blocking()) {
+            (Outcome::Stale, _) => write!(f, "Not verified: the result is stale.")?,
+            (Outcome::NoChecks, _) => write!(f, "Not verified: no checks apply.")?,
+            (Outcome::Failed, Some(result)) => {
+                write!(f, "`{}` {}.\n{}", result.check.name, ending(result), details(result))?;
+            }
+            (_, Some(result)) => {
+                write!(
+                    f,
+                    "Not verified: `{}` {}.\n{}",
+                    result.check.name,
+                    ending(result),
+                    details(result)
+                )?;
+            }
+            (Outcome::KnownFailures, _) => {
+                write!(f, "Checked: no new failures; {} known.", self.known())?
+            }
+            (Outcome::Passed, _) if passed().is_empty() => write!(f, "No blocking check ran.")?,
+            (Outcome::Passed, _) => write!(f, "Passed: {}.", passed())?,
+            _ => write!(f, "Not verified: no check could run.")?,
+        }
+        let others =
+            self.results.iter().filter(|it| it.failure().is_some() && Some(*it) != self.blocking());
+        for result in others.filter(|_| self.outcome != Outcome::Stale) {
+            let lead = if result.check.warn_only { "Warning" } else { "Also" };
+            write!(f, "\n{lead}: `{}` {}.", result.check.name, ending(result))?;
+            // Beside a blocking failure, the room goes to that.
+            if self.blocking().is_none() {
+                write!(f, "\n{}", details(result))?;
+            }
+        }
+        self.caveats.iter().try_for_each(|caveat| write!(f, "\nNote: {caveat}"))
+    }
+}
+
+pub(crate) fn send_back(
+    verdict: &Verdict,
+    attempt: u32,
+    config: &Config,
+    dependents: &[(String, Vec<String>)],
+) -> String {
+    let mut text =
+        format!("[sentinel] Not done (repair {attempt} of {}): {verdict}", config.max_attempts);
+    for (file, users) in dependents {
+        text += &config.redactor.redact(&format!("\n{file} is used by {}", users.join(", ")));
+    }
+    text + "\nMend the cause. If that lies outside your task, change nothing and say why."
+}
+
+fn reason(why: GiveUp, config: &Config) -> String {
+    match why {
+        GiveUp::OutOfAttempts if config.max_attempts == 0 => "repair is off".to_owned(),
+        GiveUp::OutOfAttempts => format!("repair {0} of {0} did not mend it", config.max_attempts),
+        GiveUp::NoChange => "the last round changed nothing".to_owned(),
+        GiveUp::Repeated => "the last round came back to an earlier state".to_owned(),
+    }
+}
+
+pub(crate) fn gave_up_notice(verdict: &Verdict, why: GiveUp, config: &Config) -> String {
+    let mut text = format!("Gave up, since {}. {verdict}", reason(why, config));
+    if verdict.blocking().is_some_and(|result| result.failures().is_some()) {
+        text += "\nIf these failures are old, /sentinel accept records them as known.";
+    }
+    text
+}
+
+pub(crate) fn gave_up_note(verdict: &Verdict, why: GiveUp, config: &Config) -> String {
+    let reason = reason(why, config);
+    format!("[sentinel] Gave up, since {reason}. Do not claim that the work is verified. {verdict}")
+}
+
+pub(crate) fn hint(result: &CheckResult, overtaken: bool) -> String {
+    let edit = if overtaken { "an earlier edit" } else { "your edit" };
+    format!(
+        "[sentinel] Hint: `{}` fails after {edit}, which is fine partway through a larger change.\n{}",
+        result.check.name,
+        details(result)
+    )
+}
+
+/// The same each time, so that it is said once.
+pub(crate) fn hint_could_not_run(result: &CheckResult) -> String {
+    let failure = result.failure();
+    let cause = match failure.and_then(|it| it.advice.as_deref()) {
+        Some(advice) => format!("timed out. {advice}"),
+        None => format!("{}. /sentinel verify {} shows why.", ending(result), result.check.name),
+    };
+    format!("No hints after edits: `{}` {cause}", result.check.name)
+}
+
+pub(crate) fn raise_timeout(check: &Check, config: &Config) -> String {
+    let (name, longer) = (&check.name, check.timeout.as_millis().saturating_mul(2));
+    let file = config.file.as_deref().unwrap_or(TOML_FILE);
+    let lists = config.after_edit.iter().chain(&config.before_done);
+    let is_configured =
+        lists.flatten().any(|it| it.name == *name) && !config.timeouts.contains_key(name);
+    let line = match (is_configured, file == TOML_FILE) {
+        (true, true) => format!("timeoutMs = {longer}"),
+        (true, false) => format!("timeoutMs: {longer}"),
+        (false, true) => format!("checks.timeoutMs.{name:?} = {longer}"),
+        (false, false) => format!("checks: {{ timeoutMs: {{ {name:?}: {longer} }} }}"),
+    };
+    let place = if is_configured { format!("that step in {file}") } else { file.to_owned() };
+    format!("To allow more time, put this in {place}: {line}")
+}
+
+pub(crate) fn no_checks_because(error: &ConfigError, config: &Config) -> String {
+    config.redactor.redact(&format!("No checks will run: {error}")).into_owned()
+}
+
+pub(crate) fn config_changed(file: &str) -> String {
+    format!(
+        "the checks changed during this run: {file} was edited. The earlier settings were used; the new ones apply from the next prompt."
+    )
+}
+
+pub(crate) fn check_changed(old: &Check, new: Option<&Check>) -> String {
+    let now = new.map_or("it is gone".to_owned(), |new| new.why.clone());
+    format!("the checks changed during this run: `{}`. Before: {}. Now: {now}.", old.name, old.why)
+}
+
+pub(crate) fn manifest_broken(error: &ConfigError) -> String {
+    format!("the checks changed during this run: a manifest no longer reads ({error}).")
+}
+
+pub(crate) fn ran_again(files: &BTreeSet<PathBuf>) -> String {
+    let files = some_of(files.iter().map(|file| file.display()));
+    format!(
+        "{files} changed while the checks ran, so that result was stale and they were started again."
+    )
+}
+
+pub(crate) fn stale(files: &BTreeSet<PathBuf>) -> String {
+    let files = some_of(files.iter().map(|file| file.display()));
+    format!(
+        "files changed during both runs of the checks, last {files}. If a check writes them, add them to `exclude`."
+    )
+}

@@ -1,0 +1,137 @@
+//! What a model reads and calls: the tools, their arguments, the prompt rules and the messages.
+
+#[cfg(all(feature = "disk", unix))]
+mod checkpoints;
+mod messages;
+mod status;
+
+use host_core::ToolSpec;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+#[cfg(all(feature = "disk", unix))]
+pub use checkpoints::{checkpoint_line, checkpoint_list, rewound};
+pub use messages::superseded;
+pub(crate) use messages::*;
+pub(crate) use status::*;
+
+use crate::Check;
+
+/// The name of the tool that [`Session::verify`](crate::Session::verify) answers.
+pub const VERIFY: &str = "sentinel_verify";
+/// The name of the tool that `Session::rewind_tool` answers.
+pub const REWIND: &str = "sentinel_rewind";
+
+/// The prompt rules. [`Session::guidance`](crate::Session::guidance) adds the checks' names.
+pub const GUIDANCE: &str = "\
+- When you stop after changing files, the project's checks run, and a failure comes back to you.
+- Say that something works only if you saw it pass; otherwise say that it is unverified.
+- Mend the cause of a failure. Never weaken, skip or delete a check or a test to get past it.
+- If the fix lies outside your task, stop and explain; do not widen the change.";
+
+/// The tools to register.
+pub fn specs() -> Vec<ToolSpec> {
+    vec![
+        ToolSpec::new(
+            VERIFY,
+            "Run the project's checks now and get only the lines that matter. A result is reused \
+             when you stop, if no file has changed since.",
+            json!({
+                "type": "object",
+                "properties": {"step": {"type": "string", "description": "One check's name; default all"}},
+            }),
+        ),
+        ToolSpec::new(
+            REWIND,
+            "List this session's checkpoints, one per prompt that changed files, or put one's files \
+             back as they were before it. Files changed since are left alone.",
+            json!({
+                "type": "object",
+                "properties": {
+                    "action": {"type": "string", "enum": ["list", "restore"]},
+                    "id": {"type": "string", "description": "Checkpoint number; default the newest run"},
+                },
+                "required": ["action"],
+            }),
+        ),
+    ]
+}
+
+/// A tool's arguments are not what its schema says.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("invalid arguments: {0}")]
+pub struct ArgumentError(String);
+
+fn parse<'a, T: Deserialize<'a>>(arguments: &'a Value) -> Result<T, ArgumentError> {
+    serde_path_to_error::deserialize(arguments).map_err(|error| ArgumentError(error.to_string()))
+}
+
+/// The check that a call of [`VERIFY`] names; `None` for all.
+pub fn parse_verify(arguments: &Value) -> Result<Option<String>, ArgumentError> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields, expecting = "an object")]
+    struct Arguments {
+        step: Option<String>,
+    }
+    let step = parse::<Option<Arguments>>(arguments)?.and_then(|it| it.step);
+    Ok(step.map(|step| step.trim().to_owned()).filter(|step| !step.is_empty()))
+}
+
+/// A call of [`REWIND`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RewindCall {
+    /// Show the checkpoints.
+    List,
+    /// Rewind this one, or the newest run.
+    Restore(Option<String>),
+}
+
+/// Reads the arguments of [`REWIND`].
+pub fn parse_rewind(arguments: &Value) -> Result<RewindCall, ArgumentError> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "lowercase")]
+    enum Action {
+        List,
+        Restore,
+    }
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields, expecting = "an object")]
+    struct Arguments {
+        action: Action,
+        #[serde(default)]
+        id: Value,
+    }
+    let Arguments { action, id } = parse(arguments)?;
+    Ok(match (action, id) {
+        (Action::List, _) => RewindCall::List,
+        (_, Value::Null) => RewindCall::Restore(None),
+        (_, Value::String(id)) => RewindCall::Restore(Some(id).filter(|id| !id.trim().is_empty())),
+        (_, id) => RewindCall::Restore(Some(id.to_string())),
+    })
+}
+
+pub(crate) fn guidance(checks: &[Check], graph: bool) -> String {
+    let mut text = match checks {
+        [] => {
+            format!("{GUIDANCE}\nNo checks are set up at present, so nothing is verified for you.")
+        }
+        _ => format!("{GUIDANCE}\nThe checks: {}.", some_of(checks.iter().map(|it| &it.name))),
+    };
+    if graph {
+        text +=
+            "\nIf you have mindplace_explain, it shows what depends on the code that you change.";
+    }
+    text
+}
+
+/// The first few of `items`, and how many more there are.
+fn some_of(items: impl IntoIterator<Item = impl ToString>) -> String {
+    const SHOWN: usize = 6;
+    let mut items = items.into_iter();
+    let shown: Vec<_> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

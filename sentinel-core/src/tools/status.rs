@@ -1,0 +1,107 @@
+//! The texts about a session as a whole.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::some_of;
+use crate::{Check, Checks, Config, ConfigError, Known, Outcome, Verdict};
+
+pub(crate) const NOT_RUN: &str = "not run";
+pub(crate) const NOT_YET: &str = "not verified yet";
+
+pub(super) fn duration(duration: Duration) -> String {
+    match duration.as_secs() {
+        0 => format!("{} ms", duration.as_millis()),
+        seconds @ ..120 => format!("{seconds} s"),
+        seconds => format!("{} min", seconds / 60),
+    }
+}
+
+fn blocking_name(verdict: &Verdict) -> &str {
+    verdict.blocking().map_or("a check", |result| &result.check.name)
+}
+
+pub(crate) fn standing(verdict: &Verdict) -> String {
+    let standing = match verdict.outcome {
+        Outcome::Passed if verdict.results.iter().any(|it| it.failure().is_some()) => {
+            "passed with warnings".to_owned()
+        }
+        Outcome::Passed => "passed".to_owned(),
+        Outcome::KnownFailures => format!("no new failures; {} known", verdict.known()),
+        Outcome::Failed => format!("{} failed", blocking_name(verdict)),
+        Outcome::Environment => format!("not verified: {} could not run", blocking_name(verdict)),
+        Outcome::NoChecks => "not verified: no checks".to_owned(),
+        Outcome::Stale => "not verified: stale".to_owned(),
+    };
+    if verdict.is_green() && !verdict.caveats.is_empty() {
+        standing + ", with a note"
+    } else {
+        standing
+    }
+}
+
+pub(crate) fn repairing(verdict: &Verdict, attempt: u32, config: &Config) -> String {
+    format!("{} failed; repair {attempt} of {}", blocking_name(verdict), config.max_attempts)
+}
+
+pub(crate) fn gave_up_standing(verdict: &Verdict) -> String {
+    format!("gave up: {} fails", blocking_name(verdict))
+}
+
+fn list(f: &mut fmt::Formatter<'_>, title: &str, checks: &[Check]) -> fmt::Result {
+    write!(f, "{title}:{}", if checks.is_empty() { " none" } else { "" })?;
+    for check in checks {
+        write!(f, "\n  {}: {}", check.name, check.cmd.trim())?;
+        let mut facts = vec![format!("up to {}", duration(check.timeout))];
+        facts.extend(check.cwd.iter().map(|folder| format!("in {}", folder.display())));
+        facts.extend(check.warn_only.then(|| "warning only".to_owned()));
+        write!(f, "  ({})", facts.join(", "))?;
+        if f.alternate() {
+            write!(f, "\n    why: {}", check.why)?;
+            if !check.files.patterns().is_empty() {
+                write!(f, "\n    when: {}", some_of(check.files.patterns()))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Both lists; with `{:#}`, also why each check is there. Commands are not redacted.
+impl fmt::Display for Checks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        list(f, "After an edit", &self.after_edit)?;
+        list(f, "\nBefore done", &self.before_done)
+    }
+}
+
+pub(crate) fn status(
+    config: &Config,
+    checks: &Result<Checks, ConfigError>,
+    known: &Known,
+    standing: &str,
+    reasons: bool,
+) -> String {
+    let or_off = |on: bool, text: String| if on { text } else { "off".to_owned() };
+    let file = config.file.as_deref().unwrap_or("defaults");
+    let mut lines = vec![
+        format!("Configuration: {file}{}", if config.enabled { "" } else { " (disabled)" }),
+        format!(
+            "Repair: {}",
+            or_off(config.max_attempts > 0, format!("up to {} per prompt", config.max_attempts))
+        ),
+        format!(
+            "Checkpoints: {}",
+            or_off(config.checkpoints, format!("the last {}", config.retention))
+        ),
+        match checks {
+            Ok(checks) if reasons => format!("{checks:#}"),
+            Ok(checks) => checks.to_string(),
+            Err(error) => format!("No checks will run: {error}"),
+        },
+    ];
+    if known.checks().next().is_some() {
+        lines.push(format!("Known failures: in {}", some_of(known.checks())));
+    }
+    lines.push(format!("Last result: {standing}"));
+    config.redactor.redact(&lines.join("\n")).into_owned()
+}

@@ -1,0 +1,130 @@
+//! What a run of the checks found.
+
+use std::time::Duration;
+
+use host_core::Exit;
+
+use crate::{Check, Failures, Kind, Pruned};
+
+/// How the gate ended. Only [`Passed`](Self::Passed) is a pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// Every blocking check passed.
+    Passed,
+    /// The only failures are ones that the user has accepted.
+    KnownFailures,
+    /// A check failed because of the code.
+    Failed,
+    /// A check could not do its job: it timed out, is not installed, or the machine is at fault.
+    Environment,
+    /// There was nothing to run.
+    NoChecks,
+    /// Source files kept changing while the checks ran, so the results describe no one state.
+    Stale,
+}
+
+/// The results of one run of the gate. It displays as a report for a person or a model.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The sum of the results.
+    pub outcome: Outcome,
+    /// One for each check that ran, in order.
+    pub results: Vec<CheckResult>,
+    /// What the reader should know besides, such as that the run changed the checks themselves.
+    pub caveats: Vec<String>,
+}
+
+/// How one check ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CheckResult {
+    /// The check, without secrets in its command.
+    pub check: Check,
+    /// How it ended.
+    pub status: Status,
+    /// How long it ran.
+    pub elapsed: Duration,
+}
+
+/// Whether a check passed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// Its exit status was 0.
+    Passed,
+    /// It failed, but only in ways that the user has accepted.
+    Known(Failures),
+    /// It failed.
+    Failed(Failure),
+}
+
+/// A check's failure.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Failure {
+    /// How the command ended; `None` if it never started or was stopped at its time limit.
+    pub exit: Option<Exit>,
+    /// Whose fault it is, and the lines that matter.
+    pub pruned: Pruned,
+    /// Where the whole redacted output is.
+    pub log: Option<String>,
+    /// What the user can do about it.
+    pub advice: Option<String>,
+}
+
+impl CheckResult {
+    /// The failure, unless it passed or is known.
+    pub fn failure(&self) -> Option<&Failure> {
+        if let Status::Failed(failure) = &self.status { Some(failure) } else { None }
+    }
+
+    pub(crate) fn failures(&self) -> Option<&Failures> {
+        match &self.status {
+            Status::Passed => None,
+            Status::Known(failures) => Some(failures),
+            Status::Failed(failure) => failure.pruned.failures.as_ref(),
+        }
+    }
+
+    pub(crate) fn blocks(&self) -> bool {
+        self.failure().is_some() && !self.check.warn_only
+    }
+}
+
+impl Verdict {
+    pub(crate) fn new(results: Vec<CheckResult>) -> Self {
+        let mut verdict = Self { outcome: Outcome::Passed, results, caveats: Vec::new() };
+        let could_not_run =
+            |it: &CheckResult| it.failure().is_some_and(|it| it.pruned.kind != Kind::Code);
+        verdict.outcome = match verdict.blocking() {
+            Some(result) if could_not_run(result) => Outcome::Environment,
+            Some(_) => Outcome::Failed,
+            None if verdict.results.is_empty() => Outcome::NoChecks,
+            None if verdict.results.iter().all(could_not_run) => Outcome::Environment,
+            None if verdict.known() > 0 => Outcome::KnownFailures,
+            None => Outcome::Passed,
+        };
+        verdict
+    }
+
+    /// The check that stopped the gate.
+    pub fn blocking(&self) -> Option<&CheckResult> {
+        self.results.iter().find(|result| result.blocks())
+    }
+
+    /// How many accepted failures of blocking checks were seen again.
+    pub fn known(&self) -> usize {
+        let count = |result: &CheckResult| match &result.status {
+            Status::Known(failures) if !result.check.warn_only => failures.count,
+            _ => 0,
+        };
+        self.results.iter().map(count).sum()
+    }
+
+    /// Whether nothing stands in the way of calling the work done.
+    pub(crate) fn is_green(&self) -> bool {
+        matches!(self.outcome, Outcome::Passed | Outcome::KnownFailures)
+    }
+}
