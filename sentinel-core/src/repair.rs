@@ -159,6 +159,13 @@ impl Repair {
         self.phase = Phase::Decided(decision);
     }
 
+    /// The last [`Decision::SendBack`] never reached the agent, so it costs no attempt.
+    pub fn undelivered(&mut self, _now: Time) {
+        self.attempts = self.attempts.saturating_sub(1);
+        self.failed.pop();
+        self.changed_since_failure = true;
+    }
+
     /// The whole gate has passed on the present tree, perhaps because the user ran it.
     pub(crate) fn verified(&mut self) {
         (self.unverified, self.owed, self.clean) = (Changed::default(), false, None);

@@ -24,6 +24,20 @@ pub enum Outcome {
     Stale,
 }
 
+impl Outcome {
+    /// Its name in `snake_case`, for records and JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::KnownFailures => "known_failures",
+            Self::Failed => "failed",
+            Self::Environment => "environment",
+            Self::NoChecks => "no_checks",
+            Self::Stale => "stale",
+        }
+    }
+}
+
 /// The results of one run of the gate. It displays as a report for a person or a model.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

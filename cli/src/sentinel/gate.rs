@@ -60,20 +60,20 @@ pub fn verify(step: Option<&str>, accept: bool, json: bool) -> Result {
         session.configure(config, None);
         Ok(if accept { session.accept(step).await } else { session.verify(step).await }?)
     })?;
-    let (outcome, status) = match verdict.outcome {
-        Outcome::Passed => ("passed", 0),
-        Outcome::KnownFailures => ("known_failures", 0),
-        Outcome::Failed => ("failed", FAILED),
-        Outcome::NoChecks => ("no_checks", NOT_VERIFIED),
-        _ => ("environment", NOT_VERIFIED),
+    let status = match verdict.outcome {
+        Outcome::Passed | Outcome::KnownFailures => 0,
+        Outcome::Failed => FAILED,
+        _ => NOT_VERIFIED,
     };
+    let stale = verdict.outcome == Outcome::Stale;
+    let outcome = if stale { Outcome::Environment } else { verdict.outcome };
     if json {
         print_json(&json!({
-            "outcome": outcome,
+            "outcome": outcome.as_str(),
             "step": verdict.blocking().map(|result| &result.check.name),
             "text": verdict.to_string(),
             "known": verdict.known(),
-            "stale": verdict.outcome == Outcome::Stale,
+            "stale": stale,
             "steps": verdict.results.iter().map(describe_result).collect::<Value>(),
         }));
     } else {

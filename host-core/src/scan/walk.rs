@@ -113,8 +113,11 @@ impl Walk<'_> {
         let rules = place.rules.with(&place.path, own_files());
         let first_rules = match place.first {
             Some(first) if first.unlisted.is_none() => first.rules.clone(),
-            _ if self.scanner.first.is_none() => rules.clone(),
-            _ => place.first_rules.with(&place.path, own_files()),
+            // A new folder's own rules are new too.
+            None if self.scanner.first.as_ref().is_some_and(|it| it.root.unlisted.is_none()) => {
+                place.first_rules.clone()
+            }
+            _ => rules.clone(),
         };
         let place = Place { rules, first_rules, ..place };
 

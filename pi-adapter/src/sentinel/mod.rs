@@ -1,5 +1,7 @@
 //! The sentinel engine in Pi, and its settings.
 
-pub(crate) fn engine() -> Option<crate::binding::Engine> {
-    None
-}
+mod binding;
+mod command;
+mod settings;
+
+pub(crate) use binding::engine;

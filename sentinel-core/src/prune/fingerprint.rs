@@ -8,7 +8,7 @@ use regex::Regex;
 use sha2::{Digest, Sha256};
 
 use super::block::{Block, Class, Line, Role};
-use super::split::Found;
+use super::split::{ALARMING, Found};
 use super::{Kind, regex};
 
 /// What differs between two runs that fail in the same way.
@@ -77,7 +77,13 @@ pub(super) fn of_line(line: &Line) -> Fingerprint {
 }
 
 pub(super) fn of_block(block: &Block) -> Fingerprint {
-    steady(block.gist().chain(block.with(Role::Place).take(1)))
+    // An error of an unknown shape lands in the block before it, and must not pass for known.
+    let complains = |line: &&Line| match line.role {
+        Role::Assertion | Role::Error => true,
+        Role::Detail | Role::Other => ALARMING.is_match(&line.text),
+        _ => false,
+    };
+    steady(block.gist().chain(block.with(Role::Place).take(1)).chain(block.lines.iter().filter(complains)))
 }
 
 /// The same for two blocks only if one is the other printed again.

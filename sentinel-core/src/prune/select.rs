@@ -194,7 +194,7 @@ fn choose<'a>(found: &'a Found, failures: &[&'a Block], room: usize) -> Selectio
         selection.take_each(found.first_loose.iter().take(NAMED).map(|it| &it.line));
         selection.take_each(found.last_loose.iter().rev().map(|it| &it.line));
     }
-    if selection.lines.len() < NAMED && failures.is_empty() {
+    if selection.lines.len() < NAMED && failures.is_empty() && unreported.is_empty() {
         selection.take_each(found.tail.iter().rev().take(2 * NAMED));
     }
     selection

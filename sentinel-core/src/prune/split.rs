@@ -24,7 +24,7 @@ static COMPARES: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)\b(expect(ed|ing)?|want(ed|s)?|got|assert\w*|should|mismatch|not equal|differs?)\b",
     ])
 });
-static ALARMING: LazyLock<Regex> = LazyLock::new(|| {
+pub(super) static ALARMING: LazyLock<Regex> = LazyLock::new(|| {
     regex(&[
         r"(?i)\b(errors?|fail(s|ed|ures?)?|fatal|cannot|can't|could ?n[o']t|unable|invalid|missing|denied|refused)\b",
         r"(?i)\b(not (found|defined|ok)|no such|undefined|unexpected|mismatch|killed|abort(ed)?|timed out|would reformat)\b",

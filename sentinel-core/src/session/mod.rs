@@ -20,7 +20,7 @@ pub use stop::Stop;
 pub use verify::VerifyError;
 
 use crate::memory::Memory;
-use crate::{CheckResult, Checks, Config, ConfigError, Moment, Repair, TreeId, Workspace};
+use crate::{Check, CheckResult, Checks, Config, ConfigError, Moment, Repair, TreeId, Workspace};
 use crate::{config, graph, tools};
 
 /// How many warnings are remembered, so as to give each only once.
@@ -111,7 +111,8 @@ struct State {
     checks: Result<Checks, ConfigError>,
     /// Whether the checks are missing because of the configuration, and not of a manifest.
     refused: bool,
-    config_texts: [Option<String>; config::FILES.len()],
+    /// The gate's checks and the configuration files before the changes that are still unverified.
+    before_changes: (Vec<Check>, [Option<String>; config::FILES.len()]),
     /// The scan that begins the run, until it is made.
     beginning: Option<Moment>,
     spans: spans::Spans,
@@ -134,7 +135,7 @@ impl<W: Workspace> Session<W> {
             config,
             checks: Ok(Checks::default()),
             refused: false,
-            config_texts: Default::default(),
+            before_changes: Default::default(),
             beginning: None,
             spans: spans::Spans::default(),
             hints: hints::Hints::default(),
@@ -166,8 +167,12 @@ impl<W: Workspace> Session<W> {
         let checks = refusal.map_or_else(|| config.checks(&self.workspace), Err);
         let config_texts = config::FILES.map(|file| self.workspace.read(file));
         let mut state = self.state();
+        // An abort must not let a weakened check slip in unremarked with the next prompt.
+        if !state.repair.is_owed() {
+            let gate = checks.iter().flat_map(|checks| checks.before_done.clone());
+            state.before_changes = (gate.collect(), config_texts);
+        }
         (state.config, state.checks, state.refused) = (Arc::new(config), checks, refused);
-        state.config_texts = config_texts;
     }
 
     /// Begins a run under the present configuration. Its snapshot is taken in the background.

@@ -101,13 +101,14 @@ impl<W: Workspace> Session<W> {
         let edited = {
             let mut state = self.state();
             let Some(file) = state.spans.calls.remove(id) else { return false };
-            file.filter(|file| succeeded && !state.config.exclude.matches(file))
+            let file = file.filter(|file| succeeded && !state.config.exclude.matches(file));
+            state.hints.edited.extend(file.clone());
+            file
         };
         let turn = self.scan_turn().await;
         if self.state().spans.calls.is_empty() {
             self.close_span(&turn).await;
         }
-        self.state().hints.edited.extend(edited.clone());
         self.wake.notify(usize::MAX);
         edited.is_some()
     }

@@ -57,6 +57,13 @@ impl<W: Workspace> Session<W> {
         Stop { decision, verdict, message }
     }
 
+    /// Takes back a [`Decision::SendBack`] whose message never reached the agent, as when a wake-up
+    /// or an abort came first.
+    pub fn undelivered(&self) {
+        self.state().repair.undelivered(self.host.now());
+        self.set_standing(tools::NOT_YET.to_owned());
+    }
+
     /// Completes the run's checkpoint. A wake-up may still add to it.
     pub async fn settled(&self) {
         if self.config().enabled {
@@ -103,7 +110,8 @@ impl<W: Workspace> Session<W> {
                 let flawless = verdict.caveats.is_empty()
                     && verdict.results.iter().all(|it| it.failure().is_none());
                 match outcome {
-                    Outcome::NoChecks if flawless => self.warn_once(verdict.to_string()),
+                    // The standing says so, and a project without checks is not nagged.
+                    Outcome::NoChecks if flawless => {}
                     Outcome::Passed | Outcome::KnownFailures if flawless => {
                         self.tell(Level::Info, verdict.to_string());
                     }

@@ -129,12 +129,13 @@ impl<W: Workspace> Session<W> {
             Err(_) => return Ok((state.config.checks(&self.workspace)?.before_done, Vec::new())),
             Ok(checks) => checks.before_done.clone(),
         };
-        let files = config::FILES.iter().zip(&state.config_texts);
+        let (old_checks, old_texts) = &state.before_changes;
+        let files = config::FILES.iter().zip(old_texts);
         let edited = files.filter(|(file, text)| self.workspace.read(file) != **text);
         let mut caveats: Vec<_> = edited.map(|(file, _)| tools::config_changed(file)).collect();
         match state.config.checks(&self.workspace) {
             Ok(present) => {
-                for old in &checks {
+                for old in old_checks {
                     let new = present.before_done.iter().find(|it| it.name == old.name);
                     if new.is_none_or(|new| (&new.cmd, &new.why) != (&old.cmd, &old.why)) {
                         caveats.push(tools::check_changed(old, new));

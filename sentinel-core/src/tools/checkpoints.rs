@@ -32,6 +32,11 @@ pub fn checkpoint_list(checkpoints: &[Checkpoint], now: SystemTime) -> String {
     if lines.is_empty() { "There are no checkpoints.".to_owned() } else { lines.join("\n") }
 }
 
+/// Tells the agent that the user has rewound files, which it may remember otherwise.
+pub fn user_rewound(report: &Report) -> String {
+    format!("[sentinel] The user rewound files, so read them again before you rely on them. {report}")
+}
+
 /// The result of a rewind, with the background processes that are still `running`.
 pub fn rewound(report: Option<&Report>, running: &[String]) -> String {
     match (report, running) {

@@ -179,7 +179,7 @@ pub(crate) fn no_checks_because(error: &ConfigError, config: &Config) -> String 
 
 pub(crate) fn config_changed(file: &str) -> String {
     format!(
-        "the checks changed during this run: {file} was edited. The earlier settings were used; the new ones apply from the next prompt."
+        "the checks changed during this run: {file} was edited. An edit to it applies from the prompt that follows."
     )
 }
 

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 #[cfg(all(feature = "disk", unix))]
-pub use checkpoints::{checkpoint_line, checkpoint_list, rewound};
+pub use checkpoints::{checkpoint_line, checkpoint_list, rewound, user_rewound};
 pub use messages::superseded;
 pub(crate) use messages::*;
 pub(crate) use status::*;

@@ -1,0 +1,324 @@
+//! Pi's events and tool calls as calls on a sentinel session.
+
+use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::{Arc, mpsc};
+use std::time::SystemTime;
+
+use futures_lite::future;
+use host_core::async_trait;
+use sentinel_core::tools::{self, RewindCall};
+use sentinel_core::{Config, Decision, Disk, Outcome, Project, Session, Verdict, Writes, checkpoint};
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+
+use super::settings::SentinelAction;
+use crate::binding::{Binding, Deed, Engine};
+use crate::context::Context;
+use crate::protocol::{Action, Delivery, Description, Event, Level, Message, Reaction, ToolResult};
+
+pub(super) const NAME: &str = "sentinel";
+/// Our own tools, which write no file themselves, but for `process_start`.
+const QUIET_TOOLS: [&str; 6] =
+    ["sentinel_", "watch_", "monitor_", "process_list", "process_logs", "process_kill"];
+
+pub fn engine() -> Option<Engine> {
+    let description = Description {
+        name: NAME.into(),
+        tools: tools::specs().into_iter().map(Into::into).collect(),
+        commands: vec![(NAME.into(), format!("Checks and checkpoints: {}", super::command::USAGE))],
+        cards: vec![NAME.into()],
+    };
+    let start = |context: Rc<Context>| -> Rc<dyn Binding> {
+        match Sentinel::new(context.clone()) {
+            Ok(sentinel) => Rc::new(sentinel),
+            Err(problem) => {
+                context.notify(Level::Warning, format!("Deckwatch's sentinel is off: {problem}"));
+                Rc::new(Off(problem.to_string()))
+            }
+        }
+    };
+    Some(Engine { description, marks: &["/sentinel"], start })
+}
+
+struct Off(String);
+
+#[async_trait(?Send)]
+impl Binding for Off {
+    fn state(&self) -> String {
+        format!("off: {}", self.0)
+    }
+}
+
+pub(super) struct Sentinel {
+    pub context: Rc<Context>,
+    pub session: Session<Disk>,
+    /// The text of a JavaScript configuration, and what it exported.
+    pub loaded: RefCell<Option<(String, Config)>>,
+    /// Ends the gates that Escape cannot reach.
+    pub cancel: Notify,
+    pub busy: Cell<bool>,
+    events: mpsc::Receiver<sentinel_core::Event>,
+    has_events: Arc<Notify>,
+    begun: Cell<bool>,
+    /// Whether the gate is held up by a watch or a monitor.
+    deferred: Cell<bool>,
+    /// Pi can be told to go on only later than the gate can be cancelled, so the message waits here.
+    pending: RefCell<Option<(Message, bool)>>,
+    standing: RefCell<Option<String>>,
+}
+
+impl Sentinel {
+    fn new(context: Rc<Context>) -> Result<Self, Box<dyn std::error::Error>> {
+        let project = Project::open(&context.session.cwd, crate::environment::state_home()?)?;
+        let mut store = checkpoint::Config::default();
+        store.home = std::env::home_dir();
+        let disk = Disk::new(project, &context.session.id, store);
+
+        let (sender, events) = mpsc::channel();
+        let has_events = Arc::new(Notify::new());
+        let signal = has_events.clone();
+        let session = Session::new(context.host.clone(), disk, move |event| {
+            let _ = sender.send(event);
+            signal.notify_one();
+        });
+        let (loaded, cancel, busy, begun, deferred, pending, standing) = Default::default();
+        Ok(Self { context, session, loaded, cancel, busy, events, has_events, begun, deferred, pending, standing })
+    }
+
+    /// Passes on the session's events. Done before each reply too, so that none comes after it.
+    pub fn flush(&self) {
+        use sentinel_core::{Event, Level as Weight};
+        let status = |text: &str| self.context.status(NAME, Some(format!("{NAME}: {text}")));
+        for event in self.events.try_iter() {
+            match event {
+                Event::Notice(weight, text) => {
+                    let level = match weight {
+                        Weight::Info => Level::Info,
+                        Weight::Error => Level::Error,
+                        _ => Level::Warning,
+                    };
+                    self.context.notify(level, format!("Sentinel: {text}"));
+                }
+                Event::Running { check, elapsed } => {
+                    let key = if self.busy.get() { "Esc" } else { "/sentinel cancel" };
+                    status(&format!("running {check}, {} s ({key} stops it)", elapsed.as_secs()));
+                }
+                Event::Queued => status("waiting for another run of the checks"),
+                Event::Standing(standing) => {
+                    status(&standing);
+                    self.standing.replace(Some(standing));
+                }
+                Event::Cleared(check) => {
+                    let text = tools::superseded(&check);
+                    self.context.act(Context::for_engine(NAME, SentinelAction::Cleared { check, text }));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub fn now(&self) -> SystemTime {
+        self.context.host.clock().wall()
+    }
+
+    pub fn running_processes(&self) -> Vec<String> {
+        self.context.engines().iter().flat_map(|engine| engine.running()).collect()
+    }
+
+    /// `whole` is false if only one check was asked for.
+    pub fn announce(&self, verdict: &Verdict, whole: bool) {
+        let passed = whole && verdict.outcome == Outcome::Passed;
+        let outcome = verdict.outcome.as_str().to_owned();
+        self.context.announce(&Deed::Gate { passed, outcome, detail: verdict.to_string() });
+    }
+
+    async fn begin(&self, prompt: &str) {
+        self.begun.set(true);
+        self.configure().await;
+        self.session.prompt(prompt);
+    }
+
+    /// Gives the message for the agent, and whether it is to go on.
+    async fn gate(&self) -> Option<(Message, bool)> {
+        let stop = self.session.stopped(self.context.is_waiting_since_prompt()).await;
+        self.deferred.set(stop.decision == Decision::NotYet);
+        stop.verdict.iter().for_each(|verdict| self.announce(verdict, true));
+
+        let attempt = if let Decision::SendBack { attempt } = stop.decision { Some(attempt) } else { None };
+        let message = stop.message?;
+        let details = json!({
+            "kind": if attempt.is_some() { "repair" } else { "stopped" },
+            "step": message.check,
+            "attempt": attempt,
+            "at": self.now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as u64,
+        });
+        Some((Message { custom_type: NAME.into(), content: message.text, details }, attempt.is_some()))
+    }
+
+    fn drop_pending(&self) {
+        match self.pending.take() {
+            Some((_, true)) => self.session.undelivered(),
+            Some((message, false)) => self.context.act(Action::Send { message, delivery: Delivery::NextPrompt }),
+            None => {}
+        }
+    }
+
+    /// A wait that is cancelled wakes nobody, so the gate that it held up has to run by itself.
+    async fn run_deferred_gates(&self) {
+        loop {
+            let changed = self.context.waits_changed.notified();
+            if !self.deferred.get() || self.busy.get() || self.context.is_waiting_since_prompt() {
+                changed.await;
+                continue;
+            }
+            self.deferred.set(false);
+            if let Some(Some((message, resume))) = self.unless_cancelled(self.gate()).await {
+                let delivery = if resume { Delivery::Wake } else { Delivery::Show };
+                self.context.act(Action::Send { message, delivery });
+            }
+        }
+    }
+
+    pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            done = work => Some(done),
+            () = self.cancel.notified() => None,
+        }
+    }
+
+    async fn react(&self, event: &Event) -> Reaction {
+        let mut reaction = Reaction::default();
+        match event {
+            Event::Prompt { user, text, .. } => {
+                self.cancel.notify_waiters();
+                if *user || !self.begun.get() {
+                    self.deferred.set(false);
+                    self.begin(if *user { text } else { "(wake-up)" }).await;
+                }
+                reaction.guidance.extend(self.session.guidance().map(|text| (NAME.into(), text)));
+            }
+            Event::AgentStart => {
+                self.cancel.notify_waiters();
+                self.busy.set(true);
+                self.deferred.set(false);
+            }
+            Event::ToolCall { id, poll: false, tool, args, .. } => {
+                let Some(writes) = writes(tool, args) else { return reaction };
+                if !self.begun.get() {
+                    self.begin("(after a restart)").await;
+                }
+                self.session.before_tool(id, writes).await;
+            }
+            Event::ToolResult { id, is_error, .. } => {
+                reaction.append.extend(self.session.after_tool(id, !is_error).await.map(|it| it.text));
+            }
+            Event::ToolEnd { id, .. } => self.session.abandon_tool(id).await,
+            Event::AgentEnd { stop_reason } => {
+                self.drop_pending();
+                if stop_reason.as_deref() == Some("stop") {
+                    let message = self.unless_cancelled(self.gate()).await;
+                    self.pending.replace(message.flatten());
+                }
+            }
+            Event::BeforeSettle { .. } => {
+                if let Some((message, resume)) = self.pending.take() {
+                    (reaction.messages, reaction.resume) = (vec![message], resume);
+                }
+            }
+            Event::Settled { .. } => {
+                self.drop_pending();
+                self.session.settled().await;
+                self.busy.set(false);
+                self.context.waits_changed.notify_waiters();
+            }
+            _ => {}
+        }
+        reaction
+    }
+
+    async fn answer(&self, tool: &str, args: &Value) -> Result<ToolResult, Box<dyn std::error::Error>> {
+        if !self.begun.get() {
+            self.begin("(after a restart)").await;
+        }
+        if tool == tools::VERIFY {
+            let step = tools::parse_verify(args)?;
+            let verdict = self.session.verify(step.as_deref()).await?;
+            self.announce(&verdict, step.is_none());
+            let failed = verdict.blocking().map(|result| &result.check.name);
+            let details = json!({"passed": verdict.outcome == Outcome::Passed, "step": failed});
+            return Ok(ToolResult { text: verdict.to_string(), details, is_error: false });
+        }
+        let call = tools::parse_rewind(args)?;
+        let restores = call != RewindCall::List;
+        let text = self.session.rewind_tool(call, &self.running_processes()).await?;
+        if restores {
+            self.context.announce(&Deed::Rewound { summary: text.clone() });
+        }
+        Ok(ToolResult { text, details: Value::Null, is_error: false })
+    }
+}
+
+#[async_trait(?Send)]
+impl Binding for Sentinel {
+    fn state(&self) -> String {
+        self.standing.borrow().as_ref().map_or("on".into(), |standing| format!("on; {standing}"))
+    }
+
+    async fn background(&self) {
+        let events = async {
+            loop {
+                self.has_events.notified().await;
+                self.flush();
+            }
+        };
+        future::or(self.session.background(), future::or(events, self.run_deferred_gates())).await;
+    }
+
+    async fn event(&self, event: &Event) -> Reaction {
+        let reaction = self.react(event).await;
+        self.flush();
+        reaction
+    }
+
+    async fn tool(&self, _call: &str, name: &str, args: Value) -> ToolResult {
+        let result = self.answer(name, &args).await;
+        self.flush();
+        result.unwrap_or_else(|error| ToolResult::error(self.context.redactor.redact(&error.to_string())))
+    }
+
+    async fn command(&self, _name: &str, args: &str) {
+        let result = self.run_command(args).await;
+        self.flush();
+        if let Err(error) = result {
+            self.context.notify(Level::Error, self.context.redactor.redact(&format!("Sentinel: {error}")));
+        }
+    }
+
+    async fn shutdown(&self) {
+        if self.busy.get() {
+            self.session.settled().await;
+        }
+    }
+}
+
+/// A tool that we do not know may write anything.
+fn writes(tool: &str, args: &Value) -> Option<Writes> {
+    match (tool, args["path"].as_str()) {
+        ("edit" | "write", Some(path)) => Some(as_pi_reads(path).map_or(Writes::Anything, Writes::File)),
+        ("read" | "grep" | "find" | "ls", _) => None,
+        _ if QUIET_TOOLS.iter().any(|prefix| tool.starts_with(prefix)) => None,
+        _ => Some(Writes::Anything),
+    }
+}
+
+/// Pi drops a leading `@`, expands `~` and turns odd spaces into plain ones. `None` for a URL.
+fn as_pi_reads(path: &str) -> Option<PathBuf> {
+    let is_odd_space = |c| matches!(c, '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{205f}' | '\u{3000}');
+    let path = path.strip_prefix('@').unwrap_or(path).replace(is_odd_space, " ");
+    match path.strip_prefix("~/") {
+        Some(rest) => Some(std::env::home_dir()?.join(rest)),
+        None => (!path.starts_with("file://")).then(|| path.into()),
+    }
+}

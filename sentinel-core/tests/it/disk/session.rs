@@ -1,0 +1,159 @@
+//! A session on a real folder, with real processes.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use sentinel_core::checkpoint::{Report, Rewind};
+use sentinel_core::tools::RewindCall;
+use sentinel_core::{Config, Decision, Disk, Event, Host, Outcome, Session, Writes};
+
+use super::project::{Scene, names};
+
+struct Agent<'a> {
+    scene: &'a Scene,
+    session: Session<Disk>,
+    notices: Arc<Mutex<String>>,
+}
+
+impl<'a> Agent<'a> {
+    fn new(scene: &'a Scene, config: &str) -> Self {
+        let notices: Arc<Mutex<String>> = Arc::default();
+        let heard = notices.clone();
+        let disk = Disk::new(scene.project(), "one", scene.config.clone());
+        let session = Session::new(Host::real(), disk, move |event| {
+            if let Event::Notice(_, text) = event {
+                heard.lock().unwrap().push_str(&text);
+            }
+        });
+        session.configure(Config::from_toml(config).unwrap(), None);
+        session.prompt("do it");
+        Self { scene, session, notices }
+    }
+
+    async fn tool(&self, writes: Writes, script: &str) {
+        self.session.before_tool("call", writes).await;
+        self.scene.sh(script);
+        self.session.after_tool("call", true).await;
+    }
+
+    async fn shell(&self, script: &str) {
+        self.tool(Writes::Anything, script).await;
+    }
+
+    async fn edit(&self, file: &str) {
+        let script = format!("mkdir -p $(dirname {file}); echo edited > {file}");
+        self.tool(Writes::File(file.into()), &script).await;
+    }
+
+    async fn rewind(&self) -> Report {
+        self.session.settled().await;
+        self.session.rewind(Rewind::newest()).await.unwrap().unwrap()
+    }
+}
+
+fn gate(cmd: &str) -> String {
+    format!("checks.beforeDone = [{{ name = 'test', cmd = '{cmd}' }}]")
+}
+
+#[tokio::test]
+async fn shell_edits_repairs_and_wake_ups_are_one_checkpoint() {
+    let scene = Scene::new("git init -q; echo first > a; mkdir dist; echo first > dist/b");
+    let agent = Agent::new(&scene, &gate("echo ran > check.log; grep edited a"));
+    agent.shell("echo shell > a; echo shell > dist/b; git add .; git commit -qm done").await;
+    assert_eq!(agent.session.stopped(false).await.decision, Decision::SendBack { attempt: 1 });
+    agent.edit("a").await;
+    assert_eq!(agent.session.stopped(false).await.decision, Decision::Finished(Outcome::Passed));
+    agent.session.settled().await;
+    agent.edit("after-wake-up").await;
+
+    let report = agent.rewind().await;
+    assert!(report.is_complete() && report.head_moved, "{report}");
+    assert_eq!(report.deleted, ["after-wake-up", "check.log"].map(Path::new));
+    assert_eq!([scene.read("a"), scene.read("dist/b")], ["first", "first"]);
+}
+
+#[tokio::test]
+async fn edited_files_are_covered_when_ignored_or_reached_by_a_link() {
+    let scene = Scene::new("printf '.env\nout\ngen' > .gitignore; mkdir out; echo 1 > .env; echo 2 > out/a; echo 3 > out/b; ln -s out/b link");
+    let before = scene.picture();
+    let agent = Agent::new(&scene, "");
+    for file in [".env", "out/a", "out/new/c", "gen/d", "link", "../outside"] {
+        agent.edit(file).await;
+    }
+    let report = agent.rewind().await;
+    assert_eq!(scene.picture(), before, "{report}");
+    assert!(matches!(names(&report.unrecoverable)[..], [outside] if outside.ends_with("/outside")));
+}
+
+#[tokio::test]
+async fn an_edit_beside_a_running_shell_is_covered_and_so_is_the_shell() {
+    let scene = Scene::new("echo .env > .gitignore; echo 1 > .env; echo 2 > a");
+    let before = scene.picture();
+    let agent = Agent::new(&scene, "");
+    agent.session.before_tool("shell", Writes::Anything).await;
+    scene.sh("echo shell > a");
+    agent.edit(".env").await;
+    agent.session.abandon_tool("shell").await;
+    assert!(agent.rewind().await.is_complete());
+    assert_eq!(scene.picture(), before);
+}
+
+#[tokio::test]
+async fn what_the_user_saves_during_an_edit_is_not_the_edits() {
+    let scene = Scene::new("echo first > a");
+    let agent = Agent::new(&scene, "");
+    agent.tool(Writes::File("c".into()), "echo agent > c; echo user > a").await;
+    assert_eq!(names(&agent.rewind().await.conflicts), ["a"]);
+    assert_eq!(scene.read("a"), "user");
+}
+
+#[tokio::test]
+async fn after_a_refusal_edits_are_still_covered_and_the_gate_still_runs() {
+    let mut scene = Scene::new("seq 20 | xargs touch; echo first > a");
+    scene.config.limits.max_files = 10;
+    let agent = Agent::new(&scene, &gate("false"));
+    agent.shell("echo shell > 1").await;
+    assert_eq!(agent.session.stopped(false).await.decision, Decision::SendBack { attempt: 1 });
+    agent.edit("a").await;
+    agent.edit("new/b").await;
+    agent.rewind().await;
+    assert_eq!([scene.read("a"), scene.read("1")], ["first", "shell"]);
+    assert!(!scene.root.join("new").exists());
+    assert!(agent.notices.lock().unwrap().contains("only files written by the edit tools"));
+}
+
+#[tokio::test]
+async fn the_gate_works_without_a_store() {
+    for (setup, config, warns) in [("touch ../state", "", true), ("", "checkpoints.enabled = false", false)] {
+        let scene = Scene::new(setup);
+        let agent = Agent::new(&scene, &format!("{config}\n{}", gate("false")));
+        agent.shell("touch a").await;
+        assert_eq!(agent.session.stopped(false).await.decision, Decision::SendBack { attempt: 1 });
+        agent.session.settled().await;
+        assert_eq!(agent.notices.lock().unwrap().contains("could not be saved"), warns);
+        assert!(!scene.store_folder().exists());
+    }
+}
+
+#[tokio::test]
+async fn the_agent_can_rewind_its_own_run_and_go_on() {
+    let scene = Scene::new("echo first > a");
+    let agent = Agent::new(&scene, &gate("false"));
+    agent.edit("a").await;
+    let text = agent.session.rewind_tool(RewindCall::Restore(None), &["p1 (npm run dev)".into()]).await;
+    assert!(text.unwrap().ends_with("Still running, and able to write again: p1 (npm run dev)."));
+    assert_eq!(agent.session.stopped(false).await.decision, Decision::Unchanged);
+
+    agent.edit("b").await;
+    let report = agent.rewind().await;
+    assert!(report.is_complete() && report.deleted == [Path::new("b")] && report.id.to_string() == "3");
+}
+
+#[tokio::test]
+async fn gates_on_one_project_take_turns() {
+    let scene = Scene::new("");
+    let config = gate("mkdir ../busy && sleep 0.3 && rmdir ../busy");
+    let (one, two) = (Agent::new(&scene, &config), Agent::new(&scene, &config));
+    let (first, second) = tokio::join!(one.session.verify(None), two.session.verify(None));
+    assert_eq!([first.unwrap().outcome, second.unwrap().outcome], [Outcome::Passed; 2]);
+}

@@ -1,0 +1,147 @@
+use std::path::Path;
+
+use proptest::prelude::*;
+use sentinel_core::{Config, Exit, Kind, Pruned, Pruner};
+use serde_json::Value;
+
+fn prune_with(config: &Config, output: &[u8], code: i32) -> Pruned {
+    let mut pruner = Pruner::new(config);
+    pruner.push(output);
+    pruner.finish("", Exit::Code(code))
+}
+
+fn prune(output: &str) -> Pruned {
+    prune_with(&Config::default(), output.as_bytes(), 1)
+}
+
+/// Each recording with its labels, which are model-labelled.
+fn corpus() -> Vec<(Value, Vec<u8>)> {
+    let mut all = Vec::new();
+    for set in ["first", "second"] {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus").join(set);
+        let cases = std::fs::read(folder.join("cases.json")).unwrap();
+        for case in serde_json::from_slice::<Vec<Value>>(&cases).unwrap() {
+            let log = folder.join(format!("{}.log", case["name"].as_str().unwrap()));
+            all.push((case, std::fs::read(log).unwrap()));
+        }
+    }
+    all
+}
+
+#[test]
+fn keeps_the_needed_facts_and_tells_code_from_environment() {
+    let mut misses = Vec::new();
+    for (case, log) in corpus() {
+        let mut pruner = Pruner::new(&Config::default());
+        log.chunks(97).for_each(|chunk| pruner.push(chunk));
+        let exit = Exit::Code(case["exit_code"].as_i64().unwrap() as i32);
+        let pruned = pruner.finish(case["command"].as_str().unwrap(), exit);
+
+        assert!(pruned.text.lines().count() <= 20);
+        let facts = case["must_keep"].as_array().unwrap().iter();
+        let lost = facts.filter(|fact| !pruned.text.contains(fact.as_str().unwrap()));
+        misses.extend(lost.map(|fact| format!("{} lost {fact}", case["name"])));
+        if (pruned.kind == Kind::Code) != (case["kind"] == "code") {
+            misses.push(format!("{} is not {:?}", case["name"], pruned.kind));
+        }
+    }
+    assert_eq!(misses, [""; 0]);
+}
+
+#[test]
+fn a_bom_and_crlf_change_nothing() {
+    for (case, log) in corpus() {
+        let text = String::from_utf8(log).unwrap();
+        assert_eq!(prune(&format!("\u{feff}{}", text.replace('\n', "\r\n"))), prune(&text), "{}", case["name"]);
+    }
+}
+
+#[test]
+fn a_passing_tests_name_is_no_evidence() {
+    let pruned = prune("✓ returns permission denied for guests\n✓ retries on ECONNREFUSED\n✕ adds\n");
+    assert_eq!((pruned.kind, pruned.text.as_str()), (Kind::Code, "✕ adds"));
+}
+
+#[test]
+fn one_failed_assertion_outweighs_a_dead_service() {
+    let dead = "  ● db\n    Error: connect ECONNREFUSED 127.0.0.1:5432\n";
+    assert_eq!(prune(dead).kind, Kind::Environment);
+    assert_eq!(prune(&format!("{dead}  ● adds\n    Expected: 1\n    Received: 2\n")).kind, Kind::Code);
+}
+
+#[test]
+fn the_exit_status_names_timeouts_and_missing_commands() {
+    let kind = |code| prune_with(&Config::default(), b"", code).kind;
+    assert_eq!([124, 127, 137, 139, 1].map(kind), [Kind::Timeout, Kind::MissingCommand, Kind::Environment, Kind::Code, Kind::Code]);
+}
+
+#[test]
+fn secrets_go_and_quoted_source_stays() {
+    let secret = ["ghp", "_", &"aB3dE6gH9j".repeat(4)[..36]].concat();
+    let far = "x".repeat(185);
+    let output = format!("● logs in\n  Error: {far} {secret} {far}{far}\n  > 3 | const token = getToken(user)\n");
+    let text = prune(&output).text;
+    assert!(!text.contains("ghp_") && !text.contains("aB3d"), "{text}");
+    assert!(text.contains("const token = getToken(user)"), "{text}");
+}
+
+#[test]
+fn many_failures_are_counted_and_changed_files_go_first() {
+    let output: String = (0..500).map(|n| format!("src/f{n}.ts(1,1): error TS1: bad {n}\n")).collect();
+    let mut pruner = Pruner::new(&Config::default()).favour(["src/f150.ts".to_owned()]);
+    pruner.push(output.as_bytes());
+    let pruned = pruner.finish("tsc", Exit::Code(2));
+    assert!(pruned.text.ends_with("src/f150.ts(1,1): error TS1: bad 150\n[… 481 more not shown]"));
+    assert_eq!(pruned.failures.unwrap().count, 500);
+}
+
+#[test]
+fn fingerprints_survive_shifted_lines_and_timings_but_not_another_failure() {
+    let tap = |number, line, ms, actual| {
+        let failure = format!(
+            "not ok {number} - adds\n  duration_ms: {ms}\n  location: '/a/t.js:{line}:1'\n  expected: 1\n  actual: {actual}\n  ...\n"
+        );
+        prune(&failure).failures.unwrap()
+    };
+    assert_eq!(tap(1, 10, 0.5, 2), tap(7, 42, 31.25, 2));
+    assert_ne!(tap(1, 10, 0.5, 2), tap(1, 10, 0.5, 3));
+    assert_eq!(prune("something went amiss\n").failures, None);
+    assert_eq!(prune_with(&Config::default(), b"not ok 1 - adds\n", 139).failures, None);
+}
+
+fn any_output() -> impl Strategy<Value = Vec<u8>> {
+    let real: Vec<Vec<u8>> = corpus().iter().flat_map(|(_, log)| log.split(|it| *it == b'\n').map(Vec::from)).collect();
+    let line = prop_oneof![
+        8 => proptest::sample::select(real),
+        1 => proptest::collection::vec(any::<u8>(), 0..60),
+        1 => (0..3000usize).prop_map(|length| format!("error: {}", "é".repeat(length)).into_bytes()),
+    ];
+    proptest::collection::vec(line, 0..150).prop_map(|lines| lines.join(&b'\n'))
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(150))]
+
+    #[test]
+    fn the_caps_hold_for_any_output(output in any_output(), lines in 0..40usize, tokens in 0..600usize) {
+        let mut config = Config::default();
+        (config.max_trace_lines, config.max_output_tokens) = (lines, tokens);
+        let text = prune_with(&config, &output, 1).text;
+        prop_assert!(text.lines().count() <= lines);
+        prop_assert!(text.chars().count() <= tokens * 4);
+    }
+
+    #[test]
+    fn lines_keep_their_order(output in any_output()) {
+        let lines: Vec<_> = String::from_utf8_lossy(&output)
+            .lines()
+            .filter(|line| line.len() < 150 && line.chars().all(|c| c == ' ' || c.is_ascii_graphic()))
+            .map(|line| line.trim_end().to_owned())
+            .collect();
+        let text = prune(&lines.join("\n")).text;
+        let mut original = lines.iter();
+        for kept in text.lines().filter(|line| !line.starts_with("[…") && !line.contains("[REDACTED]")) {
+            prop_assert!(original.any(|line| line == kept), "{kept}");
+        }
+    }
+}
