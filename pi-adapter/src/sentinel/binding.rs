@@ -9,7 +9,9 @@ use std::time::SystemTime;
 use futures_lite::future;
 use host_core::async_trait;
 use sentinel_core::tools::{self, RewindCall};
-use sentinel_core::{Config, Decision, Disk, Outcome, Project, Session, Verdict, Writes, checkpoint};
+use sentinel_core::{
+    Config, Decision, Disk, Outcome, Project, Session, Verdict, Writes, checkpoint,
+};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
@@ -84,7 +86,19 @@ impl Sentinel {
             signal.notify_one();
         });
         let (loaded, cancel, busy, begun, deferred, pending, standing) = Default::default();
-        Ok(Self { context, session, loaded, cancel, busy, events, has_events, begun, deferred, pending, standing })
+        Ok(Self {
+            context,
+            session,
+            loaded,
+            cancel,
+            busy,
+            events,
+            has_events,
+            begun,
+            deferred,
+            pending,
+            standing,
+        })
     }
 
     /// Passes on the session's events. Done before each reply too, so that none comes after it.
@@ -112,7 +126,8 @@ impl Sentinel {
                 }
                 Event::Cleared(check) => {
                     let text = tools::superseded(&check);
-                    self.context.act(Context::for_engine(NAME, SentinelAction::Cleared { check, text }));
+                    self.context
+                        .act(Context::for_engine(NAME, SentinelAction::Cleared { check, text }));
                 }
                 _ => {}
             }
@@ -146,7 +161,8 @@ impl Sentinel {
         self.deferred.set(stop.decision == Decision::NotYet);
         stop.verdict.iter().for_each(|verdict| self.announce(verdict, true));
 
-        let attempt = if let Decision::SendBack { attempt } = stop.decision { Some(attempt) } else { None };
+        let attempt =
+            if let Decision::SendBack { attempt } = stop.decision { Some(attempt) } else { None };
         let message = stop.message?;
         let details = json!({
             "kind": if attempt.is_some() { "repair" } else { "stopped" },
@@ -154,13 +170,18 @@ impl Sentinel {
             "attempt": attempt,
             "at": self.now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as u64,
         });
-        Some((Message { custom_type: NAME.into(), content: message.text, details }, attempt.is_some()))
+        Some((
+            Message { custom_type: NAME.into(), content: message.text, details },
+            attempt.is_some(),
+        ))
     }
 
     fn drop_pending(&self) {
         match self.pending.take() {
             Some((_, true)) => self.session.undelivered(),
-            Some((message, false)) => self.context.act(Action::Send { message, delivery: Delivery::NextPrompt }),
+            Some((message, false)) => {
+                self.context.act(Action::Send { message, delivery: Delivery::NextPrompt })
+            }
             None => {}
         }
     }
@@ -212,7 +233,9 @@ impl Sentinel {
                 self.session.before_tool(id, writes).await;
             }
             Event::ToolResult { id, is_error, .. } => {
-                reaction.append.extend(self.session.after_tool(id, !is_error).await.map(|it| it.text));
+                reaction
+                    .append
+                    .extend(self.session.after_tool(id, !is_error).await.map(|it| it.text));
             }
             Event::ToolEnd { id, .. } => self.session.abandon_tool(id).await,
             Event::AgentEnd { stop_reason } => {
@@ -238,7 +261,11 @@ impl Sentinel {
         reaction
     }
 
-    async fn answer(&self, tool: &str, args: &Value) -> Result<ToolResult, Box<dyn std::error::Error>> {
+    async fn answer(
+        &self,
+        tool: &str,
+        args: &Value,
+    ) -> Result<ToolResult, Box<dyn std::error::Error>> {
         if !self.begun.get() {
             self.begin("(after a restart)").await;
         }
@@ -285,14 +312,17 @@ impl Binding for Sentinel {
     async fn tool(&self, _call: &str, name: &str, args: Value) -> ToolResult {
         let result = self.answer(name, &args).await;
         self.flush();
-        result.unwrap_or_else(|error| ToolResult::error(self.context.redactor.redact(&error.to_string())))
+        result.unwrap_or_else(|error| {
+            ToolResult::error(self.context.redactor.redact(&error.to_string()))
+        })
     }
 
     async fn command(&self, _name: &str, args: &str) {
         let result = self.run_command(args).await;
         self.flush();
         if let Err(error) = result {
-            self.context.notify(Level::Error, self.context.redactor.redact(&format!("Sentinel: {error}")));
+            self.context
+                .notify(Level::Error, self.context.redactor.redact(&format!("Sentinel: {error}")));
         }
     }
 
@@ -306,7 +336,9 @@ impl Binding for Sentinel {
 /// A tool that we do not know may write anything.
 fn writes(tool: &str, args: &Value) -> Option<Writes> {
     match (tool, args["path"].as_str()) {
-        ("edit" | "write", Some(path)) => Some(as_pi_reads(path).map_or(Writes::Anything, Writes::File)),
+        ("edit" | "write", Some(path)) => {
+            Some(as_pi_reads(path).map_or(Writes::Anything, Writes::File))
+        }
         ("read" | "grep" | "find" | "ls", _) => None,
         _ if QUIET_TOOLS.iter().any(|prefix| tool.starts_with(prefix)) => None,
         _ => Some(Writes::Anything),
@@ -315,7 +347,8 @@ fn writes(tool: &str, args: &Value) -> Option<Writes> {
 
 /// Pi drops a leading `@`, expands `~` and turns odd spaces into plain ones. `None` for a URL.
 fn as_pi_reads(path: &str) -> Option<PathBuf> {
-    let is_odd_space = |c| matches!(c, '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{205f}' | '\u{3000}');
+    let is_odd_space =
+        |c| matches!(c, '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{205f}' | '\u{3000}');
     let path = path.strip_prefix('@').unwrap_or(path).replace(is_odd_space, " ");
     match path.strip_prefix("~/") {
         Some(rest) => Some(std::env::home_dir()?.join(rest)),

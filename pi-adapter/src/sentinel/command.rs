@@ -70,7 +70,10 @@ impl Sentinel {
         let Some(report) = self.session.rewind(request).await? else { return Ok(()) };
         let mut text = tools::rewound(Some(&report), &self.running_processes());
         if report.can_force() {
-            text += &format!("\nTo replace the run's files anyway: /sentinel rewind {} --force", report.id);
+            text += &format!(
+                "\nTo replace the run's files anyway: /sentinel rewind {} --force",
+                report.id
+            );
         }
         self.context.notify(if report.is_complete() { Level::Info } else { Level::Warning }, text);
         if report.changes_anything() {
@@ -88,7 +91,8 @@ impl Sentinel {
             self.context.notify(Level::Info, tools::checkpoint_list(&checkpoints, self.now()));
             return Ok(None);
         }
-        let options: Vec<_> = checkpoints.iter().map(|it| tools::checkpoint_line(it, self.now())).collect();
+        let options: Vec<_> =
+            checkpoints.iter().map(|it| tools::checkpoint_line(it, self.now())).collect();
         let title = "Rewind which run?".into();
         let chosen = self.context.ask(Action::Select { title, options: options.clone() }).await;
         Ok(options.iter().position(|line| chosen == **line).map(|index| checkpoints[index].id))
@@ -97,7 +101,9 @@ impl Sentinel {
     async fn confirm(&self, request: &Rewind) -> Result<bool> {
         let mut preview = request.clone();
         preview.dry_run = true;
-        let text = tools::rewound(self.session.rewind(preview).await?.as_ref(), &self.running_processes());
-        Ok(self.context.ask(Action::Confirm { title: "Rewind these files?".into(), text }).await == true)
+        let text =
+            tools::rewound(self.session.rewind(preview).await?.as_ref(), &self.running_processes());
+        Ok(self.context.ask(Action::Confirm { title: "Rewind these files?".into(), text }).await
+            == true)
     }
 }

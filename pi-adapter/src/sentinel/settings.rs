@@ -58,7 +58,8 @@ impl Sentinel {
             return project.consent() == Some(true);
         }
         let title = format!("Use this project's {file}?");
-        let text = "It can run any command on your machine. Until it is approved, no checks run.".into();
+        let text =
+            "It can run any command on your machine. Until it is approved, no checks run.".into();
         let Some(answer) = self.context.ask(Action::Confirm { title, text }).await.as_bool() else {
             return false;
         };
@@ -69,7 +70,8 @@ impl Sentinel {
 
     async fn run_config(&self, file: &str) -> Result<Config, ConfigError> {
         let text = self.session.workspace().read(file).unwrap_or_default();
-        if let Some((_, config)) = self.loaded.borrow().as_ref().filter(|(known, _)| *known == text) {
+        if let Some((_, config)) = self.loaded.borrow().as_ref().filter(|(known, _)| *known == text)
+        {
             return Ok(config.clone());
         }
         let config = match from_json(self.ask(SentinelAction::Load { file: file.into() }).await) {

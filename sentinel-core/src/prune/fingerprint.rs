@@ -83,7 +83,12 @@ pub(super) fn of_block(block: &Block) -> Fingerprint {
         Role::Detail | Role::Other => ALARMING.is_match(&line.text),
         _ => false,
     };
-    steady(block.gist().chain(block.with(Role::Place).take(1)).chain(block.lines.iter().filter(complains)))
+    steady(
+        block
+            .gist()
+            .chain(block.with(Role::Place).take(1))
+            .chain(block.lines.iter().filter(complains)),
+    )
 }
 
 /// The same for two blocks only if one is the other printed again.

@@ -34,7 +34,9 @@ pub fn checkpoint_list(checkpoints: &[Checkpoint], now: SystemTime) -> String {
 
 /// Tells the agent that the user has rewound files, which it may remember otherwise.
 pub fn user_rewound(report: &Report) -> String {
-    format!("[sentinel] The user rewound files, so read them again before you rely on them. {report}")
+    format!(
+        "[sentinel] The user rewound files, so read them again before you rely on them. {report}"
+    )
 }
 
 /// The result of a rewind, with the background processes that are still `running`.

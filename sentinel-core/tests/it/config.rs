@@ -74,7 +74,10 @@ fn a_mistake_is_named_with_its_place() {
 #[test]
 fn toml_wins_and_javascript_alone_is_refused() {
     let mut files = BTreeMap::from([("sentinel.config.mjs", "")]);
-    assert_eq!(Config::load(&files).unwrap_err(), ConfigError::NeedsNode("sentinel.config.mjs".into()));
+    assert_eq!(
+        Config::load(&files).unwrap_err(),
+        ConfigError::NeedsNode("sentinel.config.mjs".into())
+    );
     files.insert("sentinel.config.toml", "repair.enabled = false");
     assert_eq!(Config::load(&files).unwrap().max_attempts, 0);
 }
@@ -82,7 +85,9 @@ fn toml_wins_and_javascript_alone_is_refused() {
 #[test]
 fn globs_stop_at_slashes_and_take_brackets_literally() {
     let matches = |pattern, path| Globs::new([pattern]).unwrap().matches(Path::new(path));
-    assert!(matches("**/*.ts", "a.ts") && matches("./src/", "src/a/b") && matches("*.{a,b}", "x.b"));
+    assert!(
+        matches("**/*.ts", "a.ts") && matches("./src/", "src/a/b") && matches("*.{a,b}", "x.b")
+    );
     assert!(matches("app/[id]/*", "app/[id]/page.tsx"));
     assert!(!matches("*.ts", "src/a.ts") && !matches("app/[id]/*", "app/i/page.tsx"));
 }

@@ -16,14 +16,18 @@ fn gate(files: &[(&str, &str)]) -> Vec<String> {
     checks(files).before_done.into_iter().map(|check| check.cmd).collect()
 }
 
-const SCRIPTS: (&str, &str) =
-    ("package.json", r#"{"scripts": {"check-types": "tsc -p .", "lint": "eslint", "test": "jest"}}"#);
+const SCRIPTS: (&str, &str) = (
+    "package.json",
+    r#"{"scripts": {"check-types": "tsc -p .", "lint": "eslint", "test": "jest"}}"#,
+);
 const TYPESCRIPT: (&str, &str) = ("package.json", r#"{"devDependencies": {"typescript": "5"}}"#);
 
 #[test]
 fn ecosystems_accumulate_with_their_reasons() {
-    let python = ("pyproject.toml", "[dependency-groups]\ndev = [\"mypy>=1\", \"pytest\"]\n[tool.ruff]");
-    let checks = checks(&[SCRIPTS, ("pnpm-lock.yaml", ""), ("Cargo.toml", ""), ("go.mod", ""), python]);
+    let python =
+        ("pyproject.toml", "[dependency-groups]\ndev = [\"mypy>=1\", \"pytest\"]\n[tool.ruff]");
+    let checks =
+        checks(&[SCRIPTS, ("pnpm-lock.yaml", ""), ("Cargo.toml", ""), ("go.mod", ""), python]);
     insta::assert_snapshot!(format!("{checks:#}"));
     let mut tests = checks.before_done.iter().filter(|check| check.name.ends_with("test"));
     assert!(tests.all(|check| check.timeout == Duration::from_secs(1800)));
@@ -47,7 +51,10 @@ fn npms_placeholder_is_no_test() {
 #[test]
 fn a_tsconfig_with_only_references_is_built() {
     let plain = ("tsconfig.json", "{\n// a comment\n\"include\": [\"src/**/*\"],}");
-    let references = ("tsconfig.json", "{ /* solution */ \"files\": [],\n\"references\": [{\"path\": \"./a\"},],\n}");
+    let references = (
+        "tsconfig.json",
+        "{ /* solution */ \"files\": [],\n\"references\": [{\"path\": \"./a\"},],\n}",
+    );
     assert_eq!(gate(&[TYPESCRIPT, plain]), ["npx --no-install tsc --noEmit"]);
     assert_eq!(gate(&[TYPESCRIPT, references]), ["npx --no-install tsc --build"]);
     let hollow = ("package.json", r#"{"scripts": {"typecheck": "tsc --noEmit"}}"#);
@@ -59,7 +66,10 @@ fn a_tsconfig_with_only_references_is_built() {
 #[test]
 fn a_workspace_checks_the_changed_packages_and_their_dependents() {
     let members = [
-        ("libs/app/package.json", r#"{"name": "app", "scripts": {"test": "x"}, "dependencies": {"ui": "*"}}"#),
+        (
+            "libs/app/package.json",
+            r#"{"name": "app", "scripts": {"test": "x"}, "dependencies": {"ui": "*"}}"#,
+        ),
         ("libs/ui/package.json", r#"{"name": "ui", "dependencies": {"core": "*"}}"#),
         ("libs/core/package.json", r#"{"name": "core", "scripts": {"test": "x"}}"#),
         ("libs/old/package.json", r#"{"name": "old", "scripts": {"test": "x"}}"#),
@@ -67,20 +77,28 @@ fn a_workspace_checks_the_changed_packages_and_their_dependents() {
     ];
     for root in [
         ("package.json", r#"{"workspaces": ["libs/*", "./tools/**", "!libs/old"]}"#),
-        ("package.json", r#"{"workspaces": {"packages": ["libs/{app,ui,core}", "tools/deep/cli/"]}}"#),
-        ("pnpm-workspace.yaml", "packages:\n  # ours\n  - 'libs/*' # all\n  - tools/**\n  - \"!**/old\"\nother:\n  - libs/old"),
+        (
+            "package.json",
+            r#"{"workspaces": {"packages": ["libs/{app,ui,core}", "tools/deep/cli/"]}}"#,
+        ),
+        (
+            "pnpm-workspace.yaml",
+            "packages:\n  # ours\n  - 'libs/*' # all\n  - tools/**\n  - \"!**/old\"\nother:\n  - libs/old",
+        ),
         ("pnpm-workspace.yaml", "packages: [libs/*, 'tools/*/*', '!libs/old']"),
     ] {
         let checks = checks(&[&members[..], &[root]].concat()).before_done;
         let run_for = |path: &str| {
-            let concerned = checks.iter().filter(|check| Changed::from_iter([path]).concerns(check));
+            let concerned =
+                checks.iter().filter(|check| Changed::from_iter([path]).concerns(check));
             concerned.map(|check| check.name.as_str()).collect::<Vec<_>>()
         };
         assert_eq!(run_for("libs/core/a.js"), ["test:core", "test:app"], "{root:?}");
         assert_eq!(run_for("libs/ui/a.css"), ["test:app"]);
         assert_eq!(run_for("tsconfig.base.json"), ["test:core", "test:cli", "test:app"]);
     }
-    let scripted = ("package.json", r#"{"workspaces": ["libs/*"], "scripts": {"test": "turbo test"}}"#);
+    let scripted =
+        ("package.json", r#"{"workspaces": ["libs/*"], "scripts": {"test": "turbo test"}}"#);
     assert_eq!(gate(&[&members[..], &[scripted]].concat()), ["npm test"]);
 }
 

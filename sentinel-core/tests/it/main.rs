@@ -1,4 +1,4 @@
-//! The engine's tests. Those with real Node, Cargo, Go and Python projects belong to the command line.
+//! The engine's tests. Those that need other toolchains are in `tests/toolchains.rs`.
 
 mod config;
 mod detect;

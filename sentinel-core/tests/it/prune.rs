@@ -52,13 +52,19 @@ fn keeps_the_needed_facts_and_tells_code_from_environment() {
 fn a_bom_and_crlf_change_nothing() {
     for (case, log) in corpus() {
         let text = String::from_utf8(log).unwrap();
-        assert_eq!(prune(&format!("\u{feff}{}", text.replace('\n', "\r\n"))), prune(&text), "{}", case["name"]);
+        assert_eq!(
+            prune(&format!("\u{feff}{}", text.replace('\n', "\r\n"))),
+            prune(&text),
+            "{}",
+            case["name"]
+        );
     }
 }
 
 #[test]
 fn a_passing_tests_name_is_no_evidence() {
-    let pruned = prune("✓ returns permission denied for guests\n✓ retries on ECONNREFUSED\n✕ adds\n");
+    let pruned =
+        prune("✓ returns permission denied for guests\n✓ retries on ECONNREFUSED\n✕ adds\n");
     assert_eq!((pruned.kind, pruned.text.as_str()), (Kind::Code, "✕ adds"));
 }
 
@@ -66,20 +72,28 @@ fn a_passing_tests_name_is_no_evidence() {
 fn one_failed_assertion_outweighs_a_dead_service() {
     let dead = "  ● db\n    Error: connect ECONNREFUSED 127.0.0.1:5432\n";
     assert_eq!(prune(dead).kind, Kind::Environment);
-    assert_eq!(prune(&format!("{dead}  ● adds\n    Expected: 1\n    Received: 2\n")).kind, Kind::Code);
+    assert_eq!(
+        prune(&format!("{dead}  ● adds\n    Expected: 1\n    Received: 2\n")).kind,
+        Kind::Code
+    );
 }
 
 #[test]
 fn the_exit_status_names_timeouts_and_missing_commands() {
     let kind = |code| prune_with(&Config::default(), b"", code).kind;
-    assert_eq!([124, 127, 137, 139, 1].map(kind), [Kind::Timeout, Kind::MissingCommand, Kind::Environment, Kind::Code, Kind::Code]);
+    assert_eq!(
+        [124, 127, 137, 139, 1].map(kind),
+        [Kind::Timeout, Kind::MissingCommand, Kind::Environment, Kind::Code, Kind::Code]
+    );
 }
 
 #[test]
 fn secrets_go_and_quoted_source_stays() {
     let secret = ["ghp", "_", &"aB3dE6gH9j".repeat(4)[..36]].concat();
     let far = "x".repeat(185);
-    let output = format!("● logs in\n  Error: {far} {secret} {far}{far}\n  > 3 | const token = getToken(user)\n");
+    let output = format!(
+        "● logs in\n  Error: {far} {secret} {far}{far}\n  > 3 | const token = getToken(user)\n"
+    );
     let text = prune(&output).text;
     assert!(!text.contains("ghp_") && !text.contains("aB3d"), "{text}");
     assert!(text.contains("const token = getToken(user)"), "{text}");
@@ -87,7 +101,8 @@ fn secrets_go_and_quoted_source_stays() {
 
 #[test]
 fn many_failures_are_counted_and_changed_files_go_first() {
-    let output: String = (0..500).map(|n| format!("src/f{n}.ts(1,1): error TS1: bad {n}\n")).collect();
+    let output: String =
+        (0..500).map(|n| format!("src/f{n}.ts(1,1): error TS1: bad {n}\n")).collect();
     let mut pruner = Pruner::new(&Config::default()).favour(["src/f150.ts".to_owned()]);
     pruner.push(output.as_bytes());
     let pruned = pruner.finish("tsc", Exit::Code(2));
@@ -110,7 +125,8 @@ fn fingerprints_survive_shifted_lines_and_timings_but_not_another_failure() {
 }
 
 fn any_output() -> impl Strategy<Value = Vec<u8>> {
-    let real: Vec<Vec<u8>> = corpus().iter().flat_map(|(_, log)| log.split(|it| *it == b'\n').map(Vec::from)).collect();
+    let real: Vec<Vec<u8>> =
+        corpus().iter().flat_map(|(_, log)| log.split(|it| *it == b'\n').map(Vec::from)).collect();
     let line = prop_oneof![
         8 => proptest::sample::select(real),
         1 => proptest::collection::vec(any::<u8>(), 0..60),

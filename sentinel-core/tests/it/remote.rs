@@ -9,8 +9,8 @@ use std::time::Duration;
 use futures_lite::future;
 use host_core::sim::{Script, Sim};
 use sentinel_core::{
-    Changed, Config, Event, Files, Host, Message, Moment, Scan, Session, Stop, TreeId, Workspace, Writes,
-    async_trait,
+    Changed, Config, Event, Files, Host, Message, Moment, Scan, Session, Stop, TreeId, Workspace,
+    Writes, async_trait,
 };
 
 type Contents = BTreeMap<String, String>;
@@ -57,7 +57,8 @@ impl Workspace for Remote {
         let before = std::mem::replace(&mut *self.scanned.lock().unwrap(), now.clone());
         let changed = now.keys().filter(|path| now.get(*path) != before.get(*path));
         let mut scan = Scan::from(Changed::from_iter(changed));
-        scan.created = now.keys().filter(|path| !before.contains_key(*path)).map(Into::into).collect();
+        scan.created =
+            now.keys().filter(|path| !before.contains_key(*path)).map(Into::into).collect();
         scan
     }
 
@@ -85,7 +86,8 @@ impl Agent {
     pub fn new(files: &[(&str, &str)]) -> Self {
         let sim = Sim::new();
         let (contents, scanned, slowness, hurried, blind) = Default::default();
-        let remote = Remote { host: sim.host(), files: contents, scanned, slowness, hurried, blind };
+        let remote =
+            Remote { host: sim.host(), files: contents, scanned, slowness, hurried, blind };
         remote.write("package.json", r#"{"scripts": {"test": "node --test"}}"#);
         remote.write("a.js", "good");
         files.iter().for_each(|(path, text)| remote.write(path, text));
@@ -94,7 +96,8 @@ impl Agent {
         sim.on_each("npm test", move |_| Self::tests(&project));
         let events: Arc<Mutex<Vec<Event>>> = Arc::default();
         let heard = events.clone();
-        let session = Session::new(sim.host(), remote.clone(), move |it| heard.lock().unwrap().push(it));
+        let session =
+            Session::new(sim.host(), remote.clone(), move |it| heard.lock().unwrap().push(it));
         Self { sim, remote, session, events }
     }
 
@@ -102,7 +105,9 @@ impl Agent {
         let source = project.read("a.js").unwrap();
         let failing = source.lines().enumerate().filter(|(_, line)| line.contains("bad"));
         let output: String = failing
-            .map(|(n, line)| format!("not ok {n} - {line}\n  at a.js:{}:1\n  expected: 1\n  actual: 2\n", n + 1))
+            .map(|(n, line)| {
+                format!("not ok {n} - {line}\n  at a.js:{}:1\n  expected: 1\n  actual: 2\n", n + 1)
+            })
             .collect();
         let code = i32::from(!output.is_empty());
         Script::new().wait(Duration::from_secs(2)).stdout(output).exit(code)
@@ -152,7 +157,13 @@ impl Agent {
     }
 
     pub fn notices(&self) -> String {
-        let notice = |event| if let Event::Notice(level, text) = event { Some(format!("{level:?}: {text}")) } else { None };
+        let notice = |event| {
+            if let Event::Notice(level, text) = event {
+                Some(format!("{level:?}: {text}"))
+            } else {
+                None
+            }
+        };
         self.events().into_iter().filter_map(notice).collect::<Vec<_>>().join("\n")
     }
 

@@ -12,10 +12,14 @@ struct Round {
 
 fn rounds() -> impl Strategy<Value = Vec<Round>> {
     use Outcome::{Environment, Failed, KnownFailures, NoChecks, Passed, Stale};
-    let others = proptest::sample::select(vec![Passed, KnownFailures, Environment, NoChecks, Stale]);
+    let others =
+        proptest::sample::select(vec![Passed, KnownFailures, Environment, NoChecks, Stale]);
     let outcome = prop_oneof![6 => Just(Failed), 1 => others];
     let round = (proptest::bool::weighted(0.9), proptest::option::weighted(0.8, 0..8u8), outcome);
-    proptest::collection::vec(round.prop_map(|(edits, tree, outcome)| Round { edits, tree, outcome }), 30)
+    proptest::collection::vec(
+        round.prop_map(|(edits, tree, outcome)| Round { edits, tree, outcome }),
+        30,
+    )
 }
 
 fn play(repair: &mut Repair, round: &Round) -> Decision {

@@ -14,7 +14,8 @@ use crate::remote::Agent;
 
 const TOML: &str = "sentinel.config.toml";
 const PASSED: sentinel_core::Decision = Finished(Outcome::Passed);
-const TYPED: (&str, &str) = ("package.json", r#"{"scripts": {"typecheck": "tsc", "lint": "x", "test": "y"}}"#);
+const TYPED: (&str, &str) =
+    ("package.json", r#"{"scripts": {"typecheck": "tsc", "lint": "x", "test": "y"}}"#);
 
 fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)
@@ -38,10 +39,17 @@ fn a_failure_goes_back_with_its_dependents_and_a_fix_clears_it() {
     });
     assert_eq!(agent.cleared(), ["test"]);
     assert!(agent.events().contains(&Event::Running { check: "test".into(), elapsed: seconds(1) }));
-    assert_snapshot!(format!("{}\n\n{}", agent.session.guidance().unwrap(), agent.session.status(true)));
+    assert_snapshot!(format!(
+        "{}\n\n{}",
+        agent.session.guidance().unwrap(),
+        agent.session.status(true)
+    ));
 
     let command = &agent.sim.spawned()[0];
-    assert_eq!((command.cwd.as_deref(), &command.input), (Some("/remote/app".as_ref()), &Input::Closed));
+    assert_eq!(
+        (command.cwd.as_deref(), &command.input),
+        (Some("/remote/app".as_ref()), &Input::Closed)
+    );
     assert!(command.env.contains(&("CI".into(), "1".into())));
 }
 
@@ -89,7 +97,10 @@ fn flipping_a_line_back_and_forth_gives_up_on_the_first_repeat() {
             agent.edit("a.js", text).await;
             decisions.push(agent.stop().await.decision);
         }
-        assert_eq!(decisions, [SendBack { attempt: 1 }, SendBack { attempt: 2 }, GaveUp(GiveUp::Repeated)]);
+        assert_eq!(
+            decisions,
+            [SendBack { attempt: 1 }, SendBack { attempt: 2 }, GaveUp(GiveUp::Repeated)]
+        );
     });
 }
 
@@ -179,7 +190,9 @@ fn steps_go_in_order_by_their_files_until_a_blocking_failure() {
     );
     let agent = Agent::new(&[(TOML, &config)]);
     agent.sim.on("lint", Script::new().exit(1));
-    agent.sim.on("leak", Script::new().stdout(format!("could not load {secret}\n5 passed")).exit(1));
+    agent
+        .sim
+        .on("leak", Script::new().stdout(format!("could not load {secret}\n5 passed")).exit(1));
     agent.play(async || {
         agent.edit("a.js", "x").await;
         assert_snapshot!(agent.stop().await.message.unwrap().text);
@@ -241,7 +254,11 @@ fn a_save_during_the_checks_makes_the_result_stale() {
             };
             assert_eq!(future::zip(agent.stop(), user).await.0.decision, expected);
         });
-        assert!(agent.notices().contains("stale") && agent.cleared().is_empty() && agent.session.is_owed());
+        assert!(
+            agent.notices().contains("stale")
+                && agent.cleared().is_empty()
+                && agent.session.is_owed()
+        );
     }
 }
 
@@ -254,7 +271,10 @@ fn a_pass_of_one_check_clears_only_that_one() {
         agent.stop().await;
         assert_eq!(agent.session.verify(Some("lint")).await.unwrap().outcome, Outcome::Passed);
         let unknown = agent.session.verify(Some("tests")).await.unwrap_err().to_string();
-        assert_eq!(unknown, "there is no check named `tests`; expected one of: lint, test, typecheck");
+        assert_eq!(
+            unknown,
+            "there is no check named `tests`; expected one of: lint, test, typecheck"
+        );
     });
     assert_eq!(agent.cleared(), ["lint"]);
     assert!(agent.session.is_owed() && agent.standing().contains("test failed"));
@@ -285,13 +305,20 @@ fn output_that_cannot_be_split_is_always_new() {
     let agent = Agent::new(&[]);
     let outcome = async |output: &str, accept: bool| {
         agent.sim.on("npm test", Script::new().stdout(output).exit(1));
-        let verdict = if accept { agent.session.accept(None).await } else { agent.session.verify(None).await };
+        let verdict = if accept {
+            agent.session.accept(None).await
+        } else {
+            agent.session.verify(None).await
+        };
         verdict.unwrap().outcome
     };
     agent.play(async || {
         assert_eq!(outcome("it went amiss", true).await, Outcome::Failed);
         assert_eq!(outcome("not ok 1 - old\nok 2 - b", true).await, Outcome::KnownFailures);
-        assert_eq!(outcome("not ok 1 - old\nok 2 - b\ncannot load suite c", false).await, Outcome::Failed);
+        assert_eq!(
+            outcome("not ok 1 - old\nok 2 - b\ncannot load suite c", false).await,
+            Outcome::Failed
+        );
         assert_eq!(outcome("not ok 1 - old\ncannot load suite c", false).await, Outcome::Failed);
     });
 }
@@ -318,14 +345,19 @@ fn the_snapshot_overlaps_the_reply_and_a_late_one_lets_the_tool_run() {
         });
         assert_eq!(agent.sim.now(), Time::from(seconds(tool_ran_at)));
         let late = slowness > 60;
-        assert_eq!((agent.remote.hurried.load(SeqCst), agent.notices().contains("too long")), (late, late));
+        assert_eq!(
+            (agent.remote.hurried.load(SeqCst), agent.notices().contains("too long")),
+            (late, late)
+        );
     }
 }
 
 #[test]
 fn parallel_edits_share_a_hint_which_is_not_repeated() {
     let agent = Agent::new(&[TYPED]);
-    let failure = |line| Script::new().wait(seconds(3)).stdout(format!("a.ts({line},1): error TS1: no\n")).exit(2);
+    let failure = |line| {
+        Script::new().wait(seconds(3)).stdout(format!("a.ts({line},1): error TS1: no\n")).exit(2)
+    };
     agent.sim.on("typecheck", failure(1));
     agent.play(async || {
         assert_eq!((agent.edit("notes.md", "").await, agent.runs()), (None, 0));
@@ -349,7 +381,10 @@ fn parallel_edits_share_a_hint_which_is_not_repeated() {
 #[test]
 fn an_edit_waits_ten_seconds_and_a_slower_hint_comes_later() {
     let agent = Agent::new(&[TYPED]);
-    agent.sim.on("typecheck", Script::new().wait(seconds(25)).stdout("a.ts(1,1): error TS1: no\n").exit(2));
+    agent.sim.on(
+        "typecheck",
+        Script::new().wait(seconds(25)).stdout("a.ts(1,1): error TS1: no\n").exit(2),
+    );
     agent.play(async || {
         assert_eq!(agent.edit("a.ts", "x").await, None);
         assert_eq!(agent.sim.now(), Time::from(seconds(10)));

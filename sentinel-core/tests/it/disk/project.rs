@@ -24,7 +24,10 @@ pub fn picture(root: &Path) -> Picture {
                 Err(_) if metadata.is_file() => fs::read(&path).unwrap(),
                 Err(_) => Vec::new(),
             };
-            picture.insert(path.strip_prefix(root).unwrap().into(), (metadata.permissions().mode(), bytes));
+            picture.insert(
+                path.strip_prefix(root).unwrap().into(),
+                (metadata.permissions().mode(), bytes),
+            );
             folders.extend(metadata.is_dir().then_some(path));
         }
     }

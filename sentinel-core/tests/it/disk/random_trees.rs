@@ -21,7 +21,9 @@ enum Operation {
 }
 
 fn operations(ignoring: bool) -> impl Strategy<Value = Vec<Operation>> {
-    let path = || proptest::collection::vec(select(vec!["a", "b", "c"]), 1..4).prop_map(PathBuf::from_iter);
+    let path = || {
+        proptest::collection::vec(select(vec!["a", "b", "c"]), 1..4).prop_map(PathBuf::from_iter)
+    };
     let rule = select(vec!["", "a", "b/", "*", "/c\n!a"]);
     let operation = prop_oneof![
         5 => (path(), 0..4u8).prop_map(|(path, byte)| Operation::Write(path, byte)),
@@ -57,12 +59,16 @@ fn apply(root: &Path, operations: &[Operation]) {
     for operation in operations {
         match operation {
             Operation::Write(path, byte) => fs::write(vacate(root, path), [*byte]).unwrap(),
-            Operation::Chmod(path, mode) => _ = fs::set_permissions(root.join(path), Permissions::from_mode(*mode)),
+            Operation::Chmod(path, mode) => {
+                _ = fs::set_permissions(root.join(path), Permissions::from_mode(*mode))
+            }
             Operation::Rename(from, to) => _ = fs::rename(root.join(from), vacate(root, to)),
             Operation::Delete(path) => remove(&root.join(path)),
             Operation::Link(path, target) => symlink(target, vacate(root, path)).unwrap(),
             Operation::Folder(path) => fs::create_dir(vacate(root, path)).unwrap(),
-            Operation::Ignore(beside, rule) => _ = fs::write(root.join(beside).with_file_name(".gitignore"), rule),
+            Operation::Ignore(beside, rule) => {
+                _ = fs::write(root.join(beside).with_file_name(".gitignore"), rule)
+            }
         }
     }
 }

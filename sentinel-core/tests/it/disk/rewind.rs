@@ -39,18 +39,25 @@ fn uncommitted_changes_come_back() {
 #[test]
 fn renamed_files_get_their_names_back() {
     let report = round_trip(&format!("{COMMITTED}; echo mine > new"), "git mv a b; mv new NEW");
-    assert_eq!((report.restored, report.deleted), (vec!["a".into(), "new".into()], vec!["NEW".into(), "b".into()]));
+    assert_eq!(
+        (report.restored, report.deleted),
+        (vec!["a".into(), "new".into()], vec!["NEW".into(), "b".into()])
+    );
 }
 
 #[test]
 fn emptying_gitignore_endangers_nothing() {
-    let setup = "printf '.env\nout/' > .gitignore; echo secret > .env; mkdir out; echo built > out/a";
+    let setup =
+        "printf '.env\nout/' > .gitignore; echo secret > .env; mkdir out; echo built > out/a";
     assert_eq!(round_trip(setup, ": > .gitignore; echo new > b").deleted, [Path::new("b")]);
 }
 
 #[test]
 fn ignoring_a_file_does_not_uncover_it() {
-    round_trip("mkdir src; echo 1 > src/a", "echo src > .gitignore; echo 2 > src/a; echo 3 > src/b");
+    round_trip(
+        "mkdir src; echo 1 > src/a",
+        "echo src > .gitignore; echo 2 > src/a; echo 3 > src/b",
+    );
     let tracked = "git init -q; echo '*.gen' > .gitignore; echo 1 > a.gen; git add -f a.gen";
     round_trip(tracked, "git rm -qf a.gen");
 }
@@ -66,21 +73,32 @@ fn a_run_that_does_nothing_beside_many_untracked_files_leaves_no_checkpoint() {
 
 #[test]
 fn modes_links_and_folders_come_back() {
-    let setup = "echo 1 > run; chmod 755 run; ln -s run link; mkdir -p d/empty; chmod 750 d; echo 2 > f";
-    round_trip(setup, "rm run; echo 3 > run; ln -sfn nowhere link; rm -r d f; echo 4 > d; mkdir -p f/g; echo 5 > f/g/h");
-    round_trip("mkdir d; echo 1 > d/a; chmod 555 d", "chmod 755 d; echo 2 > d/a; echo 3 > d/b; chmod 555 d");
+    let setup =
+        "echo 1 > run; chmod 755 run; ln -s run link; mkdir -p d/empty; chmod 750 d; echo 2 > f";
+    round_trip(
+        setup,
+        "rm run; echo 3 > run; ln -sfn nowhere link; rm -r d f; echo 4 > d; mkdir -p f/g; echo 5 > f/g/h",
+    );
+    round_trip(
+        "mkdir d; echo 1 > d/a; chmod 555 d",
+        "chmod 755 d; echo 2 > d/a; echo 3 > d/b; chmod 555 d",
+    );
 }
 
 #[test]
 #[cfg(target_os = "linux")]
 fn odd_names_come_back() {
-    round_trip(r#"echo 1 > "$(printf 'caf\351')"; echo 2 > '100%25'; ln -s "$(printf '\377%%')" 'a
-b'"#, "rm ./*");
+    round_trip(
+        r#"echo 1 > "$(printf 'caf\351')"; echo 2 > '100%25'; ln -s "$(printf '\377%%')" 'a
+b'"#,
+        "rm ./*",
+    );
 }
 
 #[test]
 fn a_commit_stays_and_is_mentioned() {
-    let report = round_trip(COMMITTED, "echo 2 > a; git commit -qam second; echo 3 > a; git stash -q");
+    let report =
+        round_trip(COMMITTED, "echo 2 > a; git commit -qam second; echo 3 > a; git stash -q");
     assert!(report.head_moved && report.to_string().contains("HEAD has moved"));
 }
 
@@ -94,7 +112,9 @@ fn nested_repositories_and_submodules_are_covered() {
 
 #[test]
 fn what_is_not_covered_stays_and_is_named() {
-    let mut scene = Scene::new("echo '*.log' > .gitignore; echo 1 > a.log; seq 100 > big; echo 1 > grows; git init -q old");
+    let mut scene = Scene::new(
+        "echo '*.log' > .gitignore; echo 1 > a.log; seq 100 > big; echo 1 > grows; git init -q old",
+    );
     scene.config.limits.max_file_bytes = 100;
     let id = scene.run("mkdir d; seq 100 > d/huge; echo 2 > a.log; rm big; seq 100 > grows; mkfifo pipe; rm -rf old");
     let report = scene.force(id);
@@ -152,12 +172,17 @@ fn changes_between_the_runs_own_are_not_the_runs() {
     let reasons: Vec<_> = scene.rewind(id).conflicts.iter().map(|left| left.reason).collect();
     assert_eq!(reasons, [Reason::NotThisRun, Reason::NotThisRun, Reason::Mixed]);
     assert_eq!(names(&scene.force(id).conflicts), ["a", "b"]);
-    assert_eq!(["a", "b", "c", "later", "mixed"].map(|it| scene.read(it)), ["user", "user", "first", "user", "first"]);
+    assert_eq!(
+        ["a", "b", "c", "later", "mixed"].map(|it| scene.read(it)),
+        ["user", "user", "first", "user", "first"]
+    );
 }
 
 #[test]
 fn nothing_is_written_through_a_link() {
-    let scene = Scene::new("mkdir d ../outside; echo first > d/a; echo first > b; echo theirs > ../outside/a");
+    let scene = Scene::new(
+        "mkdir d ../outside; echo first > d/a; echo first > b; echo theirs > ../outside/a",
+    );
     let id = scene.run("rm d/a; echo agent > b");
     scene.sh("rmdir d; ln -s ../outside d; ln ../outside/a c; mv c b");
     let outside = picture(&scene.top.path().join("outside"));
@@ -186,7 +211,10 @@ fn home_and_large_trees_are_refused_before_anything_is_copied() {
         let mut recorder = scene.store().recorder();
         recorder.begin("", SystemTime::now());
         let error = recorder.snapshot().unwrap_err();
-        assert!(!scene.store_folder().exists() || picture(&scene.store_folder().join("packs")).is_empty());
+        assert!(
+            !scene.store_folder().exists()
+                || picture(&scene.store_folder().join("packs")).is_empty()
+        );
         error
     };
     scene.config.home = Some(scene.root.clone());

@@ -74,7 +74,9 @@ async fn shell_edits_repairs_and_wake_ups_are_one_checkpoint() {
 
 #[tokio::test]
 async fn edited_files_are_covered_when_ignored_or_reached_by_a_link() {
-    let scene = Scene::new("printf '.env\nout\ngen' > .gitignore; mkdir out; echo 1 > .env; echo 2 > out/a; echo 3 > out/b; ln -s out/b link");
+    let scene = Scene::new(
+        "printf '.env\nout\ngen' > .gitignore; mkdir out; echo 1 > .env; echo 2 > out/a; echo 3 > out/b; ln -s out/b link",
+    );
     let before = scene.picture();
     let agent = Agent::new(&scene, "");
     for file in [".env", "out/a", "out/new/c", "gen/d", "link", "../outside"] {
@@ -124,7 +126,9 @@ async fn after_a_refusal_edits_are_still_covered_and_the_gate_still_runs() {
 
 #[tokio::test]
 async fn the_gate_works_without_a_store() {
-    for (setup, config, warns) in [("touch ../state", "", true), ("", "checkpoints.enabled = false", false)] {
+    for (setup, config, warns) in
+        [("touch ../state", "", true), ("", "checkpoints.enabled = false", false)]
+    {
         let scene = Scene::new(setup);
         let agent = Agent::new(&scene, &format!("{config}\n{}", gate("false")));
         agent.shell("touch a").await;
@@ -140,13 +144,16 @@ async fn the_agent_can_rewind_its_own_run_and_go_on() {
     let scene = Scene::new("echo first > a");
     let agent = Agent::new(&scene, &gate("false"));
     agent.edit("a").await;
-    let text = agent.session.rewind_tool(RewindCall::Restore(None), &["p1 (npm run dev)".into()]).await;
+    let text =
+        agent.session.rewind_tool(RewindCall::Restore(None), &["p1 (npm run dev)".into()]).await;
     assert!(text.unwrap().ends_with("Still running, and able to write again: p1 (npm run dev)."));
     assert_eq!(agent.session.stopped(false).await.decision, Decision::Unchanged);
 
     agent.edit("b").await;
     let report = agent.rewind().await;
-    assert!(report.is_complete() && report.deleted == [Path::new("b")] && report.id.to_string() == "3");
+    assert!(
+        report.is_complete() && report.deleted == [Path::new("b")] && report.id.to_string() == "3"
+    );
 }
 
 #[tokio::test]

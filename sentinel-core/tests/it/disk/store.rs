@@ -33,7 +33,10 @@ fn the_store_is_private_and_the_project_untouched() {
 #[test]
 fn a_store_inside_the_project_is_not_part_of_it() {
     let scene = Scene::new("echo first > a");
-    let store = Store::new(Project::open(&scene.root, scene.root.join("state")).unwrap(), scene.config.clone());
+    let store = Store::new(
+        Project::open(&scene.root, scene.root.join("state")).unwrap(),
+        scene.config.clone(),
+    );
     let mut run = store.recorder();
     run.begin("", SystemTime::now());
     run.snapshot().unwrap();
@@ -50,7 +53,11 @@ fn damage_to_any_byte_is_harmless_or_found_before_a_file_is_touched() {
     scene.sh("cp -a ../state ../sound");
 
     let folder = scene.store_folder();
-    let vital = [files_in(folder.join("packs")), files_in(folder.join("manifests")), vec![folder.join("format")]];
+    let vital = [
+        files_in(folder.join("packs")),
+        files_in(folder.join("manifests")),
+        vec![folder.join("format")],
+    ];
     let mut refusals = 0;
     for file in vital.concat() {
         let sound = fs::read(&file).unwrap();
@@ -100,7 +107,9 @@ fn retention_spares_the_newest_undo_and_packs_are_merged() {
         scene.run(&format!("echo {round} > new{round}; seq {round} 1000 > b"));
     }
     assert_eq!(ids(&scene), ["82", "81", "80", "2", "1"]);
-    assert!(files_in(scene.store_folder().join("packs")).len() <= 33 && pack_bytes(&scene) < 40_000);
+    assert!(
+        files_in(scene.store_folder().join("packs")).len() <= 33 && pack_bytes(&scene) < 40_000
+    );
     scene.rewind(undo);
     assert_eq!(scene.read("a"), "user");
 }
@@ -110,7 +119,8 @@ fn the_byte_budget_drops_the_oldest() {
     let mut scene = Scene::new("");
     scene.config.max_store_bytes = 35_000;
     let contents = |round: usize| round.to_string().repeat(10_000);
-    let runs = (0..8).map(|round| scene.run_with(|| fs::write(scene.root.join("a"), contents(round)).unwrap()));
+    let runs = (0..8)
+        .map(|round| scene.run_with(|| fs::write(scene.root.join("a"), contents(round)).unwrap()));
     let runs: Vec<_> = runs.flatten().collect();
     assert_eq!(ids(&scene), ["8", "7", "6"]);
     assert!(pack_bytes(&scene) < 35_000);
@@ -132,7 +142,10 @@ fn collection_spares_an_open_run() {
     }
     open.record(|change| change.path == Path::new("b")).unwrap();
     let report = scene.rewind(open.finish().unwrap().unwrap());
-    assert_eq!(([scene.read("a"), scene.read("b")], names(&report.conflicts)), (["first", "first b"].map(String::from), vec!["other"]));
+    assert_eq!(
+        ([scene.read("a"), scene.read("b")], names(&report.conflicts)),
+        (["first", "first b"].map(String::from), vec!["other"])
+    );
 }
 
 #[test]
@@ -173,17 +186,29 @@ fn what_an_interrupted_snapshot_missed_is_named_and_not_deleted() {
 /// `tests/store-1` was written by version 0.1.0 and must never be regenerated.
 #[test]
 fn a_store_of_format_1_opens() {
-    let scene = Scene::new("echo changed > text; echo new > added; ln -s added link; chmod 644 text added; mkdir node_modules");
-    let (fixture, store) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/store-1"), scene.store_folder());
+    let scene = Scene::new(
+        "echo changed > text; echo new > added; ln -s added link; chmod 644 text added; mkdir node_modules",
+    );
+    let (fixture, store) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/store-1"), scene.store_folder());
     fs::create_dir_all(store.parent().unwrap()).unwrap();
     scene.sh(&format!("cp -R '{}' '{}'", fixture.display(), store.display()));
 
     let report = scene.store().rewind(&Rewind::newest(), SystemTime::now()).unwrap().unwrap();
     assert_eq!(names(&report.unrecoverable), ["node_modules"]);
     scene.sh("rmdir node_modules");
-    let picture: Vec<_> = scene.picture().into_iter().map(|(path, (mode, bytes))| (path, mode & 0o7700, bytes)).collect();
+    let picture: Vec<_> = scene
+        .picture()
+        .into_iter()
+        .map(|(path, (mode, bytes))| (path, mode & 0o7700, bytes))
+        .collect();
     let link_mode = picture[2].1;
-    let expected = [("bin", 0o700, ""), ("bin/100%", 0o700, "script\n"), ("link", link_mode, "text"), ("text", 0o600, "first\n")];
+    let expected = [
+        ("bin", 0o700, ""),
+        ("bin/100%", 0o700, "script\n"),
+        ("link", link_mode, "text"),
+        ("text", 0o600, "first\n"),
+    ];
     assert_eq!(picture, expected.map(|(path, mode, text)| (path.into(), mode, text.into())));
     scene.rewind(scene.run("echo again > text"));
     assert_eq!(scene.read("text"), "first");

@@ -1,5 +1,4 @@
 //! A little project with the binary at hand.
-#![allow(dead_code, reason = "each test target uses a part")]
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -37,7 +36,7 @@ impl Project {
     fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.root).env("DECKWATCH_HOME", self.top.path().join("state"));
-        command.env_remove("CI").env_remove("CARGO_TARGET_DIR");
+        command.env_remove("CI");
         command
     }
 
@@ -58,44 +57,5 @@ impl Project {
         let output = self.sh(&format!("deckwatch {args} --json"));
         let value = serde_json::from_slice(&output.stdout);
         (output.status.code().unwrap(), value.unwrap_or_else(|_| panic!("{output:?}")))
-    }
-
-    /// Runs `verify` and gives its text, which must have all of `facts`.
-    #[track_caller]
-    pub fn verifies(&self, args: &str, outcome: &str, facts: &[&str]) -> String {
-        let (_, verdict) = self.json(&format!("verify {args}"));
-        let text = verdict["text"].as_str().unwrap();
-        assert_eq!(verdict["outcome"], outcome, "{text}");
-        facts.iter().for_each(|fact| assert!(text.contains(fact), "no {fact} in {text}"));
-        text.to_owned()
-    }
-
-    /// The life of a failing test called "adds" in `file`: found, accepted, moved, joined by one
-    /// called "fresh", mended, and new again.
-    #[track_caller]
-    pub fn breaks_and_mends(
-        &self,
-        file: &str,
-        (right, wrong): (&str, &str),
-        facts: &[&str],
-        with_fresh_failure: impl Fn(&str) -> String,
-    ) {
-        let sound = self.read(file);
-        let broken = sound.replace(right, wrong);
-        self.verifies("", "passed", &[]);
-        self.write(file, &broken);
-        self.verifies("", "failed", facts);
-        self.verifies("--accept", "known_failures", &["no new failures; 1 known"]);
-
-        self.write(file, &format!("\n\n\n{broken}"));
-        self.verifies("", "known_failures", &["no new failures; 1 known"]);
-        self.write(file, &with_fresh_failure(&broken));
-        let text = self.verifies("", "failed", &["fresh"]);
-        assert!(!text.contains("adds"), "{text}");
-
-        self.write(file, &sound);
-        self.verifies("", "passed", &[]);
-        self.write(file, &broken);
-        self.verifies("", "failed", facts);
     }
 }
