@@ -57,12 +57,12 @@ pub(super) struct Found {
     pub exhausted: Option<Line>,
 }
 
-/// How captured output ends.
+/// How far captured output reaches.
 #[derive(Clone, Copy)]
 enum Capture {
-    AtSection,
-    AtBlank,
-    AtIndent(usize),
+    UntilSection,
+    Paragraph,
+    IndentedUnder(usize),
 }
 
 pub(super) struct Splitter {
@@ -133,7 +133,7 @@ impl Splitter {
     }
 
     fn blank(&mut self) {
-        if matches!(self.capture, Some(Capture::AtBlank)) {
+        if matches!(self.capture, Some(Capture::Paragraph)) {
             self.capture = None;
         }
         if self.class() == Some(Class::Warning) {
@@ -145,9 +145,9 @@ impl Splitter {
     fn is_captured(&mut self, shape: Shape, text: &str) -> bool {
         let ends = match self.capture {
             None => return false,
-            Some(Capture::AtBlank) => shape == Shape::Pass,
-            Some(Capture::AtIndent(depth)) => indent(text) <= depth,
-            Some(Capture::AtSection) => match shape {
+            Some(Capture::Paragraph) => shape == Shape::Pass,
+            Some(Capture::IndentedUnder(depth)) => indent(text) <= depth,
+            Some(Capture::UntilSection) => match shape {
                 Shape::Section => text.starts_with(['=', ' ']),
                 Shape::Summary | Shape::Test => text.starts_with(['_', '=', '!']),
                 _ => false,
@@ -181,9 +181,9 @@ impl Splitter {
             Shape::Captured => {
                 self.close();
                 self.capture = Some(match text.trim_start().chars().next() {
-                    Some('-' | '=') => Capture::AtSection,
-                    Some('s') => Capture::AtBlank,
-                    _ => Capture::AtIndent(indent(text)),
+                    Some('-' | '=') => Capture::UntilSection,
+                    Some('s') => Capture::Paragraph,
+                    _ => Capture::IndentedUnder(indent(text)),
                 });
             }
             Shape::Log => self.previous = None,
@@ -240,7 +240,7 @@ impl Splitter {
         if text.starts_with("failureType: 'subtestsFailed'") {
             // A suite that fails only because of its tests adds nothing to them.
             self.open = None;
-            self.capture = Some(Capture::AtSection);
+            self.capture = Some(Capture::UntilSection);
         } else if text.starts_with("error: |") {
             self.previous = Some(Role::Error);
         } else if text.contains('^')
