@@ -1,10 +1,24 @@
 //! The commands of the watch engine.
 
+mod guard;
+pub mod spec;
+mod wait;
+
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Wait until a polled command, or a process's output or exit, meets a condition
+    #[command(after_help = wait::HELP)]
+    Wait(wait::Arguments),
+    /// Say whether a shell command would hold up an agent's turn
+    #[command(after_help = "Exit status: 0 if it is allowed; 1 if it is blocked.")]
+    Guard(guard::Arguments),
+}
 
 impl Command {
     pub fn run(self) -> crate::failure::Result {
-        match self {}
+        match self {
+            Self::Wait(arguments) => arguments.run(),
+            Self::Guard(arguments) => arguments.run(),
+        }
     }
 }

@@ -1,0 +1,90 @@
+//! `deckwatch wait`.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+use watch_core::tools::Request;
+use watch_core::{Config, Error, Host, Launch, Outcome, Source, Spec, Status, Target};
+
+use crate::failure::{Failure, Result};
+use crate::output;
+use crate::runtime::{Interrupt, block_on};
+
+pub const HELP: &str = r#"Examples of SPEC:
+  {"goal": "the server answers", "poll": {"cmd": "curl -sf localhost:3000"},
+   "success": {"exitCode": {"eq": 0}}, "timeoutMs": 60000}
+  {"cmd": "npm start", "watch": {"goal": "it starts",
+   "success": {"line": {"contains": "Listening"}}, "timeoutMs": 60000}}
+
+A process that is still running at the end is stopped.
+Exit status: 0 success; 1 failure; 124 timeout; 3 error; 2 bad input."#;
+
+const ERROR: u8 = 3;
+const TIMED_OUT: u8 = 124;
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    /// Print one JSON object: outcome, reason, observation, goal, tail, elapsedMs
+    #[arg(long)]
+    json: bool,
+    /// A JSON file, or -, with the arguments of watch_create (a poll) or process_start (with a watch)
+    spec: PathBuf,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result {
+        let (config, spec) =
+            (pi_adapter::watch::config_from_env()?, super::spec::read(&self.spec)?);
+        let outcome = block_on(Interrupt::Cancel, async |host| wait(host, &spec, config).await)?;
+        if self.json {
+            output::print_json(&json!({
+                "outcome": outcome.status.to_string(),
+                "reason": outcome.reason,
+                "observation": outcome.observation,
+                "goal": outcome.goal,
+                "tail": outcome.tail,
+                "elapsedMs": outcome.elapsed.as_millis(),
+            }));
+        } else {
+            output::print(format!("{outcome}\n{}\n{}", outcome.reason, outcome.tail).trim_end());
+        }
+        Ok(ExitCode::from(match outcome.status {
+            Status::Success => 0,
+            Status::Failure => 1,
+            Status::Timeout => TIMED_OUT,
+            _ => ERROR,
+        }))
+    }
+}
+
+async fn wait(host: &Host, spec: &Value, mut config: Config) -> Result<Outcome> {
+    let starts_process = spec.get("cmd").or(spec.get("watch")).is_some();
+    match Request::parse(if starts_process { "process_start" } else { "watch_create" }, spec)? {
+        Request::WatchCreate(spec, Target::Poll(poll)) => {
+            announce(&spec, &Source::Poll(poll.clone()), &config)?;
+            Ok(watch_core::run(host, spec, poll, &config).await?)
+        }
+        Request::ProcessStart(Launch { command, watch: Some(spec), .. }) => {
+            announce(&spec, &Source::Process, &config)?;
+            config = config.for_command(&command);
+            let mut child = host.spawn(&command).await?;
+            Ok(watch_core::follow(host, spec, &mut *child, &config).await?)
+        }
+        Request::ProcessStart(_) => Err(Failure::bad_input("watch: is required")),
+        _ => Err(Failure::bad_input(
+            "processId: only a session has processes; give poll, or cmd and watch",
+        )),
+    }
+}
+
+/// Checks the watch, and tells a person at a terminal what the silence is for.
+fn announce(spec: &Spec, source: &Source, config: &Config) -> std::result::Result<(), Error> {
+    spec.check(source, config)?;
+    if std::io::stderr().is_terminal() {
+        let goal = config.redactor.redact(&spec.goal);
+        output::warn(format!("waiting up to {:?} for {goal:?}", spec.timeout));
+    }
+    Ok(())
+}

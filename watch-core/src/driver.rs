@@ -1,0 +1,100 @@
+//! Running one watch on a host.
+
+use std::time::Duration;
+
+use futures_lite::future::yield_now;
+use host_core::ProcessEvent;
+use text_core::LineSplitter;
+
+use crate::{
+    Child, Command, Config, Error, Host, Outcome, Poll, PollOutput, Source, SpawnError, Spec, Step,
+    Stream, Watch,
+};
+
+const MAX_POLL_BYTES: usize = 4 * 1024 * 1024;
+
+/// Polls until `spec` has an outcome.
+pub async fn run(host: &Host, spec: Spec, poll: Poll, config: &Config) -> Result<Outcome, Error> {
+    let mut watch = Watch::new(host.now(), spec, Source::Poll(poll), config)?;
+    loop {
+        match watch.step(host.now()) {
+            Step::Done(outcome) => return Ok(outcome),
+            Step::Wait(until) => host.clock().sleep_until(until).await,
+            Step::Run { id, command, time_limit } => {
+                if let Some(reply) =
+                    host.until(watch.deadline(), attempt(host, &command, time_limit)).await
+                {
+                    watch.answer(host.now(), id, reply);
+                }
+            }
+        }
+    }
+}
+
+/// Reads `child` until `spec` has an outcome, and leaves it running.
+///
+/// Its output is consumed. To keep the output, or to put several watches on one process, use a
+/// [`Session`](crate::Session).
+pub async fn follow(
+    host: &Host,
+    spec: Spec,
+    child: &mut dyn Child,
+    config: &Config,
+) -> Result<Outcome, Error> {
+    let mut watch = Watch::new(host.now(), spec, Source::Process, config)?;
+    let mut streams = Streams::default();
+    loop {
+        if let Step::Done(outcome) = watch.step(host.now()) {
+            return Ok(outcome);
+        }
+        if let Some(event) = host.until(watch.deadline(), child.next()).await {
+            let now = host.now();
+            streams.split(&event, |stream, line| watch.line(now, stream, line));
+            if let ProcessEvent::Exit(exit) = event {
+                watch.exit(now, exit);
+            }
+        }
+        yield_now().await;
+    }
+}
+
+pub(crate) async fn attempt(
+    host: &Host,
+    command: &Command,
+    time_limit: Duration,
+) -> Result<PollOutput, SpawnError> {
+    host.output(command, time_limit, MAX_POLL_BYTES).await.map(PollOutput::from)
+}
+
+/// A process's two streams, each on its way to becoming lines.
+#[derive(Debug, Default)]
+pub(crate) struct Streams {
+    stdout: LineSplitter,
+    stderr: LineSplitter,
+}
+
+impl Streams {
+    /// Gives the lines that `event` completes. The exit completes them all.
+    pub fn split(&mut self, event: &ProcessEvent, mut on_line: impl FnMut(Stream, &str)) {
+        for (stream, splitter) in
+            [(Stream::Stdout, &mut self.stdout), (Stream::Stderr, &mut self.stderr)]
+        {
+            match event {
+                ProcessEvent::Output(from, bytes) if *from == stream => {
+                    splitter.push(bytes, |line| on_line(stream, line));
+                }
+                ProcessEvent::Output(..) => {}
+                ProcessEvent::Exit(_) => splitter.finish(|line| on_line(stream, line)),
+            }
+        }
+    }
+
+    /// The unfinished lines, such as a prompt or a progress bar.
+    pub fn unfinished(&self) -> impl Iterator<Item = (Stream, String)> {
+        let both =
+            [(Stream::Stdout, self.stdout.partial()), (Stream::Stderr, self.stderr.partial())];
+        both.into_iter()
+            .filter(|(_, line)| !line.is_empty())
+            .map(|(stream, line)| (stream, line.into()))
+    }
+}

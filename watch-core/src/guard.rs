@@ -1,0 +1,220 @@
+//! Keeping an agent from waiting inside its shell tool.
+
+use std::fmt;
+use std::time::Duration;
+
+use text_core::shell::{self, SimpleCommand};
+
+use crate::Pattern;
+use crate::support::span;
+
+const START_INSTEAD: &str = "Call process_start with the command and an inline watch, such as \
+    {\"cmd\": …, \"watch\": {\"goal\": …, \"success\": {\"exitCode\": {\"eq\": 0}}, \"timeoutMs\": 600000}}";
+const POLL_INSTEAD: &str = "Call watch_create with a poll of a status command, such as \
+    {\"goal\": …, \"poll\": {\"cmd\": …}, \"success\": {\"exitCode\": {\"eq\": 0}}, \"timeoutMs\": 600000}, \
+    or process_start with an inline watch for a command that you start";
+
+/// Each is a program and the first of its words that are not options.
+const LONG_COMMANDS: [&str; 11] = [
+    "vitest",
+    "jest",
+    "stryker",
+    "cargo build",
+    "cargo test",
+    "docker build",
+    "docker buildx build",
+    "docker compose build",
+    "docker-compose build",
+    "gh run watch",
+    "npm t",
+];
+const PACKAGE_MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
+/// Options of those programs whose value is the next word.
+const VALUED_OPTIONS: [&str; 10] =
+    ["-C", "-f", "-p", "-F", "-R", "--cwd", "--dir", "--filter", "--file", "--prefix"];
+
+/// Judges shell commands before they run. Ask it only while the agent has the watch tools.
+///
+/// ```
+/// let guard = watch_core::Guard::default();
+/// assert!(guard.check("make deploy && sleep 40 && make smoke", None).is_some());
+/// assert!(guard.check("git commit -m 'Drop the sleep 40'", None).is_none());
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Guard {
+    /// Whether anything is blocked. The hint does not depend on it.
+    pub blocking: bool,
+    /// A sleep of this length or more is blocked: 10 s.
+    pub sleep_threshold: Duration,
+    /// A call that asks for a longer timeout is blocked: 120 s.
+    pub max_timeout: Option<Duration>,
+    /// A call that took longer gets a hint: 30 s.
+    pub slow_call: Option<Duration>,
+    /// Which commands are blocked as known to take long: none.
+    pub long_commands: LongCommands,
+}
+
+/// Commands that are known to take long.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub enum LongCommands {
+    /// None.
+    #[default]
+    Off,
+    /// The usual test runners, `cargo build`, image builds and `gh run watch`.
+    BuiltIn,
+    /// Those whose words, joined by spaces, match. Quoted phrases are left out.
+    Matching(Pattern),
+}
+
+/// Why a call is blocked. It displays as the text for the model, which says what to call instead.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Block {
+    /// It would sleep this long.
+    Sleep(Duration),
+    /// It would sleep in a loop.
+    SleepingLoop,
+    /// It asks for this timeout.
+    Timeout(Duration),
+    /// It runs this program, which is known to take long.
+    LongCommand(String),
+}
+
+impl Default for Guard {
+    fn default() -> Self {
+        Self {
+            blocking: true,
+            sleep_threshold: Duration::from_secs(10),
+            max_timeout: Some(Duration::from_secs(120)),
+            slow_call: Some(Duration::from_secs(30)),
+            long_commands: LongCommands::Off,
+        }
+    }
+}
+
+impl Guard {
+    /// Why a call of `command` with `timeout` should not run, if it should not.
+    ///
+    /// A command that cannot be parsed is judged by its timeout alone.
+    pub fn check(&self, command: &str, timeout: Option<Duration>) -> Option<Block> {
+        if !self.blocking {
+            return None;
+        }
+        let mut commands = shell::commands(command).unwrap_or_default();
+        commands.retain(|command| !command.background);
+        if let Some(block) = commands.iter().find_map(|command| self.sleep(command)) {
+            return Some(block);
+        }
+        if commands.iter().any(needs_terminal) {
+            return None;
+        }
+        if let Some(timeout) =
+            timeout.filter(|&asked| self.max_timeout.is_some_and(|max| asked > max))
+        {
+            return Some(Block::Timeout(timeout));
+        }
+        let long = commands
+            .iter()
+            .find(|command| self.may_last(command.time_limit) && self.is_long(command));
+        long.map(|command| Block::LongCommand(command.program().to_owned()))
+    }
+
+    /// What to append to the result of a call of `command` that took `elapsed`, if it was slow.
+    pub fn hint(&self, command: &str, elapsed: Duration) -> Option<String> {
+        if elapsed <= self.slow_call?
+            || shell::commands(command).unwrap_or_default().iter().any(needs_terminal)
+        {
+            return None;
+        }
+        let took = span(elapsed);
+        Some(format!(
+            "[This call held up the turn for {took}. Next time use process_start with an inline \
+             watch, and end your turn.]"
+        ))
+    }
+
+    fn sleep(&self, command: &SimpleCommand) -> Option<Block> {
+        let is_question = |arg: &String| arg == "--help" || arg == "--version";
+        if !matches!(command.program(), "sleep" | "gsleep")
+            || command.args().iter().any(is_question)
+        {
+            return None;
+        }
+        if command.in_loop.is_some_and(|outer| self.may_last(outer.time_limit)) {
+            return Some(Block::SleepingLoop);
+        }
+        let lengths = command.args().iter().filter_map(|arg| shell::duration(arg));
+        let length = lengths.reduce(Duration::saturating_add)?;
+        let length = length.min(command.time_limit.unwrap_or(Duration::MAX));
+        (length >= self.sleep_threshold).then_some(Block::Sleep(length))
+    }
+
+    fn may_last(&self, time_limit: Option<Duration>) -> bool {
+        time_limit.is_none_or(|limit| limit >= self.sleep_threshold)
+    }
+
+    fn is_long(&self, command: &SimpleCommand) -> bool {
+        match &self.long_commands {
+            LongCommands::Off => false,
+            LongCommands::BuiltIn => is_known_long(command),
+            LongCommands::Matching(pattern) => {
+                let words = command.words.iter().filter(|word| !word.contains(char::is_whitespace));
+                let words: Vec<_> =
+                    command.wrappers.iter().chain(words).map(String::as_str).collect();
+                (0..=command.wrappers.len())
+                    .any(|skipped| pattern.is_match(&words[skipped..].join(" ")))
+            }
+        }
+    }
+}
+
+/// `sudo` may ask for a password, which a background process could not be given.
+fn needs_terminal(command: &SimpleCommand) -> bool {
+    command.program() == "sudo" || command.wrappers.iter().any(|wrapper| wrapper == "sudo")
+}
+
+fn is_known_long(command: &SimpleCommand) -> bool {
+    let (mut words, mut args) =
+        (vec![command.program()], command.args().iter().map(String::as_str));
+    while let Some(arg) = args.next() {
+        match arg {
+            "--help" | "--version" | "-h" => return false,
+            _ if VALUED_OPTIONS.contains(&arg) => drop(args.next()),
+            _ if arg.starts_with(['-', '+']) => {}
+            _ => words.push(arg),
+        }
+    }
+    if let [manager, "run", script, ..] | [manager, script, ..] = words[..]
+        && PACKAGE_MANAGERS.contains(&manager)
+        && (script.split(':').next() == Some("test") || LONG_COMMANDS.contains(&script))
+    {
+        return true;
+    }
+    LONG_COMMANDS.iter().any(|long| words.starts_with(&long.split(' ').collect::<Vec<_>>()))
+}
+
+impl fmt::Display for Block {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (cause, instead) = match self {
+            Self::Sleep(Duration::MAX) => ("this sleep would never end".to_owned(), POLL_INSTEAD),
+            Self::Sleep(length) => {
+                (format!("sleeping {} would hold up the turn", span(*length)), POLL_INSTEAD)
+            }
+            Self::SleepingLoop => {
+                ("a loop that sleeps would hold up the turn".to_owned(), POLL_INSTEAD)
+            }
+            Self::Timeout(timeout) => {
+                (format!("a timeout of {} means a long command", span(*timeout)), START_INSTEAD)
+            }
+            Self::LongCommand(program) => {
+                (format!("this {program} command is known to take long"), START_INSTEAD)
+            }
+        };
+        write!(
+            f,
+            "Blocked: {cause}. {instead}. Then end your turn: you will be woken with the result."
+        )
+    }
+}

@@ -1,0 +1,149 @@
+//! A session's processes and watches.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::SystemTime;
+
+use host_core::ProcessEvent;
+
+use super::log::{LogFile, LogFolder};
+use crate::driver::Streams;
+use crate::watch::Lines;
+use crate::{
+    Child, Error, Outbox, ProcessId, ProcessInfo, Redactor, Status, Stream, Target, Time, Watch,
+    WatchId, WatchInfo, tools,
+};
+
+const KEPT_EXITED: usize = 20;
+const KEPT_LEFTOVERS: usize = 256;
+
+pub type Tap = Mutex<dyn FnMut(Stream, &[u8]) + Send>;
+
+#[derive(Default)]
+pub struct State {
+    last_id: u64,
+    pub processes: BTreeMap<ProcessId, Process>,
+    pub watches: Vec<Active>,
+    pub folder: LogFolder,
+    /// Processes that have exited. Whatever they left in the background ends when these are dropped.
+    pub leftovers: VecDeque<Box<dyn Child>>,
+    /// Counts the changes that a list or a status line would show.
+    pub revision: u64,
+}
+
+pub struct Process {
+    pub info: ProcessInfo,
+    pub redactor: Redactor,
+    pub streams: Streams,
+    pub lines: Lines,
+    pub file: Option<LogFile>,
+    pub taps: Vec<Weak<Tap>>,
+    pub stopping: bool,
+}
+
+pub struct Active {
+    pub info: WatchInfo,
+    pub watch: Watch,
+}
+
+impl Active {
+    pub fn follows(&self, id: ProcessId) -> bool {
+        matches!(self.info.target, Target::Process(followed) if followed == id)
+    }
+}
+
+impl Process {
+    pub fn add_tap(&mut self, tap: &Arc<Tap>) {
+        let mut listener = tap.lock().unwrap_or_else(PoisonError::into_inner);
+        listener(Stream::Stdout, self.lines.text().as_bytes());
+        self.streams.unfinished().for_each(|(stream, line)| listener(stream, line.as_bytes()));
+        self.taps.push(Arc::downgrade(tap));
+    }
+}
+
+impl State {
+    pub fn next_id(&mut self) -> u64 {
+        self.revision += 1;
+        self.last_id += 1;
+        self.last_id
+    }
+
+    pub fn process(&mut self, id: ProcessId) -> Result<&mut Process, Error> {
+        self.processes.get_mut(&id).ok_or(Error::UnknownProcess(id))
+    }
+
+    pub fn watch(&mut self, id: WatchId) -> Option<&mut Watch> {
+        self.watches.iter_mut().find(|active| active.info.id == id).map(|active| &mut active.watch)
+    }
+
+    pub fn running(&self) -> usize {
+        self.processes.values().filter(|process| process.info.ended.is_none()).count()
+    }
+
+    /// Gives an event of a process to its log, its watches and its taps.
+    pub fn feed(&mut self, now: Time, wall: SystemTime, id: ProcessId, event: &ProcessEvent) {
+        let Some(process) = self.processes.get_mut(&id) else { return };
+        let following = self.watches.iter_mut().filter(|active| active.follows(id));
+        let mut watches: Vec<_> = following.map(|active| &mut active.watch).collect();
+        process.streams.split(event, |stream, line| {
+            process.lines.push(stream, line);
+            watches.iter_mut().for_each(|watch| watch.line(now, stream, line));
+        });
+        if process.file.as_mut().is_some_and(|file| file.update(&process.lines).is_err()) {
+            (process.file, process.info.log_path) = (None, None);
+        }
+        match event {
+            ProcessEvent::Output(stream, bytes) => process.taps.retain(|tap| {
+                let Some(tap) = tap.upgrade() else { return false };
+                tap.lock().unwrap_or_else(PoisonError::into_inner)(*stream, bytes);
+                true
+            }),
+            ProcessEvent::Exit(exit) => {
+                watches.iter_mut().for_each(|watch| watch.exit(now, *exit));
+                (process.info.ended, process.file) = (Some((*exit, wall)), None);
+                self.revision += 1;
+            }
+        }
+    }
+
+    pub fn has_ended_watch(&self) -> bool {
+        self.watches.iter().any(|active| active.watch.outcome().is_some())
+    }
+
+    /// Moves each outcome to the outbox, in one step with the watch ceasing to be active.
+    pub fn settle(&mut self, now: Time, outbox: &Outbox) {
+        for active in self.watches.extract_if(.., |active| active.watch.outcome().is_some()) {
+            self.revision += 1;
+            let process = self.processes.values().find(|process| active.follows(process.info.id));
+            if let Some(outcome) =
+                active.watch.outcome().filter(|it| it.status != Status::Cancelled)
+            {
+                outbox
+                    .post(now, tools::notice(active.info.id, outcome, process.map(|it| &it.info)));
+            }
+        }
+    }
+
+    /// Drops the watches without an outcome, and ends what exited processes left behind.
+    pub fn abandon(&mut self) {
+        self.watches.clear();
+        self.leftovers.clear();
+        self.revision += 1;
+    }
+
+    /// Keeps `child` for what it may have left running, and forgets the process that ended first.
+    pub fn retire(&mut self, child: Box<dyn Child>) {
+        self.leftovers.push_back(child);
+        if self.leftovers.len() > KEPT_LEFTOVERS {
+            self.leftovers.pop_front();
+        }
+        let ended = |process: &Process| Some((process.info.ended?.1, process.info.id));
+        if self.processes.len() - self.running() > KEPT_EXITED
+            && let Some((_, oldest)) = self.processes.values().filter_map(ended).min()
+            && let Some(path) =
+                self.processes.remove(&oldest).and_then(|process| process.info.log_path)
+        {
+            drop(std::fs::remove_file(path));
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Admitting processes and watches, and the futures that drive them.
+
+use futures_lite::future::{or, yield_now};
+use host_core::{ProcessEvent, Program};
+use text_core::clip_end;
+
+use super::Session;
+use super::state::{Active, Process, State};
+use super::types::{ProcessId, WatchId};
+use crate::driver::{Streams, attempt};
+use crate::support::one_line;
+use crate::watch::Lines;
+use crate::{
+    Adopted, Child, Command, Error, ProcessInfo, Redactor, Source, Spec, Step, Stream, Target,
+    Time, Watch, WatchInfo,
+};
+
+const NAME_CHARS: usize = 40;
+const COMMAND_CHARS: usize = 2000;
+
+impl Session {
+    pub(super) fn check_room(
+        &self,
+        state: &State,
+        process: bool,
+        watch: bool,
+    ) -> Result<(), Error> {
+        let config = &self.0.config;
+        if self.0.tasks.is_closed() {
+            Err(Error::Closed)
+        } else if process && state.running() >= config.max_processes {
+            Err(Error::TooManyProcesses(config.max_processes))
+        } else if watch && state.watches.len() >= config.max_watches {
+            Err(Error::TooManyWatches(config.max_watches))
+        } else if watch && self.0.outbox.is_full() {
+            Err(Error::OutboxFull)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Puts `command` in the session's folder, or in its own folder under that.
+    pub(super) fn locate(&self, command: &mut Command) {
+        if let Some(base) = &self.0.config.cwd {
+            command.cwd =
+                Some(command.cwd.as_ref().map_or_else(|| base.clone(), |own| base.join(own)));
+        }
+    }
+
+    pub(super) fn add_process(
+        &self,
+        state: &mut State,
+        adopted: Adopted,
+        name: Option<&str>,
+        redactor: Redactor,
+    ) -> ProcessInfo {
+        let (config, id, wall) =
+            (&self.0.config, ProcessId(state.next_id()), self.0.host.clock().wall());
+        let file = config.log_root.as_ref().and_then(|root| state.folder.create_log(root, id).ok());
+        let command = redactor.redact(&adopted.command);
+        let name = name.map_or_else(|| command.clone(), |name| redactor.redact(name));
+        let info = ProcessInfo {
+            id,
+            name: clip_end(&one_line(&name), NAME_CHARS).into_owned(),
+            command: clip_end(&command, COMMAND_CHARS).into_owned(),
+            pid: adopted.child.pid(),
+            started_at: wall.checked_sub(adopted.elapsed).unwrap_or(wall),
+            ended: None,
+            timed_out: false,
+            log_path: file.as_ref().map(|file| file.path.clone()),
+        };
+        let process = Process {
+            info: info.clone(),
+            lines: Lines::new(config.max_log_bytes, &redactor),
+            redactor,
+            streams: Streams::default(),
+            file,
+            taps: Vec::new(),
+            stopping: false,
+        };
+        state.processes.insert(id, process);
+        state.feed(
+            self.0.host.now(),
+            wall,
+            id,
+            &ProcessEvent::Output(Stream::Stdout, adopted.output),
+        );
+        self.0.tasks.add(self.clone().read(id, adopted.child, adopted.deadline));
+        info
+    }
+
+    pub(super) fn add_watch(
+        &self,
+        state: &mut State,
+        spec: Spec,
+        mut target: Target,
+    ) -> Result<WatchInfo, Error> {
+        let (now, mut config, timeout) = (self.0.host.now(), self.0.config.clone(), spec.timeout);
+        let goal = spec.goal.clone();
+        let watch = match &mut target {
+            Target::Poll(poll) => {
+                self.locate(&mut poll.command);
+                config = config.for_command(&poll.command);
+                let watch = Watch::new(now, spec, Source::Poll(poll.clone()), &config)?;
+                redact_command(&mut poll.command, &config.redactor);
+                watch
+            }
+            Target::Process(id) => {
+                let process = state.process(*id)?;
+                config.redactor = process.redactor.clone();
+                let mut watch = Watch::new(now, spec, Source::Process, &config)?;
+                watch.catch_up(now, &process.lines);
+                if let Some((exit, _)) = process.info.ended {
+                    watch.exit(now, exit);
+                }
+                watch
+            }
+        };
+        let info = WatchInfo {
+            id: WatchId(state.next_id()),
+            goal: config.redactor.redact(&goal).into_owned(),
+            target,
+            started: now,
+            created_at: self.0.host.clock().wall(),
+            timeout,
+        };
+        let (session, id) = (self.clone(), info.id);
+        self.0.tasks.add(async move {
+            let ended = session.0.state.until(|state| state.watch(id).is_none().then_some(()));
+            or(ended, session.tend(id)).await;
+        });
+        state.watches.push(Active { info: info.clone(), watch });
+        state.settle(now, &self.0.outbox);
+        Ok(info)
+    }
+
+    /// Reads a process to its exit, and stops it when asked to or at `deadline`.
+    async fn read(self, id: ProcessId, mut child: Box<dyn Child>, mut deadline: Time) {
+        let (host, state) = (&self.0.host, &self.0.state);
+        let mut stopped = false;
+        loop {
+            let asked = async {
+                state
+                    .when(|state| !stopped && state.processes.get(&id).is_none_or(|it| it.stopping))
+                    .await;
+                None
+            };
+            let next = host.until(deadline, or(asked, async { Some(child.next().await) })).await;
+            let Some(Some(event)) = next else {
+                if let Ok(process) = state.lock().process(id) {
+                    process.info.timed_out = next.is_none();
+                }
+                child.stop();
+                (stopped, deadline) = (true, Time::NEVER);
+                continue;
+            };
+            let (now, wall) = (host.now(), host.clock().wall());
+            if let ProcessEvent::Exit(_) = event {
+                return state.update(|state| {
+                    state.feed(now, wall, id, &event);
+                    state.settle(now, &self.0.outbox);
+                    if !self.0.tasks.is_closed() {
+                        state.retire(child);
+                    }
+                });
+            }
+            state.lock().feed(now, wall, id, &event);
+            if state.lock().has_ended_watch() {
+                state.update(|state| state.settle(now, &self.0.outbox));
+            }
+            // A flood must not starve the other tasks.
+            yield_now().await;
+        }
+    }
+
+    /// Runs a watch's polls, and gives it its deadline.
+    async fn tend(&self, id: WatchId) {
+        let (host, state) = (&self.0.host, &self.0.state);
+        loop {
+            let next =
+                state.lock().watch(id).map(|watch| (watch.step(host.now()), watch.deadline()));
+            match next {
+                Some((Step::Wait(until), _)) => host.clock().sleep_until(until).await,
+                Some((Step::Run { id: asked, command, time_limit }, deadline)) => {
+                    let reply = host.until(deadline, attempt(host, &command, time_limit)).await;
+                    if let Some((reply, watch)) = reply.zip(state.lock().watch(id)) {
+                        watch.answer(host.now(), asked, reply);
+                    }
+                }
+                Some((Step::Done(_), _)) | None => {
+                    return state.update(|state| state.settle(host.now(), &self.0.outbox));
+                }
+            }
+        }
+    }
+}
+
+fn redact_command(command: &mut Command, redactor: &Redactor) {
+    let shown = clip_end(&redactor.redact(&command.to_string()), COMMAND_CHARS).into_owned();
+    (command.program, command.env) = (Program::Shell(shown), Vec::new());
+}

@@ -1,0 +1,11 @@
+//! The watch engine's tests.
+
+mod conditions;
+#[cfg(feature = "shell")]
+mod guard;
+mod harness;
+mod polls;
+mod processes;
+mod properties;
+#[cfg(feature = "tokio")]
+mod real;
