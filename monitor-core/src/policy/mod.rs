@@ -1,0 +1,141 @@
+//! Which tools may be polled.
+
+mod cache;
+mod files;
+mod names;
+mod trust;
+
+use serde_json::Value;
+
+pub use cache::McpCache;
+pub use files::PolicyFileError;
+pub(crate) use names::is_shell;
+pub use trust::Trust;
+
+/// The rules and the evidence that decide whether a tool may be polled. The default is to refuse.
+///
+/// ```
+/// use monitor_core::{Grant, Policy, Refusal, Trust};
+/// use serde_json::json;
+///
+/// let mut policy = Policy::default();
+/// policy.trust = Trust::parse("## Allow\n- mail_*\n");
+/// assert_eq!(policy.decide("mail_list", &json!({}), None), Ok(Grant::Rule("mail_*".into())));
+/// assert_eq!(policy.decide("mail_send", &json!({}), None), Err(Refusal::MutatingName("send")));
+/// assert_eq!(policy.decide("job_status", &json!({}), None), Err(Refusal::Unproven));
+/// ```
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Policy {
+    /// The rules of the trust files.
+    pub trust: Trust,
+    /// Annotations for tools that were registered without theirs.
+    pub cache: McpCache,
+}
+
+/// What a tool declares about itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Annotations {
+    /// `readOnlyHint`.
+    pub read_only: Option<bool>,
+    /// `destructiveHint`.
+    pub destructive: Option<bool>,
+}
+
+/// Why a tool may be polled.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Grant {
+    /// It is a shell, under the host's own permissions.
+    Shell,
+    /// It is a built-in that only reads.
+    BuiltIn,
+    /// It declares `readOnlyHint`.
+    ReadOnlyHint,
+    /// The MCP cache says that its server declares `readOnlyHint`.
+    CachedHint,
+    /// This Allow rule names it.
+    Rule(String),
+}
+
+/// Why a tool may not be polled.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// It runs other tools or commands. Nothing overrides this.
+    #[error(
+        "it is a gateway to other tools or commands, which no rule can allow; monitor one tool, or bash"
+    )]
+    Gateway,
+    /// It declares `destructiveHint`. Nothing overrides this.
+    #[error("it declares itself destructive, which no rule can allow")]
+    Destructive,
+    /// Its name has this verb. Nothing overrides this.
+    #[error("\"{0}\" in its name means that it changes things, which no rule can allow")]
+    MutatingName(&'static str),
+    /// This Deny rule names it.
+    #[error("the Deny rule \"{0}\" in a trust file names it")]
+    Denied(String),
+    /// It is a shell, with no command.
+    #[error("args.command must not be blank")]
+    NoCommand,
+    /// Nothing shows that it only reads.
+    #[error("nothing shows that it is read-only; the user can list it under Allow in a trust file")]
+    Unproven,
+    /// The host does not have it.
+    #[error("there is no such tool, or it is not active")]
+    NoSuchTool,
+    /// The host has a reason of its own.
+    #[error("{0}")]
+    Host(String),
+}
+
+impl Annotations {
+    /// Reads an MCP `annotations` object; `None` if it has neither hint.
+    pub fn from_json(json: &Value) -> Option<Self> {
+        let (read_only, destructive) =
+            (json["readOnlyHint"].as_bool(), json["destructiveHint"].as_bool());
+        read_only.or(destructive).map(|_| Self { read_only, destructive })
+    }
+}
+
+impl Policy {
+    /// Decides on a call of `tool`, which declares `live`. Hard blocks come first, then Deny rules.
+    pub fn decide(
+        &self,
+        tool: &str,
+        args: &Value,
+        live: Option<Annotations>,
+    ) -> Result<Grant, Refusal> {
+        let declared = live.or_else(|| self.cache.get(tool)).unwrap_or_default();
+        if names::is_gateway(tool) {
+            return Err(Refusal::Gateway);
+        }
+        if declared.destructive == Some(true) {
+            return Err(Refusal::Destructive);
+        }
+        if let Some(verb) = names::mutating_verb(tool) {
+            return Err(Refusal::MutatingName(verb));
+        }
+        if let Some(rule) =
+            self.trust.denies(tool).or_else(|| self.trust.denies(names::own_name(tool)))
+        {
+            return Err(Refusal::Denied(rule.to_owned()));
+        }
+        if is_shell(tool) {
+            let command = args["command"].as_str().filter(|command| !command.trim().is_empty());
+            return command.map(|_| Grant::Shell).ok_or(Refusal::NoCommand);
+        }
+        match declared.read_only {
+            _ if names::is_reading_builtin(tool) => Ok(Grant::BuiltIn),
+            Some(true) if live.is_some() => Ok(Grant::ReadOnlyHint),
+            Some(true) => Ok(Grant::CachedHint),
+            _ => self
+                .trust
+                .allows(tool)
+                .map(|rule| Grant::Rule(rule.to_owned()))
+                .ok_or(Refusal::Unproven),
+        }
+    }
+}
