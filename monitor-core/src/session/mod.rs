@@ -171,13 +171,19 @@ impl Session {
     }
 
     /// Takes the stored entries of an earlier life of this session, so that `monitor_status` can
-    /// say what became of its monitors. Nothing restarts. Gives those that never had an outcome.
+    /// say what became of its monitors. Nothing restarts. Gives those that were still running, and
+    /// journals them as interrupted.
     pub fn recall(&self, entries: &[Value]) -> Vec<MonitorId> {
-        let recalled = tools::recalled(entries, KEPT_RECORDS);
-        let lost =
-            recalled.iter().filter(|record| record["status"] == Status::Interrupted.to_string());
-        let lost = lost.filter_map(|record| record["id"].as_str().map(MonitorId::from)).collect();
-        self.0.state.lock().recalled = recalled;
+        let mut lost = Vec::new();
+        self.0.state.update(|state| {
+            for mut entry in tools::last_entries(entries, KEPT_RECORDS) {
+                if tools::mark_lost(&mut entry) {
+                    lost.extend(entry["monitorId"].as_str().map(MonitorId::from));
+                    state.write(entry.clone());
+                }
+                state.recalled.push(tools::record_from_entry(&entry));
+            }
+        });
         lost
     }
 

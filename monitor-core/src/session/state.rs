@@ -45,8 +45,12 @@ impl State {
     }
 
     pub fn note(&mut self, record: &Record) {
+        self.write(tools::journal_entry(record));
+    }
+
+    pub fn write(&mut self, entry: Value) {
         self.revision += 1;
-        push_capped(&mut self.journal, tools::journal_entry(record), KEPT_ENTRIES);
+        push_capped(&mut self.journal, entry, KEPT_ENTRIES);
     }
 
     /// Moves each ended monitor to the history, in one step with its wake-up going to the outbox.

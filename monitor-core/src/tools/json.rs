@@ -79,30 +79,37 @@ pub(crate) fn journal_entry(record: &Record) -> Value {
     }))
 }
 
-/// The last `most` monitors of a journal, newest first. One that never ended was interrupted.
-pub(crate) fn recalled(entries: &[Value], most: usize) -> Vec<Value> {
-    let mut records: Vec<Value> = Vec::new();
+/// The last entry of each of the last `most` monitors in a journal, newest first.
+pub(crate) fn last_entries(entries: &[Value], most: usize) -> Vec<Value> {
+    let mut last: Vec<Value> = Vec::new();
     for entry in entries.iter().rev().filter(|entry| entry["version"] == JOURNAL_VERSION) {
         let id = &entry["monitorId"];
-        if records.len() == most
-            || !id.is_string()
-            || records.iter().any(|record| record["id"] == *id)
+        if last.len() < most && id.is_string() && last.iter().all(|later| later["monitorId"] != *id)
         {
-            continue;
+            last.push(entry.clone());
         }
-        let mut record = json!({"id": id, "completedAt": entry["terminalAt"], "terminalReason": entry["reason"]});
-        for name in
-            ["tool", "condition", "options", "status", "createdAt", "attempts", "interruptedBy"]
-        {
-            record[name] = entry[name].clone();
-        }
-        if record["status"] == RUNNING {
-            record["status"] = Status::Interrupted.to_string().into();
-            record["interruptedBy"] = "restart".into();
-        }
-        records.push(without_nulls(record));
     }
-    records
+    last
+}
+
+/// Turns the entry of a monitor that never ended into that of an interrupted one.
+pub(crate) fn mark_lost(entry: &mut Value) -> bool {
+    let lost = entry["status"] == RUNNING;
+    if lost {
+        entry["status"] = Status::Interrupted.to_string().into();
+        entry["event"] = entry["status"].clone();
+        entry["interruptedBy"] = "restart".into();
+    }
+    lost
+}
+
+pub(crate) fn record_from_entry(entry: &Value) -> Value {
+    let mut record = json!({"id": entry["monitorId"], "completedAt": entry["terminalAt"], "terminalReason": entry["reason"]});
+    for name in ["tool", "condition", "options", "status", "createdAt", "attempts", "interruptedBy"]
+    {
+        record[name] = entry[name].clone();
+    }
+    without_nulls(record)
 }
 
 pub fn status(record: &Record) -> String {

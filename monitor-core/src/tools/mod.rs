@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use watch_core::support::{Args, count};
 
 pub use host_core::ToolSpec;
-pub(crate) use json::{journal_entry, recalled};
+pub(crate) use json::{journal_entry, last_entries, mark_lost, record_from_entry};
 pub use specs::{GUIDANCE, specs};
 pub(crate) use text::notice;
 pub use text::{NOTICE_KIND, cancel_command, status_command, widget};

@@ -184,7 +184,8 @@ fn an_interruption_is_silent_and_is_recalled_later() {
     });
     with_session(&tool, async |agent| {
         journal.extend([json!(7), json!({"version": 2, "monitorId": "newer"})]);
-        assert_eq!(agent.session.recall(&journal).len(), 2);
+        assert_eq!(agent.session.recall(&journal).len(), 1);
+        assert_eq!(agent.session.take_journal()[0]["status"], "interrupted");
         let records =
             agent.call("monitor_status", json!({})).await.unwrap().details["records"].take();
         let causes: Vec<_> = records

@@ -1,9 +1,8 @@
 //! Monitors in Pi, and their settings.
 
+mod binding;
+mod remote;
 mod settings;
 
+pub(crate) use binding::engine;
 pub use settings::policy_from_env;
-
-pub(crate) fn engine() -> Option<crate::binding::Engine> {
-    None
-}

@@ -14,7 +14,8 @@ use state::{State, Tap};
 pub use types::{Adopted, Launch, Logs, ProcessId, ProcessInfo, Target, WatchId, WatchInfo};
 
 use crate::support::{Shared, Tasks};
-use crate::{Config, Error, Exit, Host, Outbox, Pattern, Source, Spec, Stream, Time};
+use crate::watch::with_secrets;
+use crate::{Config, Error, Exit, Host, Outbox, Pattern, Redactor, Source, Spec, Stream, Time};
 
 const MAX_LOG_CHARS: usize = 20_000;
 
@@ -76,11 +77,10 @@ impl Session {
         }
         self.check_room(&self.0.state.lock(), true, watch.is_some())?;
         self.locate(&mut command);
-        let redactor = self.0.config.for_command(&command).redactor;
         let adopted = Adopted::new(command.to_string(), self.0.host.spawn(&command).await?);
         self.0.state.update(|state| {
             self.check_room(state, true, watch.is_some())?;
-            let process = self.add_process(state, adopted, name.as_deref(), redactor);
+            let process = self.add_process(state, adopted, name.as_deref(), command.env);
             let watch = watch.map(|spec| self.add_watch(state, spec, Target::Process(process.id)));
             Ok((process, watch.transpose()?))
         })
@@ -89,7 +89,7 @@ impl Session {
     /// Takes over a running process, or gives it back if there is no room.
     pub fn adopt(&self, adopted: Adopted) -> Result<ProcessInfo, Adopted> {
         self.0.state.update(|state| match self.check_room(state, true, false) {
-            Ok(()) => Ok(self.add_process(state, adopted, None, self.0.config.redactor.clone())),
+            Ok(()) => Ok(self.add_process(state, adopted, None, Vec::new())),
             Err(_) => Err(adopted),
         })
     }
@@ -196,6 +196,14 @@ impl Session {
             process.add_tap(&tap);
         }
         self.0.state.when(|state| !state.watches.iter().any(|active| active.follows(id))).await;
+    }
+
+    /// `base`, also removing the secrets among a process's own variables: for what a tap passes on.
+    pub fn redactor_for(&self, id: ProcessId, base: Redactor) -> Redactor {
+        match self.0.state.lock().process(id) {
+            Ok(process) => with_secrets(base, &process.env),
+            Err(_) => base,
+        }
     }
 
     /// Drops the watches without a wake-up, stops the processes, and resolves when they have ended.

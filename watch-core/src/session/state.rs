@@ -10,8 +10,8 @@ use super::log::{LogFile, LogFolder};
 use crate::driver::Streams;
 use crate::watch::Lines;
 use crate::{
-    Child, Error, Outbox, ProcessId, ProcessInfo, Redactor, Status, Stream, Target, Time, Watch,
-    WatchId, WatchInfo, tools,
+    Child, Error, Outbox, ProcessId, ProcessInfo, Status, Stream, Target, Time, Watch, WatchId,
+    WatchInfo, tools,
 };
 
 const KEPT_EXITED: usize = 20;
@@ -33,7 +33,7 @@ pub struct State {
 
 pub struct Process {
     pub info: ProcessInfo,
-    pub redactor: Redactor,
+    pub env: Vec<(String, String)>,
     pub streams: Streams,
     pub lines: Lines,
     pub file: Option<LogFile>,

@@ -9,7 +9,7 @@ use super::state::{Active, Process, State};
 use super::types::{ProcessId, WatchId};
 use crate::driver::{Streams, attempt};
 use crate::support::one_line;
-use crate::watch::Lines;
+use crate::watch::{Lines, with_secrets};
 use crate::{
     Adopted, Child, Command, Error, ProcessInfo, Redactor, Source, Spec, Step, Stream, Target,
     Time, Watch, WatchInfo,
@@ -52,11 +52,12 @@ impl Session {
         state: &mut State,
         adopted: Adopted,
         name: Option<&str>,
-        redactor: Redactor,
+        env: Vec<(String, String)>,
     ) -> ProcessInfo {
         let (config, id, wall) =
             (&self.0.config, ProcessId(state.next_id()), self.0.host.clock().wall());
         let file = config.log_root.as_ref().and_then(|root| state.folder.create_log(root, id).ok());
+        let redactor = with_secrets(config.redactor.clone(), &env);
         let command = redactor.redact(&adopted.command);
         let name = name.map_or_else(|| command.clone(), |name| redactor.redact(name));
         let info = ProcessInfo {
@@ -72,7 +73,7 @@ impl Session {
         let process = Process {
             info: info.clone(),
             lines: Lines::new(config.max_log_bytes, &redactor),
-            redactor,
+            env,
             streams: Streams::default(),
             file,
             taps: Vec::new(),
@@ -107,7 +108,7 @@ impl Session {
             }
             Target::Process(id) => {
                 let process = state.process(*id)?;
-                config.redactor = process.redactor.clone();
+                config.redactor = with_secrets(config.redactor, &process.env);
                 let mut watch = Watch::new(now, spec, Source::Process, &config)?;
                 watch.catch_up(now, &process.lines);
                 if let Some((exit, _)) = process.info.ended {

@@ -15,6 +15,7 @@ pub use observation::PollOutput;
 use observation::{Line, exit_observation};
 pub(crate) use outcome::tail_of;
 pub use outcome::{Outcome, Status};
+pub(crate) use spec::with_secrets;
 pub use spec::{Config, Poll, Source, Spec};
 
 use crate::condition::Subject;

@@ -49,14 +49,14 @@ impl Config {
     /// These settings, also redacting the values of `command`'s variables that have a secret's name.
     #[must_use]
     pub fn for_command(&self, command: &Command) -> Self {
-        let mut config = self.clone();
-        for (name, value) in &command.env {
-            if Redactor::is_secret_name(name) && value.len() >= MIN_SECRET_BYTES {
-                config.redactor = config.redactor.with_secret(value);
-            }
-        }
-        config
+        Self { redactor: with_secrets(self.redactor.clone(), &command.env), ..self.clone() }
     }
+}
+
+pub(crate) fn with_secrets(redactor: Redactor, env: &[(String, String)]) -> Redactor {
+    env.iter()
+        .filter(|(name, value)| Redactor::is_secret_name(name) && value.len() >= MIN_SECRET_BYTES)
+        .fold(redactor, |redactor, (_, value)| redactor.with_secret(value))
 }
 
 /// What to wait for, and for how long.

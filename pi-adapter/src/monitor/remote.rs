@@ -1,0 +1,117 @@
+//! Pi's tools, as a monitor calls them.
+
+use std::path::PathBuf;
+
+use host_core::async_trait;
+use monitor_core::{
+    Annotations, Grant, Query, QueryError, Refusal, ToolResult, Tools, Trust, tools,
+};
+use serde_json::Value;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::oneshot;
+
+use super::settings::{PROJECT_TRUST_FILE, policy_from_env};
+use crate::context::Context;
+use crate::protocol::{Action, Level, from_json, wire};
+
+wire! {
+    /// `call` is the id of the `monitor_start` call, whose context runs the polls.
+    #[serde(tag = "type")]
+    pub enum MonitorAction {
+        /// The reply is a `Callable`, or null.
+        Inspect { call: String, tool: String },
+        /// The reply is a `Polled`, or null if the tool is gone.
+        Poll { call: String, monitor_id: String, tool: String, args: Value },
+        Release { call: String },
+    }
+
+    pub struct Callable {
+        pub annotations: Value,
+        /// Whether the user has said that they trust the project.
+        pub consent: bool,
+    }
+
+    pub struct Polled {
+        pub text: String,
+        pub structured: Value,
+        pub is_error: bool,
+        pub truncated: bool,
+    }
+}
+
+/// An action, and where its reply goes. Dropping the receiver aborts it.
+pub type Errand = (Action, Option<oneshot::Sender<Value>>);
+
+/// The engine's futures are `Send` and the context is not, so actions travel through a channel.
+pub struct PiTools {
+    pub call: String,
+    pub project: PathBuf,
+    pub errands: UnboundedSender<Errand>,
+}
+
+impl PiTools {
+    async fn ask(&self, action: MonitorAction) -> Value {
+        let (sender, reply) = oneshot::channel();
+        drop(self.errands.send((Context::for_engine(tools::NOTICE_KIND, action), Some(sender))));
+        reply.await.unwrap_or_default()
+    }
+
+    fn tell(&self, action: Action) {
+        drop(self.errands.send((action, None)));
+    }
+}
+
+#[async_trait]
+impl Tools for PiTools {
+    async fn admit(&self, tool: &str, args: &Value) -> Result<Grant, Refusal> {
+        let callable =
+            self.ask(MonitorAction::Inspect { call: self.call.clone(), tool: tool.into() }).await;
+        let Callable { annotations, consent } = from_json(callable).ok_or(Refusal::NoSuchTool)?;
+        let project = consent.then(|| self.project.clone());
+        let reading =
+            tokio::task::spawn_blocking(move || policy_from_env(project.as_deref())).await;
+        let (policy, unread) = reading.map_err(|error| Refusal::Host(error.to_string()))?;
+
+        let mut remarks: Vec<_> = unread.iter().map(ToString::to_string).collect();
+        remarks.iter().for_each(|text| {
+            self.tell(Action::Notify { level: Level::Warning, text: text.clone() })
+        });
+        if !consent && Trust::locate(&self.project.join(PROJECT_TRUST_FILE)).is_some() {
+            remarks.push(format!("{PROJECT_TRUST_FILE} counts only once the user has trusted this project with /trust"));
+        }
+        match policy.decide(tool, args, Annotations::from_json(&annotations)) {
+            Err(refusal @ Refusal::Unproven) if !remarks.is_empty() => {
+                Err(Refusal::Host(format!("{refusal}. {}", remarks.join(". "))))
+            }
+            decision => decision,
+        }
+    }
+
+    async fn call(&self, query: Query<'_>) -> Result<ToolResult, QueryError> {
+        let (call, tool, args) = (self.call.clone(), query.tool.to_owned(), query.args.clone());
+        let monitor_id = query.monitor.map(ToString::to_string).unwrap_or_default();
+        let polled: Option<Polled> =
+            from_json(self.ask(MonitorAction::Poll { call, monitor_id, tool, args }).await);
+        let polled = polled.ok_or_else(|| {
+            QueryError::Unavailable(format!("{} is no longer available", query.tool))
+        })?;
+        let mut result = ToolResult::text(polled.text);
+        result.structured = Some(polled.structured).filter(|value| !value.is_null());
+        (result.is_error, result.truncated) = (polled.is_error, polled.truncated);
+        Ok(result)
+    }
+}
+
+impl Drop for PiTools {
+    fn drop(&mut self) {
+        self.tell(Context::for_engine(
+            tools::NOTICE_KIND,
+            MonitorAction::Release { call: self.call.clone() },
+        ));
+    }
+}
+
+#[test]
+fn typescript_is_current() {
+    crate::typescript::check("monitor-protocol.ts", declarations());
+}
