@@ -86,7 +86,10 @@ impl Watches {
 
     async fn show_status(&self) {
         let (host, mut shown) = (&self.context.host, None);
-        while self.context.session.has_ui {
+        if !self.context.session.has_ui {
+            return;
+        }
+        loop {
             let (changed, line) = (self.session.changed(), tools::status_line(&self.session));
             if line != shown {
                 self.context.status(NAME, line.clone());
