@@ -1,0 +1,295 @@
+//! What a shell command does, from its text alone.
+
+use text_core::shell::{SimpleCommand, Status, commands};
+
+use super::pattern;
+use super::text::{Project, is_inside};
+use crate::{CheckKind, Mutation};
+
+const VIEWERS: &[&str] = &["cat", "head", "tail", "sed", "nl", "bat", "less", "grep", "rg", "awk"];
+const LOOKERS: &[&str] = &[
+    "ls", "find", "fd", "tree", "wc", "stat", "file", "diff", "cmp", "du", "jq", "which", "egrep",
+    "ag", "realpath", "readlink", "od", "xxd", "hexdump",
+];
+const HARMLESS: &[&str] = &[
+    "cd", "pwd", "echo", "printf", "true", "false", ":", "sleep", "date", "export", "set", "test",
+    "[", "[[", "sort", "uniq", "cut", "tr", "seq", "env", "printenv", "ps", "kill", "pkill",
+    "lsof", "df", "uname", "whoami", "type", "basename", "dirname", "exit", "read", "pushd",
+    "popd", "column", "mkdir", "open", "code", "gh", "curl", "wait",
+];
+const GIT_LOOKERS: &[&str] =
+    &["status", "diff", "log", "show", "blame", "grep", "ls-files", "rev-parse"];
+const GIT_WRITERS: &[&str] = &[
+    "checkout",
+    "switch",
+    "restore",
+    "reset",
+    "apply",
+    "am",
+    "merge",
+    "rebase",
+    "pull",
+    "stash",
+    "cherry-pick",
+    "revert",
+    "clean",
+    "mv",
+    "rm",
+];
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct PlannedCheck {
+    pub kind: CheckKind,
+    /// Whether the script fails if the check does.
+    pub is_reported: bool,
+    /// Whether nothing after it could have failed the script.
+    pub is_last: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Script {
+    pub check: Option<PlannedCheck>,
+    pub mutation: Mutation,
+    pub explores: bool,
+    pub reads: Vec<String>,
+}
+
+impl Script {
+    pub fn read(project: &Project, script: &str) -> Self {
+        let mut read =
+            Self { check: None, mutation: Mutation::None, explores: false, reads: Vec::new() };
+        let Ok(commands) = commands(script) else {
+            return Self { mutation: Mutation::Unknown, ..read };
+        };
+        let mut folder = String::from(".");
+        for (at, command) in commands.iter().enumerate() {
+            let program = command.program();
+            let in_folder = |path: &str| {
+                project.path(&if is_inside(path) {
+                    format!("{folder}/{path}")
+                } else {
+                    path.into()
+                })
+            };
+            let mutation = match check_kind(command) {
+                Some(kind) if !command.background => {
+                    let is_last = commands[at + 1..]
+                        .iter()
+                        .all(|later| later.status != Status::Reported || later.program() == "echo");
+                    let hidden_before = read.check.is_some_and(|check| !check.is_reported);
+                    let kind = read.check.map_or(kind, |check| check.kind.max(kind));
+                    read.check = Some(PlannedCheck {
+                        kind,
+                        is_reported: command.status == Status::Reported && !hidden_before,
+                        is_last,
+                    });
+                    if rewrites(command) { Mutation::Unknown } else { Mutation::None }
+                }
+                _ => mutation(command, |path| is_inside(&in_folder(path))),
+            };
+            if mutation == Mutation::Certain {
+                // The check saw the files as they were before.
+                read.check.iter_mut().for_each(|check| check.is_reported = false);
+            }
+            read.mutation = read.mutation.max(mutation);
+            read.explores |= VIEWERS.contains(&program)
+                || LOOKERS.contains(&program)
+                || GIT_LOOKERS.contains(&git_verb(command));
+            if VIEWERS.contains(&program) && mutation == Mutation::None {
+                let is_file = |word: &&String| {
+                    pattern!(r"\A[\w./@~][\w./@~-]*\.[a-z]\w*\z").is_match(word.as_bytes())
+                };
+                let takes_script = usize::from(matches!(program, "grep" | "rg" | "awk" | "sed"));
+                read.reads.extend(
+                    operands(command)
+                        .skip(takes_script)
+                        .filter(is_file)
+                        .take(10)
+                        .map(|file| in_folder(file)),
+                );
+            }
+            if let ("cd", Some(target)) = (program, command.args().first()) {
+                folder = in_folder(target);
+            }
+        }
+        if read.check.is_none() && is_inside(&folder) && redirects_into_project(project, script) {
+            read.mutation = Mutation::Certain;
+        }
+        read.explores &= read.check.is_none() && read.mutation == Mutation::None;
+        read
+    }
+}
+
+fn operands(command: &SimpleCommand) -> impl DoubleEndedIterator<Item = &String> {
+    command.args().iter().filter(|word| !word.starts_with('-'))
+}
+
+fn git_verb(command: &SimpleCommand) -> &str {
+    let args = if command.args().first().is_some_and(|flag| flag == "-C") {
+        command.args().get(2..)
+    } else {
+        Some(command.args())
+    };
+    let verb = args.unwrap_or_default().iter().find(|word| !word.starts_with('-'));
+    verb.filter(|_| command.program() == "git").map_or("", String::as_str)
+}
+
+fn rewrites(command: &SimpleCommand) -> bool {
+    command.args().iter().any(|word| {
+        matches!(word.as_str(), "--fix" | "--write" | "-u" | "--update") || word.ends_with(":fix")
+    })
+}
+
+fn mutation(command: &SimpleCommand, in_project: impl Fn(&str) -> bool) -> Mutation {
+    let has = |flags: &[&str]| {
+        command.args().iter().any(|word| flags.iter().any(|flag| word.starts_with(flag)))
+    };
+    let if_inside = |inside: bool| if inside { Mutation::Certain } else { Mutation::None };
+    let last_is_inside = operands(command).next_back().is_some_and(|path| in_project(path));
+    match command.program() {
+        "sed" | "perl" if has(&["-i", "-pi", "--in-place"]) => if_inside(last_is_inside),
+        "cp" | "ln" => if_inside(last_is_inside),
+        "rm" | "mv" | "touch" => if_inside(operands(command).any(|path| in_project(path))),
+        "tee" => {
+            if_inside(operands(command).any(|path| in_project(path) && !path.ends_with(".log")))
+        }
+        "patch" => Mutation::Certain,
+        "git" if GIT_WRITERS.contains(&git_verb(command)) => Mutation::Unknown,
+        "find" if has(&["-delete", "-exec"]) => Mutation::Unknown,
+        "curl" if has(&["-o", "-O", "--output"]) => Mutation::Unknown,
+        "git" => Mutation::None,
+        program if [VIEWERS, LOOKERS, HARMLESS].iter().any(|list| list.contains(&program)) => {
+            Mutation::None
+        }
+        _ => Mutation::Unknown,
+    }
+}
+
+/// The parser drops redirections, so they are looked for outside quotes and before any here-document's body.
+fn redirects_into_project(project: &Project, script: &str) -> bool {
+    if !script.contains('>') {
+        return false;
+    }
+    let body = script.find("<<").and_then(|start| Some(start + script[start..].find('\n')?));
+    let script = &script.as_bytes()[..body.unwrap_or(script.len())];
+    let targets = pattern!(
+        r#"(?:^|[^-=<>2&])>>?\s*["']?([\w./~$][\w./~$@-]*) | "(?:[^"\\]|\\.)*" | '[^']*'"#
+    );
+    targets
+        .captures_iter(script)
+        .filter_map(|found| str::from_utf8(found.get(1)?.as_bytes()).ok())
+        .any(|target| {
+            is_inside(target) && !target.ends_with(".log")
+                || target.starts_with('/') && is_inside(&project.path(target))
+        })
+}
+
+fn check_kind(command: &SimpleCommand) -> Option<CheckKind> {
+    if command.args().iter().any(|word| {
+        matches!(
+            word.as_str(),
+            "--version" | "--help" | "--watch" | "--init" | "--collect-only" | "--list"
+        )
+    }) {
+        return None;
+    }
+    let words: Vec<&str> =
+        [command.program()].into_iter().chain(command.args().iter().map(String::as_str)).collect();
+    kind_of(&words)
+}
+
+fn kind_of(words: &[&str]) -> Option<CheckKind> {
+    let (&program, args) = words.split_first()?;
+    let takes_value = |flag: &str| {
+        matches!(
+            flag,
+            "-w" | "--workspace"
+                | "--filter"
+                | "-F"
+                | "--prefix"
+                | "-C"
+                | "--cwd"
+                | "--dir"
+                | "-f"
+                | "-pl"
+        )
+    };
+    let is_operand =
+        |at: &usize| !args[*at].starts_with(['-', '+']) && !(*at > 0 && takes_value(args[at - 1]));
+    let first = (0..args.len()).find(is_operand).map_or(&[][..], |at| &args[at..]);
+    let has = |flag| args.contains(&flag);
+    match (program.rsplit('/').next()?, first) {
+        (
+            "pytest" | "py.test" | "jest" | "vitest" | "mocha" | "ava" | "rspec" | "phpunit"
+            | "ctest" | "tox" | "nox" | "bats" | "prove" | "unittest",
+            _,
+        )
+        | ("playwright", ["test", ..])
+        | ("cargo", ["nextest" | "t", ..]) => Some(CheckKind::Test),
+        ("node" | "tsx", _) if has("--test") => Some(CheckKind::Test),
+        (
+            "tsc" | "tsgo" | "vue-tsc" | "mypy" | "pyright" | "py_compile" | "compileall" | "ninja"
+            | "xcodebuild",
+            _,
+        )
+        | ("cargo", ["check", ..])
+        | ("make", []) => Some(CheckKind::Build),
+        ("cmake", _) if has("--build") => Some(CheckKind::Build),
+        (
+            "eslint" | "oxlint" | "flake8" | "pylint" | "rubocop" | "shellcheck" | "golangci-lint"
+            | "stylelint",
+            _,
+        )
+        | ("ruff" | "biome", ["check" | "lint" | "ci", ..])
+        | ("cargo", ["clippy", ..])
+        | ("go", ["vet", ..]) => Some(CheckKind::Lint),
+        ("prettier" | "black" | "ruff", _) | ("cargo", ["fmt", ..]) => {
+            has("--check").then_some(CheckKind::Lint)
+        }
+        (python, _) if python.starts_with("python") && args.first() == Some(&"-m") => {
+            kind_of(&args[1..])
+        }
+        ("uv" | "poetry" | "pipenv" | "pdm" | "hatch", ["run", rest @ ..])
+        | ("bundle" | "pnpm" | "npm" | "yarn", ["exec", rest @ ..]) => kind_of(rest),
+        (
+            "npm" | "pnpm" | "yarn" | "bun" | "deno" | "turbo" | "nx",
+            ["run" | "run-script" | "task", rest @ ..],
+        ) => rest
+            .iter()
+            .enumerate()
+            .find(|&(at, word)| !word.starts_with('-') && !(at > 0 && takes_value(rest[at - 1])))
+            .and_then(|(_, name)| named_task(name)),
+        ("npm", [task, ..]) => matches!(*task, "test" | "t").then_some(CheckKind::Test),
+        ("pnpm" | "yarn" | "bun", [task, ..]) => named_task(task).or_else(|| kind_of(first)),
+        (
+            "make" | "just" | "task" | "rake" | "mvn" | "mvnw" | "gradle" | "gradlew" | "sbt",
+            tasks,
+        ) => tasks.iter().filter_map(|task| named_task(task)).max(),
+        (
+            "cargo" | "go" | "dotnet" | "swift" | "mix" | "deno" | "zig" | "bazel" | "flutter"
+            | "composer" | "turbo" | "vite" | "next",
+            [task, ..],
+        ) => named_task(task),
+        ("sh" | "bash", [script, ..]) => named_script(script),
+        _ => program.contains(['/', '.']).then(|| named_script(program)).flatten(),
+    }
+}
+
+fn named_script(path: &str) -> Option<CheckKind> {
+    let name = path.rsplit('/').next()?;
+    let name = name.strip_suffix(".sh").unwrap_or(name);
+    named_task(name.strip_prefix("run").map_or(name, |rest| rest.trim_start_matches(['-', '_'])))
+}
+
+fn named_task(name: &str) -> Option<CheckKind> {
+    match name.split(':').find(|part| !part.is_empty())? {
+        _ if name.ends_with("watch") => None,
+        "test" | "tests" | "spec" | "e2e" => Some(CheckKind::Test),
+        "build" | "compile" | "typecheck" | "type-check" | "check-types" | "tsc" | "package" => {
+            Some(CheckKind::Build)
+        }
+        "lint" => Some(CheckKind::Lint),
+        "check" | "checks" | "verify" | "validate" | "ci" => Some(CheckKind::Check),
+        _ => None,
+    }
+}

@@ -1,0 +1,147 @@
+//! A tool call and its result as a timeline entry.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::shell::{PlannedCheck, Script};
+use super::text::{Project, is_inside};
+use super::{output, pattern};
+use crate::{Check, CheckKind, Entry, EntryKind, Mutation, Status, Verdict};
+
+const INPUT_CHARS: usize = 240;
+const PREVIEW_CHARS: usize = 120;
+
+/// What a call set out to do, which its result settles.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Intent {
+    check: Option<PlannedCheck>,
+    mutation: Option<Mutation>,
+    is_shell: bool,
+}
+
+fn command<'a>(tool: &str, args: &'a Value) -> Option<&'a str> {
+    args["command"].as_str().filter(|_| matches!(tool, "bash" | "shell" | "hypa_shell"))
+}
+
+/// Whether only a scan of the tree can tell which files the call changes.
+#[cfg(feature = "scan")]
+pub(crate) fn is_opaque(project: &Project, tool: &str, args: &Value) -> bool {
+    command(tool, args)
+        .is_some_and(|command| Script::read(project, command).mutation != Mutation::None)
+}
+
+pub(crate) fn call(
+    project: &Project,
+    kind: EntryKind,
+    tool: &str,
+    args: &Value,
+) -> (Entry, Intent) {
+    let mut entry = Entry::new(kind, tool, String::new());
+    entry.status = Status::Unanswered;
+    let mut intent = Intent::default();
+    let path = args["path"].as_str().or(args["file_path"].as_str()).map(|path| project.path(path));
+    match (tool, command(tool, args), path) {
+        (_, Some(command), _) => {
+            let script = Script::read(project, command);
+            // The body of a here-document is a file's content.
+            let shown = command
+                .split_once("<<")
+                .and_then(|(start, rest)| Some(&command[..start.len() + 2 + rest.find('\n')?]));
+            (entry.input, entry.explores, entry.reads) = (
+                project.line(shown.unwrap_or(command), INPUT_CHARS),
+                script.explores,
+                script.reads,
+            );
+            intent =
+                Intent { check: script.check, mutation: Some(script.mutation), is_shell: true };
+        }
+        ("read", _, Some(path)) => {
+            (entry.input, entry.explores, entry.reads) = (path.clone(), true, vec![path])
+        }
+        ("edit" | "write", _, path) => {
+            intent.mutation = path.as_deref().is_some_and(is_inside).then_some(Mutation::Certain);
+            (entry.input, entry.writes) =
+                (path.clone().unwrap_or_default(), path.into_iter().collect());
+        }
+        _ => {
+            entry.input =
+                text_core::clip_end(&project.redactor.redact_json(args).to_string(), INPUT_CHARS)
+                    .replace(char::is_control, " ");
+            entry.explores = matches!(tool, "read" | "grep" | "find" | "ls");
+            // The gate's own tool is heard of through its engine, which knows more.
+            if tool != "sentinel_verify"
+                && pattern!(r"(^|_)(validate|verify|typecheck|lint|run_tests?|run_checks?)(_|$)")
+                    .is_match(tool.as_bytes())
+            {
+                intent.check =
+                    Some(PlannedCheck { kind: CheckKind::Check, is_reported: true, is_last: true });
+            }
+        }
+    }
+    (entry, intent)
+}
+
+pub(crate) fn result(
+    project: &Project,
+    entry: &mut Entry,
+    intent: &Intent,
+    is_error: bool,
+    text: &str,
+) {
+    let text = without_colours(text);
+    entry.status = if is_error { Status::Failed } else { Status::Ok };
+    // A scan that came first knows better.
+    if entry.mutation == Mutation::None {
+        entry.mutation = match intent.mutation.unwrap_or(Mutation::None) {
+            _ if is_error && !intent.is_shell => Mutation::None,
+            planned if is_error => planned.min(Mutation::Unknown),
+            planned => planned,
+        };
+    }
+    entry.check = intent.check.map(|check| Check {
+        kind: check.kind,
+        verdict: verdict(check, intent.is_shell, is_error, &text),
+    });
+    if is_error || entry.verdict() == Some(Verdict::Failed) {
+        let found_nothing =
+            entry.explores && output::exited_with_one(&text) && !text.contains("No such file");
+        let reason = if found_nothing {
+            "no match (exit status 1)".into()
+        } else {
+            output::reason(project, &text)
+        };
+        entry.fingerprint = (!found_nothing && !output::was_aborted(&text))
+            .then(|| output::fingerprint(&entry.name, &entry.input, &reason));
+        entry.reason = Some(reason);
+    } else if !entry.explores && entry.writes.is_empty() {
+        entry.preview = project.line(&text, PREVIEW_CHARS);
+    }
+}
+
+fn without_colours(text: &str) -> Cow<'_, str> {
+    if !text.contains(['\x1b', '\r']) {
+        return text.into();
+    }
+    let (mut plain, mut splitter) = (String::new(), text_core::LineSplitter::new());
+    splitter.push(text.as_bytes(), |line| plain.extend([line, "\n"]));
+    splitter.finish(|line| plain.push_str(line));
+    plain.into()
+}
+
+fn verdict(check: PlannedCheck, is_shell: bool, is_error: bool, text: &str) -> Verdict {
+    let says_no = || {
+        pattern!(r#""(ok|passed|success|valid)":\s*false | "status":\s*"(fail|block|error)"#)
+            .is_match(text.as_bytes())
+    };
+    match (check.is_reported, is_error) {
+        (true, false) if !is_shell && (says_no() || output::blockers(text).is_some()) => {
+            Verdict::Failed
+        }
+        (true, false) => Verdict::Passed,
+        _ if output::diagnostic(text).is_some() => Verdict::Failed,
+        (true, true) if check.is_last && !output::was_cut_short(text) => Verdict::Failed,
+        (false, false) if output::reports_success(text) => Verdict::Passed,
+        _ => Verdict::Unclear,
+    }
+}

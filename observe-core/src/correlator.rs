@@ -1,0 +1,333 @@
+//! Events in, a task run out.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use text_core::Redactor;
+
+use crate::analysis::{self, Intent, Project, excerpt, short_hash};
+use crate::{
+    Check, CheckKind, EngineEvent, Entry, EntryKind, Event, Mutation, Outcome, Rule, RunId, Skill,
+    Status, Stop, TaskRun, Usage, Verdict, findings,
+};
+
+const MAX_ENTRIES: usize = 5000;
+const MAX_OPEN_CALLS: usize = 10_000;
+const MAX_EARLY_RESULTS: usize = 256;
+const MAX_SKILLS: usize = 200;
+const MAX_FILES_OF_A_CALL: usize = 100;
+const PROMPT_CHARS: usize = 300;
+const NAME_CHARS: usize = 100;
+
+/// How runs are recorded and reviewed.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Config {
+    /// Applied to all text before it enters a run.
+    pub redactor: Redactor,
+    /// Rules of your own, beside the built-in ones.
+    pub rules: Vec<Arc<dyn Rule>>,
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config").field("rules", &self.rules.len()).finish_non_exhaustive()
+    }
+}
+
+/// A call that has no result yet.
+#[derive(Clone, Debug)]
+struct OpenCall {
+    /// Absent if the timeline is full.
+    entry: Option<usize>,
+    counted: bool,
+    intent: Intent,
+}
+
+#[derive(Clone, Debug)]
+struct Task {
+    started: SystemTime,
+    latest: SystemTime,
+    timeline: Vec<Entry>,
+    overflow: [u64; 3],
+    turn: u32,
+    stop: Option<Stop>,
+    model: Option<String>,
+    usage: Usage,
+    open: HashMap<String, Vec<OpenCall>>,
+    entry_of: HashMap<String, usize>,
+    early_results: HashMap<String, (bool, String)>,
+    /// The user's own words, bounded but not yet clipped to a preview.
+    prompts: Vec<String>,
+    invoked_skills: Vec<String>,
+}
+
+/// Pairs the events of one session and turns each task into a [`TaskRun`]. It is pure: the same
+/// events give the same runs.
+#[derive(Clone, Debug)]
+pub struct Correlator {
+    session: String,
+    project: Project,
+    config: Config,
+    skills: Vec<Skill>,
+    task: Option<Task>,
+}
+
+impl Correlator {
+    /// For `session`, working in the folder `project`.
+    pub fn new(session: impl Into<String>, project: impl Into<String>, config: Config) -> Self {
+        let project = Project::new(project.into(), config.redactor.clone());
+        Self { session: session.into(), project, config, skills: Vec::new(), task: None }
+    }
+
+    /// Notes an event. The first one after a settle begins a task, unless it only loads a Skill.
+    pub fn record(&mut self, now: SystemTime, event: Event) {
+        if let Event::SkillLoaded(skill) = event {
+            self.skills.retain(|known| known.name != skill.name);
+            self.skills.extend((self.skills.len() < MAX_SKILLS).then_some(skill));
+            return;
+        }
+        let task = self.task.get_or_insert_with(|| Task::new(now));
+        task.latest = task.latest.max(now);
+        task.record(&self.project, now, event);
+    }
+
+    /// The task so far, as if it settled now.
+    pub fn peek(&self, now: SystemTime) -> Option<TaskRun> {
+        Some(self.finish(self.task.clone()?, now))
+    }
+
+    /// Ends the task, if there is one, and forgets its Skills. Calls without a result are unanswered.
+    pub fn settle(&mut self, now: SystemTime) -> Option<TaskRun> {
+        let task = self.task.take()?;
+        let run = self.finish(task, now);
+        self.skills.clear();
+        Some(run)
+    }
+
+    fn finish(&self, task: Task, now: SystemTime) -> TaskRun {
+        let prompt = task
+            .timeline
+            .first()
+            .filter(|entry| !matches!(entry.kind, EntryKind::Call | EntryKind::NestedCall));
+        let prompt = prompt.map(|entry| entry.input.clone()).unwrap_or_default();
+        let started_ms =
+            task.started.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis();
+        let outcome = match task.stop {
+            Some(Stop::Aborted | Stop::ToolUse) => Outcome::Aborted,
+            Some(Stop::Error(_)) => Outcome::Failed,
+            _ => analysis::outcome(&task.timeline),
+        };
+        let mut run = TaskRun {
+            id: RunId(short_hash(&format!("{} {started_ms}", self.session), 16)),
+            session: self.session.clone(),
+            project: self.project.folder.clone(),
+            started: task.started,
+            duration: task.latest.max(now).duration_since(task.started).unwrap_or_default(),
+            task_type: analysis::task_type(
+                task.prompts.first().map_or("", String::as_str),
+                &task.timeline,
+            ),
+            prompt,
+            model: task.model,
+            outcome,
+            usage: task.usage,
+            skills: crate::skills::uses(
+                &self.project,
+                &self.skills,
+                &task.invoked_skills,
+                &task.prompts,
+                &task.timeline,
+            ),
+            timeline: task.timeline,
+            overflow: task.overflow,
+            findings: Vec::new(),
+        };
+        run.findings = findings::built_in(&run);
+        let custom: Vec<_> = self.config.rules.iter().filter_map(|rule| rule.check(&run)).collect();
+        run.findings.extend(custom);
+        run
+    }
+}
+
+impl Task {
+    fn new(now: SystemTime) -> Self {
+        let (
+            timeline,
+            overflow,
+            turn,
+            stop,
+            model,
+            usage,
+            open,
+            entry_of,
+            early_results,
+            prompts,
+            invoked_skills,
+        ) = Default::default();
+        Self {
+            started: now,
+            latest: now,
+            timeline,
+            overflow,
+            turn,
+            stop,
+            model,
+            usage,
+            open,
+            entry_of,
+            early_results,
+            prompts,
+            invoked_skills,
+        }
+    }
+
+    fn record(&mut self, project: &Project, now: SystemTime, event: Event) {
+        match event {
+            Event::Prompt(text) => self.prompt(project, now, &text),
+            Event::Reply { stop, model } => {
+                self.turn = self.turn.saturating_add(1);
+                self.model =
+                    model.map(|name| project.line(&name, NAME_CHARS)).or(self.model.take());
+                let mut entry =
+                    Entry::new(EntryKind::Reply, "model", "interrupted by the user".into());
+                if let Stop::Error(message) = &stop {
+                    (entry.input, entry.status) = ("the reply failed".into(), Status::Failed);
+                    entry.reason = Some(project.line(message, PROMPT_CHARS));
+                }
+                if matches!(stop, Stop::Error(_) | Stop::Aborted) {
+                    self.push(now, entry);
+                }
+                self.stop = Some(stop);
+            }
+            Event::Usage(usage) => self.usage += usage,
+            Event::Call { id, tool, args, nested } => {
+                let kind = if nested { EntryKind::NestedCall } else { EntryKind::Call };
+                let (entry, intent) =
+                    analysis::call(project, kind, &project.line(&tool, NAME_CHARS), &args);
+                self.call(now, &id, entry, intent);
+                if let Some((is_error, text)) = self.early_results.remove(&id) {
+                    self.result(project, now, id, is_error, &text);
+                }
+            }
+            Event::Result { id, is_error, text } => self.result(project, now, id, is_error, &text),
+            Event::Changed { id, files } => self.changed(project, &id, &files),
+            Event::Engine(deed, text) => {
+                self.push(now, engine_entry(deed, project.line(&text, PROMPT_CHARS)));
+            }
+            Event::SkillLoaded(_) => {}
+        }
+    }
+
+    fn push(&mut self, now: SystemTime, mut entry: Entry) -> Option<usize> {
+        if self.timeline.len() == MAX_ENTRIES {
+            // What is not recorded may have changed anything, so no earlier pass stands.
+            let last = self.timeline.last_mut()?;
+            (last.mutation, last.check) = (last.mutation.max(Mutation::Unknown), None);
+            return None;
+        }
+        (entry.offset, entry.turn) =
+            (now.duration_since(self.started).unwrap_or_default(), self.turn);
+        self.timeline.push(entry);
+        Some(self.timeline.len() - 1)
+    }
+
+    fn prompt(&mut self, project: &Project, now: SystemTime, text: &str) {
+        let (skill, words) = analysis::split_skill(text);
+        let shown = project.line(words, PROMPT_CHARS);
+        let shown = skill.map_or(shown.clone(), |skill| {
+            format!("/skill:{} {shown}", project.line(skill, NAME_CHARS))
+        });
+        let kind =
+            if analysis::is_correction(words) { EntryKind::Correction } else { EntryKind::Prompt };
+        if self.push(now, Entry::new(kind, "user", shown.trim_end().into())).is_some() {
+            self.invoked_skills.extend(skill.map(|skill| project.line(skill, NAME_CHARS)));
+            self.prompts.push(excerpt(words).to_lowercase());
+        }
+    }
+
+    fn call(&mut self, now: SystemTime, id: &str, entry: Entry, intent: Intent) {
+        let counted = entry.kind == EntryKind::Call;
+        let entry = self.push(now, entry);
+        match entry {
+            Some(at) => drop(self.entry_of.insert(id.to_owned(), at)),
+            None if counted => {
+                self.overflow = [self.overflow[0] + 1, self.overflow[1], self.overflow[2] + 1]
+            }
+            None => {}
+        }
+        if self.open.len() < MAX_OPEN_CALLS {
+            self.open.entry(id.to_owned()).or_default().push(OpenCall { entry, counted, intent });
+        }
+    }
+
+    /// Some providers use an id again, so a result goes to the newest open call that has it.
+    fn result(
+        &mut self,
+        project: &Project,
+        now: SystemTime,
+        id: String,
+        is_error: bool,
+        text: &str,
+    ) {
+        let Some(call) = self.open.get_mut(&id).and_then(Vec::pop) else {
+            if self.early_results.len() < MAX_EARLY_RESULTS && !self.entry_of.contains_key(&id) {
+                self.early_results.insert(id, (is_error, excerpt(text).into_owned()));
+            }
+            return;
+        };
+        if self.open.get(&id).is_some_and(Vec::is_empty) {
+            self.open.remove(&id);
+        }
+        match call.entry.map(|at| &mut self.timeline[at]) {
+            Some(entry) => {
+                entry.duration = now
+                    .duration_since(self.started)
+                    .unwrap_or_default()
+                    .saturating_sub(entry.offset);
+                analysis::result(project, entry, &call.intent, is_error, &excerpt(text));
+            }
+            None if call.counted => {
+                self.overflow =
+                    [self.overflow[0], self.overflow[1] + u64::from(is_error), self.overflow[2] - 1]
+            }
+            None => {}
+        }
+    }
+
+    fn changed(&mut self, project: &Project, id: &str, files: &[String]) {
+        let Some(&at) = self.entry_of.get(id) else { return };
+        // An edit that ran beside the command shows in the scan too.
+        let turn = self.timeline[at].turn;
+        let siblings = self
+            .timeline
+            .iter()
+            .rev()
+            .take_while(|entry| entry.turn >= turn)
+            .filter(|entry| entry.name != self.timeline[at].name);
+        let edited: Vec<&String> = siblings.flat_map(|entry| &entry.writes).collect();
+        let files =
+            files.iter().map(|file| project.path(file)).filter(|file| !edited.contains(&file));
+        let writes: Vec<String> = files.take(MAX_FILES_OF_A_CALL).collect();
+        let entry = &mut self.timeline[at];
+        entry.mutation = if writes.is_empty() { Mutation::None } else { Mutation::Certain };
+        entry.writes = writes;
+    }
+}
+
+fn engine_entry(deed: EngineEvent, text: String) -> Entry {
+    let mut entry = Entry::new(EntryKind::Engine, deed.as_str(), text);
+    let gate = |verdict| Some(Check { kind: CheckKind::Gate, verdict });
+    match deed {
+        EngineEvent::GatePassed => entry.check = gate(Verdict::Passed),
+        EngineEvent::GateFailed => {
+            (entry.check, entry.status, entry.reason) =
+                (gate(Verdict::Failed), Status::Failed, Some(entry.input.clone()));
+        }
+        EngineEvent::Rewound => entry.mutation = Mutation::Unknown,
+        _ => {}
+    }
+    entry
+}

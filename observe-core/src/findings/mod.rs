@@ -1,0 +1,52 @@
+//! Explainable findings about one run.
+
+mod rules;
+
+use crate::TaskRun;
+
+pub(crate) use rules::built_in;
+
+/// Something that cost time or left doubt, with the events that prove it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The rule's permanent id, such as `repeated-error`.
+    pub id: String,
+    /// The rule's name for people.
+    pub title: String,
+    /// What happened in this run.
+    pub summary: String,
+    /// When the rule fires.
+    pub threshold: String,
+    /// What to do differently.
+    pub advice: String,
+    /// Positions in the run's timeline.
+    pub evidence: Vec<usize>,
+}
+
+impl Finding {
+    /// A finding whose title is its id, with no threshold or advice yet.
+    pub fn new(id: impl Into<String>, summary: impl Into<String>, evidence: Vec<usize>) -> Self {
+        let id = id.into();
+        Self {
+            title: id.clone(),
+            id,
+            summary: summary.into(),
+            threshold: String::new(),
+            advice: String::new(),
+            evidence,
+        }
+    }
+}
+
+/// A rule of your own, for [`Config::rules`](crate::Config::rules). A closure is one.
+pub trait Rule: Send + Sync {
+    /// Looks at a run that has its built-in findings.
+    fn check(&self, run: &TaskRun) -> Option<Finding>;
+}
+
+impl<F: Fn(&TaskRun) -> Option<Finding> + Send + Sync> Rule for F {
+    fn check(&self, run: &TaskRun) -> Option<Finding> {
+        self(run)
+    }
+}

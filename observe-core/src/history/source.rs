@@ -1,0 +1,173 @@
+//! One file of runs or session entries, read from where the last reading ended.
+
+use std::fs::{File, Metadata};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use crate::import::PiSession;
+use crate::{Config, TaskRun, store};
+
+const MAX_LINE_BYTES: u64 = 32 * 1024 * 1024;
+const READ_BYTES: usize = 256 * 1024;
+const OPENING_BYTES: u64 = 256;
+const MAX_SKIPPED_LINES_NAMED: usize = 1000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Origin {
+    /// Stored by a live record, which knows most.
+    Stored,
+    Imported,
+    /// Copied into a forked session from its parent.
+    Inherited,
+}
+
+#[derive(Debug)]
+pub(super) struct Source {
+    pub runs: Vec<(Arc<TaskRun>, Origin)>,
+    /// The session's last run, which later entries may still extend.
+    pub open_run: Option<(Arc<TaskRun>, Origin)>,
+    pub skipped_lines: Vec<u64>,
+    pub skipped_count: u64,
+    /// The number of an unfinished last line, which may yet be completed.
+    pub torn_line: Option<u64>,
+    pub holds_json: bool,
+    session: PiSession,
+    is_session: bool,
+    config: Config,
+    /// The size and time that the file had when it was read.
+    stamp: Option<(u64, Option<SystemTime>)>,
+    opening: Vec<u8>,
+    offset: u64,
+    lines: u64,
+}
+
+impl Source {
+    pub fn new(path: &Path, config: &Config) -> Self {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        Self {
+            runs: Vec::new(),
+            open_run: None,
+            skipped_lines: Vec::new(),
+            skipped_count: 0,
+            torn_line: None,
+            holds_json: false,
+            session: PiSession::new(
+                name.rsplit('_').next().unwrap_or_default(),
+                "",
+                config.clone(),
+            ),
+            is_session: false,
+            config: config.clone(),
+            stamp: None,
+            opening: Vec::new(),
+            offset: 0,
+            lines: 0,
+        }
+    }
+
+    pub fn is_current(&self, metadata: &Metadata) -> bool {
+        self.stamp.is_some_and(|stamp| {
+            stamp == (metadata.len(), metadata.modified().ok()) || !metadata.is_file()
+        })
+    }
+
+    pub fn read(&mut self, path: &Path) -> io::Result<()> {
+        let mut file = File::open(path)?;
+        let metadata = file.metadata()?;
+        if metadata.is_file() {
+            let mut opening = Vec::new();
+            (&file).take(OPENING_BYTES).read_to_end(&mut opening)?;
+            // Pi rewrites a session when it migrates it.
+            if metadata.len() <= self.offset || !opening.starts_with(&self.opening) {
+                *self = Self::new(path, &self.config);
+            }
+            self.opening = opening;
+            file.seek(SeekFrom::Start(self.offset))?;
+        }
+        self.stamp = Some((metadata.len(), metadata.modified().ok()));
+        self.torn_line = None;
+
+        let (mut reader, mut line) = (BufReader::with_capacity(READ_BYTES, file), Vec::new());
+        loop {
+            line.clear();
+            let mut length =
+                reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64;
+            let is_whole = line.ends_with(b"\n");
+            if length == 0 {
+                break;
+            } else if !is_whole && length == MAX_LINE_BYTES {
+                length += reader.skip_until(b'\n')? as u64;
+                self.skip();
+            } else if !is_whole
+                && serde_json::from_str::<serde::de::IgnoredAny>(clean(&String::from_utf8_lossy(
+                    &line,
+                )))
+                .is_err()
+            {
+                self.torn_line = (!line.trim_ascii().is_empty()).then_some(self.lines + 1);
+                break;
+            } else {
+                match str::from_utf8(&line) {
+                    Ok(text) => self.line(clean(text)),
+                    Err(_) => self.line(clean(&String::from_utf8_lossy(&line))),
+                }
+            }
+            self.offset += length;
+            self.lines += u64::from(is_whole || length > MAX_LINE_BYTES);
+        }
+        self.open_run = self.session.peek().map(|run| self.imported(run));
+        Ok(())
+    }
+
+    fn line(&mut self, line: &str) {
+        if line.is_empty() {
+            return;
+        }
+        let record = match store::looks_like_own_record(line) {
+            true => store::own_record(line),
+            false if self.is_session => None,
+            false => store::other_record(line, &self.config),
+        };
+        if let Some(run) = record {
+            self.holds_json = true;
+            return self.runs.push((Arc::new(run), Origin::Stored));
+        }
+        // In a store, an object that merely has a `type` is a record that we cannot read.
+        let is_entry = self.is_session
+            || crate::analysis::pattern!(r#""type"\s*:\s*"(session|message)""#)
+                .is_match(line.as_bytes());
+        match is_entry.then(|| self.session.entry(line)) {
+            Some(Ok(ended)) => {
+                (self.is_session, self.holds_json) = (true, true);
+                let ended = ended.map(|run| self.imported(run));
+                self.runs.extend(ended);
+            }
+            _ => {
+                self.holds_json |= line.starts_with('{');
+                self.skip();
+                self.runs.extend(
+                    store::record_behind_damage(line).map(|run| (Arc::new(run), Origin::Stored)),
+                );
+            }
+        }
+    }
+
+    fn imported(&self, mut run: TaskRun) -> (Arc<TaskRun>, Origin) {
+        run.timeline.shrink_to_fit();
+        let inherited = self.session.forked_at.is_some_and(|fork| run.started < fork);
+        (Arc::new(run), if inherited { Origin::Inherited } else { Origin::Imported })
+    }
+
+    fn skip(&mut self) {
+        self.skipped_count += 1;
+        if self.skipped_lines.len() < MAX_SKIPPED_LINES_NAMED {
+            self.skipped_lines.push(self.lines + 1);
+        }
+    }
+}
+
+fn clean(line: &str) -> &str {
+    line.trim_start_matches('\u{feff}').trim()
+}

@@ -1,0 +1,283 @@
+//! Pi's session files, formats 1 to 3.
+
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::SystemTime;
+
+use serde_json::{Value, json};
+
+use super::pi_format::{Kind, Line, Message};
+use crate::{Config, Correlator, EngineEvent, Event, Skill, Stop, TaskRun};
+
+/// The gate's messages send the agent back to the same task.
+const GATE_MESSAGE: &str = "sentinel";
+
+/// A line that is not a session entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("not an entry of a Pi session")]
+#[non_exhaustive]
+pub struct DamagedLine;
+
+/// Reads the entries of a Pi session in file order, so that every branch counts once.
+///
+/// A user's message begins a run, unless it steers one that is waiting for tool results. So does a
+/// message that wakes the agent.
+#[derive(Clone, Debug)]
+pub struct PiSession {
+    config: Config,
+    correlator: Correlator,
+    now: SystemTime,
+    /// When the open run last did something; absent if there is none.
+    active: Option<SystemTime>,
+    last_entry: Option<String>,
+    seen: HashSet<u64>,
+    /// The open run's last reply wanted tool results.
+    working: bool,
+    /// The open run has had its final reply, or there is none.
+    finished: bool,
+    /// The type of a message that begins a run if a reply follows.
+    wake_up: Option<String>,
+    pub(crate) forked_at: Option<SystemTime>,
+}
+
+impl PiSession {
+    /// The type of the custom entries in which a live record keeps what Pi's own entries lack.
+    pub const NOTE: &str = "deckwatch-note";
+
+    /// The type of the custom entry that a live record writes when a run settles.
+    pub const CARD: &str = "deckwatch-observe";
+
+    /// `session` and `project` hold until a header says otherwise.
+    pub fn new(session: &str, project: &str, config: Config) -> Self {
+        Self {
+            correlator: Correlator::new(session, project, config.clone()),
+            config,
+            now: SystemTime::UNIX_EPOCH,
+            active: None,
+            last_entry: None,
+            seen: HashSet::new(),
+            working: false,
+            finished: true,
+            wake_up: None,
+            forked_at: None,
+        }
+    }
+
+    /// Reads one entry, and gives the run that it ends. Entries of unknown types are passed over.
+    pub fn entry(&mut self, json: &str) -> Result<Option<TaskRun>, DamagedLine> {
+        let line: Line = match serde_json::from_str(json) {
+            Ok(line) => line,
+            Err(_) => {
+                let kind: Kind = serde_json::from_str(json).map_err(|_| DamagedLine)?;
+                return if ["message", "session"].contains(&&*kind.r#type) {
+                    Err(DamagedLine)
+                } else {
+                    Ok(None)
+                };
+            }
+        };
+        self.now = line.timestamp.and_then(|moment| moment.0).unwrap_or(self.now);
+        if line.r#type == "session" {
+            let ended = self.settle();
+            *self = Self {
+                now: self.now,
+                ..Self::new(
+                    &line.id.unwrap_or_default(),
+                    &line.cwd.unwrap_or_default(),
+                    self.config.clone(),
+                )
+            };
+            self.forked_at = line.parent_session.map(|_| self.now);
+            return Ok(ended);
+        }
+        if line.id.is_some()
+            && !self.seen.insert(hash((
+                &line.id,
+                line.timestamp.map(|moment| moment.0),
+                json.len(),
+            )))
+        {
+            return Ok(None);
+        }
+        // After a jump to another branch, the user is not steering the run that was left.
+        self.working &= line.parent_id.is_none() || line.parent_id == self.last_entry;
+        self.last_entry = line.id;
+        if let Some(usage) = line.usage {
+            // Spent while the agent may be idle, so it does not lengthen the run.
+            self.correlator.record(self.active.unwrap_or(self.now), Event::Usage(usage.into()));
+        }
+        match (&*line.r#type, line.custom_type) {
+            ("message", _) => return Ok(self.message(line.message.ok_or(DamagedLine)?)),
+            ("custom_message", kind) => self.custom_message(kind),
+            // The live record ended here, so an aborted run is not taken for one that the user steers.
+            ("custom", Some(kind)) if kind == Self::CARD => self.working = false,
+            ("custom", Some(kind)) if kind == Self::NOTE => {
+                let note = line.data.and_then(|data| serde_json::from_str(data.get()).ok());
+                note.as_ref()
+                    .and_then(event_of)
+                    .into_iter()
+                    .for_each(|event| self.record(self.now, event));
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    /// Adds an event that Pi's entries lack to the open run; with none open, it is dropped.
+    pub fn record(&mut self, now: SystemTime, event: Event) {
+        if self.active.is_some() {
+            self.correlator.record(now, event);
+        }
+    }
+
+    /// The data of a [`NOTE`](Self::NOTE) entry that gives `event` back on import.
+    pub fn note(event: &Event) -> Option<Value> {
+        match event {
+            Event::Engine(deed, text) => {
+                Some(json!({ "version": 1, "engine": deed.as_str(), "text": text }))
+            }
+            Event::SkillLoaded(Skill { name, path, version, checkpoints }) => Some(
+                json!({ "version": 1, "skill": name, "path": path, "hash": version, "checkpoints": checkpoints }),
+            ),
+            _ => None,
+        }
+    }
+
+    /// The open run so far.
+    pub fn peek(&self) -> Option<TaskRun> {
+        self.correlator.peek(SystemTime::UNIX_EPOCH)
+    }
+
+    /// Ends the open run, as at the end of the file.
+    pub fn settle(&mut self) -> Option<TaskRun> {
+        (self.working, self.finished, self.active) = (false, true, None);
+        self.correlator.settle(SystemTime::UNIX_EPOCH)
+    }
+
+    fn custom_message(&mut self, kind: Option<String>) {
+        if self.finished && kind.as_deref() != Some(GATE_MESSAGE) {
+            self.wake_up = kind.or(Some("a message".into()));
+        }
+    }
+
+    fn message(&mut self, mut message: Message) -> Option<TaskRun> {
+        // A run's id comes from the message's own time, which a live record sees too.
+        let began = message.timestamp.and_then(|moment| moment.0).unwrap_or(self.now);
+        self.now = self.now.max(began);
+        let mut ended = None;
+        match &*message.role {
+            "user" => {
+                if !self.working {
+                    ended = self.settle();
+                }
+                (self.finished, self.wake_up) = (false, None);
+                self.correlator.record(began, Event::Prompt(message.text()));
+            }
+            "assistant" => {
+                if let Some(kind) = self.wake_up.take() {
+                    ended = self.settle();
+                    self.correlator.record(
+                        began,
+                        Event::Engine(EngineEvent::Woke, format!("Woken by {kind}")),
+                    );
+                }
+                self.reply(began, &mut message);
+            }
+            "toolResult" => self.tool_result(&mut message),
+            "custom" | "hookMessage" => {
+                self.custom_message(message.custom_type);
+                return None;
+            }
+            _ => return None,
+        }
+        if let Some(usage) = message.usage {
+            self.correlator.record(self.now, Event::Usage(usage.into()));
+        }
+        self.active = Some(self.now);
+        ended
+    }
+
+    fn reply(&mut self, began: SystemTime, message: &mut Message) {
+        let calls: Vec<_> = message
+            .parts()
+            .into_iter()
+            .filter(|part| part.r#type.as_deref() == Some("toolCall"))
+            .collect();
+        let stop = match message.stop_reason.as_deref() {
+            Some("aborted") => Stop::Aborted,
+            Some("error") => Stop::Error(message.error_message.take().unwrap_or_default()),
+            _ if calls.is_empty() => Stop::Done,
+            _ => Stop::ToolUse,
+        };
+        (self.working, self.finished) = (stop == Stop::ToolUse, stop != Stop::ToolUse);
+        // Opens the run, if nothing else has, at a time that a live record sees too.
+        self.correlator.record(began, Event::Usage(crate::Usage::default()));
+        self.correlator.record(self.now, Event::Reply { stop, model: message.model.take() });
+        for call in calls {
+            let args = call.arguments();
+            self.correlator.record(
+                self.now,
+                Event::call(call.id.unwrap_or_default(), call.name.unwrap_or_default(), args),
+            );
+        }
+    }
+
+    fn tool_result(&mut self, message: &mut Message) {
+        let nested = message.nested_calls.as_ref().and_then(|nested| nested["calls"].as_array());
+        for call in nested.into_iter().flatten() {
+            let text = |field: &str| call[field].as_str().unwrap_or_default().to_owned();
+            self.correlator.record(
+                self.now,
+                Event::Call {
+                    id: text("id"),
+                    tool: text("name"),
+                    args: call["arguments"].clone(),
+                    nested: true,
+                },
+            );
+            if call["status"] != "unfinished" {
+                self.correlator.record(
+                    self.now,
+                    Event::Result {
+                        id: text("id"),
+                        is_error: call["status"] == "error",
+                        text: text("error"),
+                    },
+                );
+            }
+        }
+        let is_error = message.is_error.unwrap_or(false);
+        let is_file = !is_error
+            && matches!(
+                message.tool_name.as_deref(),
+                Some("read" | "grep" | "find" | "ls" | "edit" | "write")
+            );
+        let text = if is_file { String::new() } else { message.text() };
+        self.correlator.record(
+            self.now,
+            Event::Result { id: message.tool_call_id.take().unwrap_or_default(), is_error, text },
+        );
+    }
+}
+
+fn event_of(note: &Value) -> Option<Event> {
+    let text = |field: &str| Some(note[field].as_str()?.to_owned());
+    match text("skill") {
+        Some(name) => {
+            let checkpoints = note["checkpoints"].as_array()?.clone();
+            Some(Event::SkillLoaded(Skill {
+                name,
+                path: text("path")?,
+                version: text("hash")?,
+                checkpoints,
+            }))
+        }
+        None => Some(Event::Engine(EngineEvent::parse(&text("engine")?)?, text("text")?)),
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,154 @@
+//! The parts of Pi's session entries that matter here. Bulky fields stay unparsed until needed.
+
+use std::borrow::Cow;
+use std::time::{Duration, SystemTime};
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Line<'a> {
+    #[serde(borrow)]
+    pub r#type: Cow<'a, str>,
+    pub id: Option<String>,
+    pub parent_id: Option<String>,
+    pub timestamp: Option<Moment>,
+    pub cwd: Option<String>,
+    pub parent_session: Option<String>,
+    #[serde(borrow)]
+    pub message: Option<Message<'a>>,
+    pub custom_type: Option<String>,
+    #[serde(borrow)]
+    pub data: Option<&'a RawValue>,
+    pub usage: Option<Usage>,
+}
+
+/// Only the type, for an entry whose other fields are not ours to judge.
+#[derive(Deserialize)]
+pub(super) struct Kind {
+    pub r#type: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Message<'a> {
+    #[serde(borrow)]
+    pub role: Cow<'a, str>,
+    #[serde(borrow)]
+    pub content: Option<&'a RawValue>,
+    pub timestamp: Option<Moment>,
+    pub model: Option<String>,
+    pub usage: Option<Usage>,
+    pub stop_reason: Option<String>,
+    pub error_message: Option<String>,
+    pub tool_call_id: Option<String>,
+    pub tool_name: Option<String>,
+    pub is_error: Option<bool>,
+    pub custom_type: Option<String>,
+    pub nested_calls: Option<Value>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Part<'a> {
+    #[serde(borrow)]
+    pub r#type: Option<Cow<'a, str>>,
+    #[serde(borrow)]
+    text: Option<&'a RawValue>,
+    pub id: Option<String>,
+    pub name: Option<String>,
+    #[serde(borrow)]
+    arguments: Option<&'a RawValue>,
+}
+
+impl<'a> Message<'a> {
+    pub fn parts(&self) -> Vec<Part<'a>> {
+        self.content
+            .and_then(|content| serde_json::from_str(content.get()).ok())
+            .unwrap_or_default()
+    }
+
+    pub fn text(&self) -> String {
+        match self.content.filter(|content| content.get().starts_with('"')) {
+            Some(text) => lenient(text).unwrap_or_default(),
+            None => self
+                .parts()
+                .iter()
+                .filter_map(|part| lenient(part.text?))
+                .collect::<Vec<String>>()
+                .join("\n"),
+        }
+    }
+}
+
+impl Part<'_> {
+    pub fn arguments(&self) -> Value {
+        #[derive(Deserialize)]
+        struct OnlyPath {
+            #[serde(alias = "file_path")]
+            path: String,
+        }
+        let Some(arguments) = self.arguments else { return Value::Null };
+        match self.name.as_deref() {
+            // The rest is a file's content, which is large and never kept.
+            Some("edit" | "write") => lenient(arguments)
+                .map_or(Value::Null, |OnlyPath { path }| serde_json::json!({ "path": path })),
+            _ => lenient(arguments).unwrap_or_default(),
+        }
+    }
+}
+
+/// JavaScript can write half of a surrogate pair, as in a truncated result, which Rust refuses.
+fn lenient<T: for<'a> Deserialize<'a>>(json: &RawValue) -> Option<T> {
+    serde_json::from_str(json.get()).ok().or_else(|| {
+        let mended = crate::analysis::pattern!(r"\\ud[89a-f][0-9a-f]{2}")
+            .replace_all(json.get().as_bytes(), &br"\ufffd"[..]);
+        serde_json::from_slice(&mended).ok()
+    })
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Usage {
+    input: Option<f64>,
+    output: Option<f64>,
+    cache_read: Option<f64>,
+    cache_write: Option<f64>,
+    cost: Option<Cost>,
+}
+
+#[derive(Deserialize)]
+struct Cost {
+    total: Option<f64>,
+}
+
+impl From<Usage> for crate::Usage {
+    fn from(usage: Usage) -> Self {
+        let tokens = |count: Option<f64>| count.unwrap_or(0.0) as u64;
+        Self {
+            input_tokens: tokens(usage.input),
+            output_tokens: tokens(usage.output),
+            cached_tokens: tokens(usage.cache_read).saturating_add(tokens(usage.cache_write)),
+            cost: usage.cost.and_then(|cost| cost.total).unwrap_or(0.0),
+        }
+    }
+}
+
+/// Milliseconds since 1970, or an ISO 8601 time; `None` for anything else.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(from = "Value")]
+pub(crate) struct Moment(pub Option<SystemTime>);
+
+impl From<Value> for Moment {
+    fn from(value: Value) -> Self {
+        const YEAR_9000_MS: f64 = 2.2e14;
+        let from_text =
+            |text: &str| Some(text.parse::<jiff::Timestamp>().ok()?.as_millisecond() as f64);
+        let milliseconds = value
+            .as_f64()
+            .or_else(|| from_text(value.as_str()?))
+            .filter(|ms| (0.0..YEAR_9000_MS).contains(ms));
+        Self(milliseconds.map(|ms| SystemTime::UNIX_EPOCH + Duration::from_millis(ms as u64)))
+    }
+}

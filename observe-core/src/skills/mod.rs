@@ -1,0 +1,11 @@
+//! Skills: which were used in a run, and making new ones from its lessons.
+
+mod create;
+mod lesson;
+mod usage;
+
+pub use create::SkillError;
+pub use lesson::Lesson;
+pub(crate) use lesson::standing;
+pub use usage::Skill;
+pub(crate) use usage::uses;

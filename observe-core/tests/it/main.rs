@@ -1,0 +1,11 @@
+//! The observe engine, through its public API.
+
+mod correlation;
+#[cfg(feature = "dashboard")]
+mod dashboard;
+mod findings;
+mod import;
+mod properties;
+mod skills;
+mod store;
+mod support;

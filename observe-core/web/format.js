@@ -1,0 +1,38 @@
+// Numbers and times for people.
+
+/** @type {(ms: number) => string} */
+export function duration(ms) {
+  const seconds = Math.floor(ms / 1000);
+  if (ms < 1000) return `${Math.round(ms)}ms`;
+  if (seconds < 10) return `${(ms / 1000).toFixed(1)}s`;
+  if (seconds < 60) return `${seconds}s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
+  return `${Math.floor(seconds / 3600)}h ${Math.floor(seconds / 60) % 60}m`;
+}
+
+const dollars = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
+const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+/** @type {(usd: number) => string} */
+export const money = (usd) => dollars.format(usd);
+
+/** @type {(ms: number) => string} */
+export const moment = (ms) => dates.format(ms);
+
+/** @type {(share: number) => string} */
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
+/** @type {(number: number, noun: string) => string} */
+export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+/** @type {(id: string) => string} */
+export const words = (id) => id.charAt(0).toUpperCase() + id.slice(1).replaceAll("-", " ");
+
+/** @type {(path: string) => string} */
+export const folderName = (path) => path.split("/").findLast(Boolean) ?? "no project";
+
+/** @type {(row: import("./api.js").Row) => string} */
+export const position = (row) => `Run ${row.position[0]}/${row.position[1]}`;
+
+/** @type {(row: import("./api.js").Row) => string} */
+export const title = (row) => row.prompt || "(no prompt)";
