@@ -24,6 +24,7 @@ use reading::Reading;
 use streak::Streak;
 
 const NAME: &str = "built-in";
+const STOP_IS_NEAR: std::time::Duration = std::time::Duration::from_secs(12);
 
 /// A regular expression over lower-case text, compiled on first use. White space and `#` comments
 /// in it are ignored, so `_` stands for a space and `\_` for itself.
@@ -107,7 +108,11 @@ fn repeated_failure<'a>(
     {
         return None;
     }
-    let certain = proof::is_stuck(review, &streak, shape, aim);
+    let certain = match proof::is_stuck(review, &streak, shape, aim) {
+        // A host may take a suspect command off the lookout, so a stop that is near is waited for.
+        Some(false) if streak.span() < STOP_IS_NEAR => return None,
+        proof => proof == Some(true),
+    };
     Some(Finding { certain, reason: streak.describe(), lines: streak.evidence() })
 }
 

@@ -16,26 +16,25 @@ use crate::Review;
 /// After successes, the fault may be a passing one, or belong to one part of the work.
 const MID_RUN_SPAN: Duration = Duration::from_secs(18);
 
-pub(super) fn is_stuck(review: &Review, streak: &Streak, shape: &Shape, aim: Aim) -> bool {
+/// `None` if something is not known; else whether it has gone on for long enough.
+pub(super) fn is_stuck(review: &Review, streak: &Streak, shape: &Shape, aim: Aim) -> Option<bool> {
     let lost_its_start = review.history_is_cut && streak.before.is_empty();
     let undoing = streak.before.iter().chain(streak.lines).any(mentions_undoing);
     let clipped = streak.body().iter().any(|reading| reading.line.text.chars().count() >= 1000);
     if lost_its_start || undoing || clipped || shape.hides_output || shape.is_open_ended {
-        return false;
+        return None;
     }
-    if streak.follows_successes() && streak.span() < MID_RUN_SPAN {
-        return false;
-    }
-    match aim {
+    let long_enough = match aim {
         Aim::Unstated | Aim::Test | Aim::Check if streak.failed_tests > 0 => {
-            (shape.runs_tests || aim == Aim::Test) && every_test_fails(streak)
+            every_test_fails(streak).filter(|_| shape.runs_tests || aim == Aim::Test)?
         }
-        Aim::Unstated | Aim::Produce => every_item_fails(review, streak, shape, aim),
-        _ => false,
-    }
+        Aim::Unstated | Aim::Produce => every_item_fails(review, streak, shape, aim)?,
+        _ => return None,
+    };
+    Some(long_enough && (!streak.follows_successes() || streak.span() >= MID_RUN_SPAN))
 }
 
-fn every_test_fails(streak: &Streak) -> bool {
+fn every_test_fails(streak: &Streak) -> Option<bool> {
     let verdicts = || streak.lines.iter().filter(|line| line.failed_tests() > 0);
     let one_cause = streak.cause.is_some_and(|cause| cause != Cause::Busy);
     let one_fixture =
@@ -63,7 +62,7 @@ fn every_test_fails(streak: &Streak) -> bool {
         > named.len()
         || named.windows(2).filter(|pair| same(pair)).count() * 2 > named.len();
     if is_a_wait {
-        return false;
+        return None;
     }
 
     // One file may need a service that the others do without.
@@ -78,19 +77,20 @@ fn every_test_fails(streak: &Streak) -> bool {
     };
     let enough = streak.failed_tests >= tests
         || !streak.follows_successes() && streak.failed_tests >= 6 && streak.span().as_secs() >= 20;
-    (one_cause || one_fixture)
-        && enough
-        && streak.span().as_secs() >= seconds
-        && !streak.body().iter().any(unread)
+    let is_proven = (one_cause || one_fixture) && !streak.body().iter().any(unread);
+    is_proven.then_some(enough && streak.span().as_secs() >= seconds)
 }
 
-fn every_item_fails(review: &Review, streak: &Streak, shape: &Shape, aim: Aim) -> bool {
+fn every_item_fails(review: &Review, streak: &Streak, shape: &Shape, aim: Aim) -> Option<bool> {
     const MIN_ITEMS: usize = 6;
     const MIN_SPAN: Duration = Duration::from_secs(12);
+    let is_proven =
+        streak.repeats.len() >= 2 && accounts_for_every_item(review, streak, shape, aim);
+    is_proven.then_some(streak.repeats.len() >= MIN_ITEMS && streak.span() >= MIN_SPAN)
+}
+
+fn accounts_for_every_item(review: &Review, streak: &Streak, shape: &Shape, aim: Aim) -> bool {
     const FAR_BOUND: u64 = 100;
-    if streak.repeats.len() < MIN_ITEMS || streak.span() < MIN_SPAN {
-        return false;
-    }
     let body = streak.body();
     if shape.retries || body.iter().any(may_be_survivable) {
         return false;
