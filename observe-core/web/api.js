@@ -15,6 +15,7 @@
  * @property {number} calls
  * @property {number} failedCalls
  * @property {boolean} corrected
+ * @property {boolean} unclear Its last check gave no verdict.
  * @property {string[]} findings
  * @property {string[]} tools
  * @property {string[]} skills
@@ -27,7 +28,7 @@
  *
  * @typedef {{id: string, title: string, advice: string, standing: string, runs: string[]}} Bottleneck
  * @typedef {{name: string, version: string, runs: number, verified: number, checkpointsMet: number, checkpoints: number}} SkillEvidence
- * @typedef {{kind: string, name: string, input: string, offsetMs: number, durationMs: number, status: string, preview?: string, reason?: string, reads?: string[], writes?: string[], mutation?: string, check?: string, verdict?: string}} Entry
+ * @typedef {{kind: string, name: string, input: string, offsetMs: number, durationMs: number, status: string, preview?: string, reason?: string, fingerprint?: string, reads?: string[], writes?: string[], mutation?: string, check?: string, verdict?: string}} Entry
  * @typedef {{id: string, title: string, summary: string, threshold: string, advice: string, evidence: number[]}} Finding
  * @typedef {{name: string, version: string, activation: string, checkpoints: [string, number | null][]}} SkillUse
  * @typedef {{model: string | null, inputTokens: number, outputTokens: number, cachedTokens: number, timeline: Entry[], findings: Finding[], skills: SkillUse[]}} Run

@@ -14,7 +14,7 @@ const sum = (rows, field) => rows.reduce((total, row) => total + row[field], 0);
 /** @type {(summary: Summary) => HTMLElement} */
 function figures({ totals, insights, runs }) {
   const corrected = runs.filter((row) => row.corrected).length;
-  const verified = `${insights.outcomes.verified ?? 0} of ${insights.verifiableRuns} that did work`;
+  const verified = `${insights.outcomes.verified ?? 0} of ${insights.verifiableRuns} possible`;
   return h(
     "div.figures",
     {},
@@ -118,12 +118,21 @@ function skills({ insights }) {
 
 /** @type {(summary: Summary) => HTMLElement} */
 export function insightsView(summary) {
+  const unclear = summary.runs.filter((row) => row.unclear).length;
   const skipped = summary.totals.skippedLines;
   return h(
     "div.view",
     { "data-key": "insights" },
     h("h1", {}, "Insights"),
     figures(summary),
+    unclear > 0 &&
+      h(
+        "p.advice",
+        {},
+        "In ",
+        h("a", { href: href("runs", { unclear: "yes" }) }, count(unclear, "run")),
+        " the last check's exit status was hidden, as by a pipe, so it cannot count as a pass.",
+      ),
     card("Outcomes over time", outcomesOverTime(summary.runs, summary.insights.outcomes)),
     h("div.columns", {}, bottlenecks(summary), spending(summary), toolUse(summary)),
     skills(summary),

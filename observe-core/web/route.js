@@ -16,6 +16,7 @@ const FILTERS = {
   skill: (row, skill) => row.skills.includes(skill),
   session: (row, session) => row.session === session,
   corrected: (row) => row.corrected,
+  unclear: (row) => row.unclear,
   from: (row, ms) => row.startedAtMs >= Number(ms),
   to: (row, ms) => row.startedAtMs < Number(ms),
 };

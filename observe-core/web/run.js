@@ -5,14 +5,14 @@
 import { badge, card, figure, h, table } from "./dom.js";
 import { count, duration, folderName, moment, money, position, title, words } from "./format.js";
 import { href, runHref } from "./route.js";
-import { describe, timeline } from "./timeline.js";
+import { describe, reasonOf, timeline } from "./timeline.js";
 
 /** @typedef {(details: Details, route: Route, results: Map<string, string>) => HTMLElement | HTMLElement[]} Tab */
 
 /** @type {Record<string, string>} */
 const MEANINGS = {
   verified: "Its last check passed, and nothing changed afterwards.",
-  completed: "The agent finished. No passing check covers its final state.",
+  completed: "The agent finished. No check is known to have passed on its final state.",
   failed: "A check was left failing, or the model's provider failed.",
   aborted: "It was interrupted, or has not ended yet.",
 };
@@ -30,7 +30,7 @@ const evidence = (route, entry, at) =>
     "a.evidence",
     { href: runHref(route, route.id, "timeline", at) },
     h("div.clipped", {}, describe(entry)),
-    entry.reason && h("div.reason", {}, entry.reason),
+    reasonOf(entry),
   );
 
 /** @type {(details: Details) => Map<string, {reads: number, writes: number, failures: [Entry, number][]}>} */
@@ -111,9 +111,7 @@ function files(details, route) {
       cells: [
         [
           h("code", {}, path),
-          ...failures.map(([entry, at]) =>
-            h("div", {}, h("a.reason", { href: runHref(route, route.id, "timeline", at) }, entry.reason)),
-          ),
+          ...failures.map(([entry, at]) => h("a", { href: runHref(route, route.id, "timeline", at) }, reasonOf(entry))),
         ],
         reads || "",
         writes || "",

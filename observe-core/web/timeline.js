@@ -4,9 +4,20 @@
 import { badge, dot, h } from "./dom.js";
 import { duration } from "./format.js";
 
+/**
+ * A search without a match, or an aborted call, is nobody's mistake and is not drawn in red.
+ * @type {(entry: Entry) => boolean}
+ */
+const isFault = ({ kind, reason, fingerprint }) => Boolean(reason) && (Boolean(fingerprint) || !kind.endsWith("call"));
+
+/** @type {(entry: Entry) => HTMLElement | false} */
+export const reasonOf = (entry) =>
+  Boolean(entry.reason) && h(isFault(entry) ? "div.note.reason" : "div.note.reason.muted", {}, entry.reason);
+
 /** @type {(entry: Entry) => string} */
-export function toneOf({ kind, status, reason, verdict, mutation }) {
-  if (reason) return "failed";
+function toneOf(entry) {
+  const { kind, status, verdict, mutation } = entry;
+  if (isFault(entry)) return "failed";
   if (status === "unanswered" || kind === "reply") return "unanswered";
   if (verdict === "passed") return "passed";
   return mutation === "certain" || kind === "correction" ? "warn" : "neutral";
@@ -19,7 +30,8 @@ export const describe = ({ kind, name, input }) => [
 ];
 
 /** @type {(entry: Entry, isSelected: boolean) => (HTMLElement | false)[]} */
-function notes({ reason, check, verdict, status, mutation, writes = [], input, preview }, isSelected) {
+function notes(entry, isSelected) {
+  const { check, verdict, status, mutation, writes = [], input, preview } = entry;
   const changed = mutation === "certain" && writes.length > 0 && writes[0] !== input;
   const badges = [
     Boolean(check) && badge(verdict ?? "unclear", `${check} ${verdict}`),
@@ -28,7 +40,7 @@ function notes({ reason, check, verdict, status, mutation, writes = [], input, p
     changed && h("span.muted", {}, `changed ${writes.join(", ")}`),
   ].filter(Boolean);
   return [
-    Boolean(reason) && h("div.note.reason", {}, reason),
+    reasonOf(entry),
     badges.length > 0 && h("div.note.row", {}, badges),
     isSelected && Boolean(preview) && h("code.note", {}, preview),
   ];

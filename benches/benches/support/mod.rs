@@ -20,7 +20,11 @@ pub fn time(work: impl FnOnce()) -> Duration {
 }
 
 /// The median times of `ours` and `baseline`, run in turns so that both meet the same load.
-pub fn side_by_side(rounds: usize, mut ours: impl FnMut(), mut baseline: impl FnMut()) -> (Duration, Duration) {
+pub fn side_by_side(
+    rounds: usize,
+    mut ours: impl FnMut(),
+    mut baseline: impl FnMut(),
+) -> (Duration, Duration) {
     let (ours, baseline) = (0..rounds).map(|_| (time(&mut ours), time(&mut baseline))).unzip();
     (median(ours), median(baseline))
 }
@@ -63,5 +67,10 @@ pub fn report(what: &str, figure: f64, unit: &str, at_most: f64) {
 
 /// Prints `ours / baseline` beside the most that it should be.
 pub fn report_ratio(what: &str, (ours, baseline): (Duration, Duration), at_most: f64) {
-    report(&format!("{what} ({ours:.3?} against {baseline:.3?})"), ours.div_duration_f64(baseline), "×", at_most);
+    report(
+        &format!("{what} ({ours:.3?} against {baseline:.3?})"),
+        ours.div_duration_f64(baseline),
+        "×",
+        at_most,
+    );
 }

@@ -52,12 +52,19 @@ pub(super) struct Script {
     pub mutation: Mutation,
     pub explores: bool,
     pub reads: Vec<String>,
+    /// Those that its text names; there may be more.
+    pub writes: Vec<String>,
 }
 
 impl Script {
     pub fn read(project: &Project, script: &str) -> Self {
-        let mut read =
-            Self { check: None, mutation: Mutation::None, explores: false, reads: Vec::new() };
+        let mut read = Self {
+            check: None,
+            mutation: Mutation::None,
+            explores: false,
+            reads: Vec::new(),
+            writes: Vec::new(),
+        };
         let Ok(commands) = commands(script) else {
             return Self { mutation: Mutation::Unknown, ..read };
         };
@@ -88,6 +95,14 @@ impl Script {
                 _ => mutation(command, |path| is_inside(&in_folder(path))),
             };
             if mutation == Mutation::Certain {
+                let target = operands(command)
+                    .next_back()
+                    .filter(|_| matches!(program, "sed" | "perl" | "tee"));
+                read.writes.extend(
+                    target
+                        .filter(|path| !path.contains(['*', '$', '{']))
+                        .map(|path| in_folder(path)),
+                );
                 // The check saw the files as they were before.
                 read.check.iter_mut().for_each(|check| check.is_reported = false);
             }

@@ -35,6 +35,7 @@ struct Row<'a> {
     calls: u64,
     failed_calls: u64,
     corrected: bool,
+    unclear: bool,
     findings: Vec<&'a str>,
     tools: BTreeSet<&'a str>,
     skills: Vec<String>,
@@ -103,6 +104,8 @@ impl Api {
             calls: totals.tool_calls,
             failed_calls: totals.failed_calls,
             corrected: run.was_corrected(),
+            unclear: run.timeline.iter().rev().find_map(|entry| entry.verdict())
+                == Some(crate::Verdict::Unclear),
             findings: run.findings.iter().map(|finding| &*finding.id).collect(),
             tools: run.calls().map(|call| &*call.name).collect(),
             skills: active.map(|skill| format!("{}@{}", skill.name, skill.version)).collect(),

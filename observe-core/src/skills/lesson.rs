@@ -236,8 +236,11 @@ fn project_checks(runs: &[&TaskRun]) -> Vec<String> {
     let is_command = |entry: &&Entry| {
         entry.check.is_some() && entry.name == "bash" && !entry.input.ends_with('…')
     };
+    let into_project =
+        runs.first().map(|run| format!("cd {} && ", run.project)).unwrap_or_default();
     let bare = |entry: &Entry| {
-        entry.input.split(" | ").next().unwrap_or_default().trim_end_matches(" 2>&1").to_owned()
+        let command = entry.input.trim_start_matches(&into_project);
+        command.split(" | ").next().unwrap_or_default().trim_end_matches(" 2>&1").to_owned()
     };
     commonest(runs.iter().flat_map(|run| &run.timeline).filter(is_command).map(bare), MAX_CHECKS)
 }
