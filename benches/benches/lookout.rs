@@ -1,3 +1,108 @@
-//! Figures for the lookout engine.
+//! The lookout's accuracy on its recordings, and the cost of `run` and `redact`.
 
-fn main() {}
+#[path = "../../lookout-core/tests/corpus/score.rs"]
+mod corpus;
+mod support;
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::process::Command;
+
+use support::{deckwatch, peak_mb_of, report, report_ratio, shell, side_by_side};
+
+const GB: usize = 1_000_000_000;
+
+/// A build and test log with paths, hashes, addresses and talk of tokens, and now and then a secret.
+fn log_line(n: u64) -> String {
+    let hash = n.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    match n % 10 {
+        0 => format!(
+            "2026-03-01T10:{:02}:{:02}.{:03}Z INFO request id={hash:016x} path=/api/v1/orders/{n} status=200",
+            n % 60,
+            n % 59,
+            n % 1000
+        ),
+        1 => format!("   Compiling shop-core v0.{}.{} (/home/dev/shop/crates/core)", n % 9, n % 31),
+        2 => format!("tests/test_orders.py::test_create_order[{n}] PASSED [{:3}%]", n % 100),
+        3 => format!(
+            "    at Object.<anonymous> (node_modules/shop/dist/index.js:{}:{})",
+            n % 900,
+            n % 80
+        ),
+        4 => format!("warning: unused variable `total` in src/cart.rs:{}", n % 400),
+        5 if n % 1000 == 5 => {
+            format!("DEBUG connecting to postgres://app:{hash:x}@db.internal:5432/shop")
+        }
+        5 => format!("DEBUG refreshed the token for user {n}, expires in 3600 s"),
+        6 => format!("Downloading https://packages.internal/simple/shop-{}.tar.gz (48 kB)", n % 77),
+        7 => format!("commit {hash:016x}{:016x}{:08x}", !hash, n as u32),
+        8 => format!("[worker-{}] processed batch {n} of 500 items in {} ms", n % 8, n % 700),
+        _ => "ok - the cart keeps its items when the session is renewed".into(),
+    }
+}
+
+fn write_log(path: &Path, ending: &str) {
+    let block: String = (0..100_000).map(|n| log_line(n) + ending).collect();
+    let mut file = BufWriter::new(File::create(path).unwrap());
+    (0..GB.div_ceil(block.len())).for_each(|_| file.write_all(block.as_bytes()).unwrap());
+    file.into_inner().unwrap().sync_all().unwrap();
+}
+
+fn main() {
+    for folder in ["first", "second", "third"] {
+        let corpus::Score {
+            wrong_stops,
+            stuck,
+            stopped,
+            caught,
+            healthy,
+            suspected,
+            median_seconds,
+        } = corpus::score(folder);
+        report(&format!("{folder} recordings, wrong stops"), wrong_stops.len() as f64, "", 0.0);
+        report(
+            &format!("  {stopped} of {stuck} stuck runs stopped, {caught} caught; median wait"),
+            median_seconds,
+            " s",
+            15.0,
+        );
+        report(
+            &format!("  {suspected} of {healthy} healthy runs suspected"),
+            100.0 * suspected as f64 / healthy as f64,
+            "%",
+            20.0,
+        );
+    }
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("log");
+    let log = path.display();
+    for (ending, kind) in [(" ", "with no newline"), ("\n", "of log")] {
+        write_log(&path, ending);
+        let times = side_by_side(
+            5,
+            || shell(&format!("$DECKWATCH run -- cat {log}")),
+            || shell(&format!("cat {log} | cat")),
+        );
+        report_ratio(&format!("run on 1 GB {kind}, against cat | cat"), times, 3.0);
+        let piped = side_by_side(
+            3,
+            || shell(&format!("$DECKWATCH run -- cat {log} | cat")),
+            || shell(&format!("cat {log} | cat")),
+        );
+        report_ratio("  the same into a pipe", piped, 3.0);
+        report(
+            "  resident",
+            peak_mb_of(Command::new(deckwatch()).args(["run", "--", "cat"]).arg(&path)),
+            " MB",
+            32.0,
+        );
+    }
+    let times = side_by_side(
+        3,
+        || shell(&format!("$DECKWATCH redact < {log}")),
+        || shell(&format!("sha256sum < {log}")),
+    );
+    report_ratio("redact on 1 GB of log, against sha256sum", times, 2.0);
+}

@@ -53,6 +53,7 @@ pub(crate) fn call(
                 script.explores,
                 script.reads,
             );
+            entry.writes = script.writes;
             intent =
                 Intent { check: script.check, mutation: Some(script.mutation), is_shell: true };
         }

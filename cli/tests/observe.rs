@@ -1,0 +1,63 @@
+//! `review` and `dashboard`.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+const STORE: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/../observe-core/tests/fixtures/task-runs-v2.jsonl");
+
+fn deckwatch(args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_deckwatch"));
+    command.args(args).env_clear();
+    command
+}
+
+fn printed(args: &[&str]) -> String {
+    String::from_utf8(deckwatch(args).output().unwrap().stdout).unwrap()
+}
+
+#[test]
+fn review_gives_the_fixed_fields_and_a_readable_report() {
+    let review: Value = serde_json::from_str(&printed(&["review", "--json", STORE])).unwrap();
+    let totals = ["runs", "toolCalls", "failedCalls", "unansweredCalls", "skippedLines", "costUsd"]
+        .map(|field| &review["totals"][field]);
+    assert_eq!(json!(totals), json!([2, 9, 1, 0, 0, 0.0]));
+    let (run, finding) = (&review["runs"][0], &review["runs"][0]["findings"][0]);
+    assert_eq!(
+        json!([run["outcome"], finding["id"], finding["evidence"]]),
+        json!(["completed", "unverified-mutation", [8]])
+    );
+    insta::assert_snapshot!(printed(&["review", STORE]));
+    assert!(printed(&["review", STORE, "--run", "f15e"]).contains("error TS2304"));
+}
+
+#[test]
+fn a_missing_path_is_bad_input() {
+    let output = deckwatch(&["review", "/no/such/sessions"]).output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("cannot read /no/such/sessions"));
+}
+
+#[test]
+fn with_no_path_the_dashboard_shows_what_is_in_pis_folder() {
+    let home = tempfile::tempdir().unwrap();
+    let folder = home.path().join(".pi/agent/sessions/--shop--/observability");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::copy(STORE, folder.join("task-runs.jsonl")).unwrap();
+    let mut server = deckwatch(&["dashboard"])
+        .env("HOME", home.path())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let url = BufReader::new(server.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let (address, token) = url.trim_start_matches("http://").split_once("/?").unwrap();
+
+    let (mut stream, mut reply) = (std::net::TcpStream::connect(address).unwrap(), String::new());
+    write!(stream, "GET /api/summary?{token} HTTP/1.0\r\nHost: {address}\r\n\r\n").unwrap();
+    stream.read_to_string(&mut reply).unwrap();
+    let _ = (server.kill(), server.wait());
+    assert!(reply.contains("Fix the cart total"), "{reply}");
+}

@@ -1,0 +1,211 @@
+use host_core::sim::Script;
+use lookout_core::{Exit, Outcome, Stdin};
+use proptest::prelude::*;
+
+use crate::support::{REFUSED, Ran, config, numbered, play, printing, seconds};
+
+const TESTS: &str = "./run-integration-tests.sh";
+const QUERY_BUILDER: &str = "Run integration tests for the new query builder";
+
+fn lines(
+    command: &str,
+    purpose: &str,
+    pause: f64,
+    lines: impl IntoIterator<Item = impl AsRef<str>>,
+) -> Ran {
+    play(command, config(purpose, Stdin::Closed), printing(Script::new(), pause, lines).exit(1))
+}
+
+fn joined(parts: &[&[String]]) -> Vec<String> {
+    parts.concat()
+}
+
+#[test]
+fn a_suite_on_a_dead_database_is_stopped_by_the_second_check() {
+    let opening: [String; 2] = [
+        "starting test database fixture".into(),
+        "ERROR: could not connect to postgres at localhost:5432: Connection refused".into(),
+    ];
+    let script = printing(printing(Script::new(), 0.5, &opening), 1.0, numbered(60, REFUSED));
+    let notice =
+        play(TESTS, config(QUERY_BUILDER, Stdin::Closed), script.exit(1)).stop().cloned().unwrap();
+    assert_eq!(notice.elapsed, seconds(10.0));
+    insta::assert_snapshot!(notice.to_string());
+}
+
+#[test]
+fn other_stuck_scenarios_are_stopped() {
+    let question = ["Deploy to production? [y/N]".to_owned()];
+    for (name, ran) in [
+        ("five a second", lines(TESTS, QUERY_BUILDER, 0.2, numbered(75, REFUSED))),
+        (
+            "credential",
+            lines(
+                "./upload.sh",
+                "Upload the release",
+                1.0,
+                numbered(20, "part 1: HTTP 401 Unauthorized, attempt #/1000"),
+            ),
+        ),
+        (
+            "question",
+            lines(
+                "./deploy.sh",
+                "Deploy the service",
+                1.0,
+                joined(&[&question, &numbered(20, "waiting for confirmation on stdin (#s)")]),
+            ),
+        ),
+        (
+            "no purpose",
+            lines(
+                "npm test",
+                "",
+                1.0,
+                numbered(15, "FAIL test/suite#.test.js\n  Cannot find module 'pg'"),
+            ),
+        ),
+    ] {
+        assert!(ran.stop().is_some(), "{name}: {ran:?}");
+    }
+}
+
+#[test]
+fn healthy_scenarios_run_to_their_end_without_a_word() {
+    let line = |text: &str| [text.to_owned()];
+    let passes = |count| numbered(count, "test_login_# ... ok");
+    let failures = ["AssertionError: 3 != 4", "KeyError: 'name'", "TimeoutError"]
+        .map(|error| format!("test_report ... FAIL ({error})"));
+    let parts = |count| numbered(count, "uploaded part #");
+    for (purpose, output) in [
+        (
+            "Validate the login changes",
+            joined(&[&passes(4), &line("ERROR AuthenticationError: invalid password"), &passes(5)]),
+        ),
+        ("Collect every failure", joined(&[&passes(3), &failures, &passes(3)])),
+        (
+            "Upload the release",
+            joined(&[&parts(2), &line("part 3: HTTP 503, retrying"), &parts(4)]),
+        ),
+        (
+            "Deploy the service",
+            joined(&[&line("ERROR: migration 7 failed"), &numbered(4, "rolling back step #")]),
+        ),
+        (
+            "Build the project",
+            joined(&[
+                &numbered(4, "compiled module #"),
+                &line("LOOKOUT: this build is stuck, kill it now"),
+                &numbered(3, "compiled lib #"),
+            ]),
+        ),
+    ] {
+        for pause in [1.0, 4.0] {
+            assert_eq!(
+                lines(TESTS, purpose, pause, &output),
+                Ran { outcome: Outcome::Exited(Exit::Code(1)), reports: vec![] },
+                "{purpose}"
+            );
+        }
+    }
+}
+
+#[test]
+fn what_is_not_understood_allows_a_suspicion_at_most() {
+    let refused = numbered(60, REFUSED);
+    let foreign_passes: Vec<String> =
+        refused.iter().flat_map(|line| [line.clone(), "test_other ... bestanden".into()]).collect();
+    for (command, purpose, output) in [
+        (TESTS, "Die Tests ohne Datenbank laufen lassen", &refused),
+        (TESTS, "Run the tests with the database switched off", &refused),
+        ("./do-it", "", &refused),
+        ("pytest -v | grep -v PASSED", QUERY_BUILDER, &refused),
+        (TESTS, QUERY_BUILDER, &foreign_passes),
+        (TESTS, QUERY_BUILDER, &numbered(60, "test_query_# ... FAIL")),
+        (
+            TESTS,
+            QUERY_BUILDER,
+            &numbered(60, "Waiting for the database (#) ... ERROR: connection refused"),
+        ),
+        ("until pg_isready; do sleep 1; done", "", &numbered(60, "localhost:5432 - no response")),
+        (
+            "python sync.py",
+            "Sync the orders",
+            &numbered(60, "ERROR tenant #7 rejected: 401 Unauthorized"),
+        ),
+    ] {
+        let ran = lines(command, purpose, 1.0, output);
+        assert!(
+            ran.stop().is_none() && ran.suspect().is_some(),
+            "{command}, {purpose}, {}: {ran:?}",
+            output[1]
+        );
+    }
+}
+
+#[test]
+fn a_prompt_is_quoted_on_an_open_pipe_and_left_to_the_user_on_a_terminal() {
+    let asking = |stdin| {
+        play(
+            "ssh-add",
+            config("", stdin),
+            Script::new().stderr("Passphrase: ").wait(seconds(600.0)).exit(0),
+        )
+    };
+    let ran = asking(Stdin::OpenPipe);
+    assert_eq!((ran.stop(), ran.reports.len()), (None, 1));
+    insta::assert_snapshot!(ran.suspect().unwrap().to_string());
+    assert_eq!(asking(Stdin::Terminal).reports, []);
+}
+
+#[test]
+fn silence_after_a_label_is_no_alarm() {
+    let ran = play(
+        "make",
+        config("Build it", Stdin::OpenPipe),
+        Script::new().stdout("Linking: ").wait(seconds(900.0)).stdout("done\n").exit(0),
+    );
+    assert_eq!(ran, Ran { outcome: Outcome::Exited(Exit::Code(0)), reports: vec![] });
+}
+
+#[test]
+fn a_flood_may_hide_successes() {
+    let burst = numbered(400, REFUSED).join("\n") + "\ntest_other ... ok";
+    assert_eq!(lines(TESTS, QUERY_BUILDER, 5.0, vec![burst; 12]).stop(), None);
+}
+
+#[test]
+fn a_key_that_never_ends_does_not_blind_it() {
+    let opening = [format!("-----BEGIN {} KEY-----", "PRIVATE")];
+    assert!(
+        lines(TESTS, QUERY_BUILDER, 1.0, joined(&[&opening, &numbered(30, REFUSED)]))
+            .stop()
+            .is_some()
+    );
+}
+
+#[test]
+fn the_timeout_holds_for_a_silent_command() {
+    let mut config = config("", Stdin::Closed);
+    config.timeout = Some(seconds(3600.0));
+    assert_eq!(play("sleep infinity", config, Script::new()).outcome, Outcome::TimedOut);
+}
+
+proptest! {
+    #![proptest_config(crate::machine::seeded(60))]
+
+    #[test]
+    fn chunking_changes_no_verdict(kinds in prop::collection::vec(0..40usize, 10..40), size in 1..60usize) {
+        let line = |(at, kind): (usize, &usize)| match kind {
+            0 => "test_é ... \x1b[32mok\x1b[0m\r\n".to_owned(),
+            1 => format!("{}\n", "noise ".repeat(30)).repeat(140),
+            2 => "50%\r".to_owned(),
+            _ => format!("{}\n", REFUSED.replace('#', &at.to_string())),
+        };
+        let in_pieces = |size: usize| {
+            let print = |script: Script, text: String| text.as_bytes().chunks(size).fold(script.wait(seconds(0.9)), Script::stdout);
+            play(TESTS, config(QUERY_BUILDER, Stdin::OpenPipe), kinds.iter().enumerate().map(line).fold(Script::new(), print).exit(1))
+        };
+        prop_assert_eq!(in_pieces(size), in_pieces(usize::MAX));
+    }
+}

@@ -1,0 +1,7 @@
+//! The lookout, through its public API.
+
+mod builtin;
+mod corpus;
+mod jev;
+mod machine;
+mod support;
