@@ -127,6 +127,51 @@ describe("the gate in Pi", { concurrency: 3 }, () => {
   });
 });
 
+describe("the gate beside watches and monitors", { concurrency: 3 }, () => {
+  const monitor = call("monitor_start", {
+    tool: "read",
+    args: { path: "sum.js" },
+    condition: { textContains: "never" },
+    timeoutSeconds: 7 * 24 * 3600,
+  });
+
+  it("waits for a watch, and counts its wake-up as part of the prompt", async (t) => {
+    const watch = { goal: "ready", success: { exitCode: { eq: 0 } }, timeoutMs: 120_000 };
+    const server = call("process_start", { cmd: "sh wait.sh", watch });
+    const files = { ...NODE_PROJECT, "wait.sh": "until [ -e ../go ]; do sleep 0.1; done" };
+    const script = [breakSum, server, say("waiting"), put("b", ""), say("done"), mendSum, say("mended")];
+    const { pi, model, root, project } = await started(t, { script, files });
+    assert.deepEqual(await pi.run("go"), []);
+    assert.equal(pi.status("sentinel"), "sentinel: not verified yet");
+
+    const since = pi.mark;
+    write(join(root, "go"), "");
+    await pi.wait("agent_settled", { since });
+    assert.match(model.requests[5].lastUserText, /repair 1 of 3/);
+    await pi.run("/sentinel rewind 1");
+    assert.deepEqual([read(project, "sum.js"), existsSync(join(project, "b"))], [NODE_PROJECT["sum.js"], false]);
+  });
+
+  it("runs when the wait is cancelled, and wakes the agent to repair", async (t) => {
+    const script = [breakSum, monitor, say("waiting"), mendSum, say("mended")];
+    const { pi, model } = await started(t, { script, files: NODE_PROJECT });
+    await pi.run("go");
+    assert.equal(pi.status("sentinel"), "sentinel: not verified yet");
+    await pi.run("/monitor_cancel all");
+    await until(() => pi.status("sentinel") === "sentinel: passed");
+    assert.match(model.requests[3].lastUserText, /repair 1 of 3/);
+  });
+
+  it("does not wait for a monitor of an earlier prompt, and a rewind names what still runs", async (t) => {
+    const server = call("process_start", { cmd: "tail -f sum.js", name: "dev server" });
+    const script = [monitor, server, say("started"), mendSum, say("done")];
+    const { pi } = await started(t, { script, files: NODE_PROJECT });
+    await pi.run("keep an eye on it");
+    assert.deepEqual(await pi.run("now edit"), ["Sentinel: Passed: test."]);
+    assert.match((await pi.run("/sentinel rewind 1")).join(), /Still running.*dev server/);
+  });
+});
+
 describe("the sentinel's configuration in Pi", { concurrency: 3 }, () => {
   const typescript = (cmd) => `import { writeFileSync } from "node:fs";
 import { defineConfig } from "@patimweb/pi-sentinel";
@@ -238,7 +283,10 @@ describe("checkpoints in Pi", { concurrency: 3 }, () => {
   });
 
   it("gives an aborted run its checkpoint", async (t) => {
-    const { pi, project } = await started(t, { script: [bash("rm a; sleep 600")], files: { a: "mine" } });
+    const { pi, project } = await started(t, {
+      script: [bash("sh slow.sh")],
+      files: { a: "mine", "slow.sh": "rm a; sleep 600" },
+    });
     await pi.command("prompt", { message: "go" });
     await until(() => !existsSync(join(project, "a")));
     await pi.command("abort");

@@ -8,6 +8,7 @@ use std::sync::mpsc;
 use std::time::{Duration, SystemTime};
 
 use host_core::{Command, Exit, SpawnError};
+use rustix::process::{Pid, Signal, kill_process};
 use sentinel_core::checkpoint::{self, Checkpoint, CheckpointId, Left, Report, Store};
 use sentinel_core::{Config, tools};
 use serde_json::{Value, json};
@@ -19,7 +20,7 @@ use crate::output::{print, print_json, warn};
 const SOMETHING_LEFT: u8 = 1;
 /// A snapshot that takes longer is announced.
 const QUIET: Duration = Duration::from_secs(1);
-/// How long the command has to end by itself after a signal that it will have got too.
+/// How long the command has to end after SIGTERM.
 const GRACE: Duration = Duration::from_secs(3);
 
 pub fn checkpoint(words: &[OsString]) -> Result {
@@ -74,6 +75,9 @@ async fn run_in_foreground(program: &OsString, args: &[OsString]) -> Result<Exit
         status = child.wait() => return Ok(status?),
         _ = terminated.recv() => {}
         _ = hung_up.recv() => {}
+    }
+    if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+        let _ = kill_process(pid, Signal::TERM);
     }
     if tokio::time::timeout(GRACE, child.wait()).await.is_err() {
         child.kill().await?;

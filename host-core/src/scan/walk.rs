@@ -178,10 +178,9 @@ impl Walk<'_> {
             names.extend(tracked.names_in(path));
         }
         for folder in self.earlier(place) {
-            let covered = folder
-                .entries
-                .iter()
-                .filter(|(_, node)| !matches!(node, Node::Skipped(..) | Node::Unknown(_)));
+            let covered = folder.entries.iter().filter(|(_, node)| {
+                !matches!(node, Node::Skipped(..) | Node::Unknown(_) | Node::Pending(_))
+            });
             names.extend(covered.map(|(name, _)| &**name));
         }
         names.sort_unstable();

@@ -27,6 +27,7 @@ impl Sentinel {
         }
         match (verb, rest) {
             ("" | "status" | "checks" | "approve", None) => {
+                self.session.refresh().await;
                 self.context.notify(Level::Info, self.session.status(verb == "checks"));
             }
             ("verify" | "accept", step) => self.verify(step, verb == "accept").await?,

@@ -1,12 +1,12 @@
 //! Keeping the store within its retention count and byte budget.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use host_core::scan::{Digest, Tree};
 
 use super::layout::{Layout, Leased, Lock, remove};
 use super::manifest::Manifest;
-use super::pack::{Catalog, PackWriter};
+use super::pack::{Catalog, Digests, PackWriter};
 use super::{CheckpointError, CheckpointId, Store};
 use crate::DiskError;
 use crate::project::{At, sync_folder};
@@ -23,7 +23,8 @@ pub(super) fn collect(
 ) -> Result<(), CheckpointError> {
     catalog.refresh(&store.layout, lock)?;
     let leased = store.layout.leased(lock)?;
-    let mut live = Live { catalog, digests: HashSet::new(), bytes: 0 };
+    let digests = Digests::with_capacity_and_hasher(catalog.contents.len(), Default::default());
+    let mut live = Live { catalog, digests, bytes: 0 };
     if let Some(tree) = tree {
         tree.for_each_file(|_, digest| live.add(*digest));
     }
@@ -39,7 +40,7 @@ pub(super) fn collect(
 
 struct Live<'a> {
     catalog: &'a Catalog,
-    digests: HashSet<Digest>,
+    digests: Digests,
     bytes: u64,
 }
 
@@ -96,9 +97,9 @@ fn worth_rewriting(
     store: &Store,
     catalog: &Catalog,
     leased: &Leased,
-    live: &HashSet<Digest>,
+    live: &Digests,
 ) -> HashSet<String> {
-    let mut live_bytes: HashMap<&str, u64> = HashMap::new();
+    let mut live_bytes: BTreeMap<&str, u64> = BTreeMap::new();
     for location in live.iter().filter_map(|digest| catalog.contents.get(digest)) {
         *live_bytes.entry(&location.pack).or_default() += location.length;
     }

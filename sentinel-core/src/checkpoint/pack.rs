@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
+use std::hash::{BuildHasherDefault, Hasher};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -21,6 +22,23 @@ const MAGIC: &[u8] = b"deckwatch pack 1\n";
 const RECORD_BYTES: usize = 40;
 const BUFFER_BYTES: usize = 1 << 20;
 
+pub(super) type Digests = HashSet<Digest, ByPrefix>;
+pub(super) type ByPrefix = BuildHasherDefault<Prefix>;
+
+/// Hashes a digest by its first bytes, which are as good as any hash of them.
+#[derive(Default)]
+pub(super) struct Prefix(u64);
+
+impl Hasher for Prefix {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 ^= bytes.first_chunk().map_or(0, |first| u64::from_le_bytes(*first));
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
 /// Where one content is.
 #[derive(Clone, Debug)]
 pub(super) struct Location {
@@ -35,7 +53,7 @@ pub(super) struct Catalog {
     /// The bytes of content in each pack; `None` if its index is damaged.
     pub packs: BTreeMap<String, Option<u64>>,
     /// Of several copies, the one in the newest pack.
-    pub contents: HashMap<Digest, Location>,
+    pub contents: HashMap<Digest, Location, ByPrefix>,
 }
 
 impl Catalog {
@@ -116,7 +134,7 @@ pub(super) struct PackWriter<'a> {
 struct Draft {
     file: Option<BufWriter<NamedTempFile>>,
     index: Vec<u8>,
-    added: HashSet<Digest>,
+    added: Digests,
 }
 
 impl<'a> PackWriter<'a> {

@@ -4,7 +4,7 @@ use std::collections::btree_map::Entry::{Occupied, Vacant};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::SystemTime;
 
 use host_core::scan::{self, Change, Digest, Keeper, Omission, ScanError, Scanner, State, Tree};
@@ -16,6 +16,10 @@ use super::{CheckpointError, CheckpointId, Store, collect, rewind};
 
 const LABEL_CHARS: usize = 80;
 const MAX_OUTSIDE_FILES: usize = 100;
+/// Reading this much again costs the next process less than rewriting a large tree's cache.
+const WORTH_CACHING: u64 = 1 << 20;
+/// As the number of bytes that could be read in the same time.
+const COST_OF_OPENING: u64 = 8 << 10;
 
 /// Ends a [`Recorder::snapshot`] early from another thread. What it had not saved is unrecorded.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +29,11 @@ impl Interrupt {
     /// Ends the snapshot under way, and each later one until the next [`Recorder::record`].
     pub fn set(&self) {
         self.0.store(true, SeqCst);
+    }
+
+    /// Whether it was set; it no longer is.
+    pub(crate) fn take(&self) -> bool {
+        self.0.swap(false, SeqCst)
     }
 
     pub(super) fn is_set(&self) -> bool {
@@ -45,8 +54,8 @@ pub struct Recorder {
     interrupt: Interrupt,
     /// The latest scan of this run.
     latest: Option<Tree>,
-    /// Whether a snapshot has saved something since the tree was last cached.
-    cache_stale: bool,
+    /// What snapshots have had to read since the tree was last cached, in bytes.
+    uncached: u64,
     narrowed: bool,
     lease: Option<Lease>,
     id: Option<CheckpointId>,
@@ -62,7 +71,7 @@ impl Recorder {
             catalog: Catalog::default(),
             interrupt: Interrupt::default(),
             latest: None,
-            cache_stale: false,
+            uncached: 0,
             narrowed: false,
             lease: None,
             id: None,
@@ -90,7 +99,7 @@ impl Recorder {
         self.manifest.label = label.trim_end().to_owned();
         self.split(now);
         self.scanner().restart();
-        self.interrupt.0.store(false, SeqCst);
+        self.interrupt.take();
         (self.latest, self.narrowed) = (None, false);
     }
 
@@ -152,10 +161,10 @@ impl Recorder {
 
         let mut catalog = std::mem::take(&mut self.catalog);
         let (pack, interrupt) = (PackWriter::new(&store.layout, &lock), self.interrupt.clone());
-        let saver = Saver { catalog: &catalog, pack, interrupt, read: AtomicBool::new(false) };
+        let saver = Saver { catalog: &catalog, pack, interrupt, read: AtomicU64::new(0) };
         let tree = self.scanner().scan_into(&saver)?;
         let Saver { pack, read, .. } = saver;
-        self.cache_stale |= read.into_inner();
+        self.uncached += read.into_inner();
         pack.finish(&mut catalog)?;
         self.catalog = catalog;
 
@@ -182,7 +191,7 @@ impl Recorder {
         &mut self,
         ours: impl Fn(&Change) -> bool,
     ) -> Result<Vec<Change>, CheckpointError> {
-        self.interrupt.0.store(false, SeqCst);
+        self.interrupt.take();
         let changes = self.look_amid(ours)?;
         let lock = self.store.layout.lock(&self.interrupt)?;
         self.save(&lock)?;
@@ -197,9 +206,11 @@ impl Recorder {
     pub fn finish(&mut self) -> Result<Option<CheckpointId>, CheckpointError> {
         let lock = self.store.layout.lock(&Interrupt::default())?;
         self.save(&lock)?;
-        if let Some(tree) = self.latest.as_ref().filter(|_| self.cache_stale && !self.narrowed) {
+        if let Some(tree) =
+            self.latest.as_ref().filter(|_| self.uncached > WORTH_CACHING && !self.narrowed)
+        {
             self.store.layout.save_tree(&lock, &tree.encode())?;
-            self.cache_stale = false;
+            self.uncached = 0;
         }
         self.collect(&lock)?;
         Ok(self.id.filter(|_| !self.manifest.entries.is_empty()))
@@ -332,7 +343,7 @@ struct Saver<'a, 'b> {
     catalog: &'a Catalog,
     pack: PackWriter<'b>,
     interrupt: Interrupt,
-    read: AtomicBool,
+    read: AtomicU64,
 }
 
 impl Keeper for Saver<'_, '_> {
@@ -341,7 +352,7 @@ impl Keeper for Saver<'_, '_> {
     }
 
     fn keep(&self, digest: &Digest, contents: &[u8]) -> io::Result<()> {
-        self.read.store(true, SeqCst);
+        self.read.fetch_add(contents.len() as u64 + COST_OF_OPENING, SeqCst);
         if self.has(digest) { Ok(()) } else { self.pack.add(digest, contents) }
     }
 

@@ -31,6 +31,9 @@ impl Recording {
     }
 
     pub fn scan(&mut self, moment: Moment) -> Scan {
+        if !matches!(moment, Moment::Prompt { .. }) {
+            self.heed_interrupt();
+        }
         let changes = match moment {
             Moment::Prompt { label, at, config } => {
                 self.recorder.begin(&label, at);
@@ -51,14 +54,13 @@ impl Recording {
             Moment::AfterTools { only } => self.record(&|it| within(only.as_ref(), it)),
             // Any other file may have been saved by the user while the checks ran.
             Moment::AfterChecks => self.record(&|it| it.is_file() && looks_generated(&it.path)),
-            Moment::Settled if self.saving => {
+            Moment::Settled => {
                 let changes = self.recorder.look();
-                if let Err(error) = self.recorder.finish() {
+                if let Some(Err(error)) = self.saving.then(|| self.recorder.finish()) {
                     self.cannot_save(&error);
                 }
                 changes
             }
-            Moment::Settled => Ok(Vec::new()),
         };
         self.sound = changes.is_ok();
         let changes = changes.unwrap_or_default();
@@ -86,6 +88,13 @@ impl Recording {
         self.recorder.split(now);
     }
 
+    /// After a snapshot has missed its deadline, the run makes do with what that had saved.
+    fn heed_interrupt(&mut self) {
+        if self.recorder.interrupt().take() {
+            self.recorder.narrow();
+        }
+    }
+
     fn is_covered(&self, file: &Path) -> bool {
         self.recorder.tree().is_some_and(|tree| !matches!(tree.get(file), State::Unrecorded(_)))
     }
@@ -107,6 +116,7 @@ impl Recording {
             // The gate needs to know what changes even when nothing can be saved.
             Err(error) if self.saving => {
                 self.cannot_save(&error);
+                self.heed_interrupt();
                 self.recorder.look_amid(ours)
             }
             result => result,

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use text_core::clip_middle;
 
+use super::kind::{self, Setting};
 use super::regex;
+use super::shape::{COMPARES, indent};
 
 /// Longer lines lose their middle.
 pub(super) const LINE_CHARS: usize = 400;
@@ -102,6 +104,43 @@ impl Block {
             self.lines.remove(recent[0]);
         }
         self.lines.push(line);
+    }
+
+    /// Adds a line, notes what it shows, and returns the role that it got.
+    pub fn read(&mut self, role: Role, text: &str, line: Line) -> Role {
+        let in_test = self.class == Class::Test;
+        let compares = in_test && role == Role::Error && COMPARES.is_match(text);
+        let role = if compares { Role::Assertion } else { role };
+        self.located |= role == Role::Place && self.class == Class::Diagnostic;
+        self.asserts |=
+            role == Role::Assertion || (in_test && role == Role::Value && COMPARES.is_match(text));
+
+        // A test's name is not an error, but the message after it on a summary line is.
+        let message = match role {
+            Role::Head if in_test => text
+                .split_once(" - ")
+                .map(|(_, it)| it)
+                .filter(|it| text.starts_with(['F', 'E']) && !COMPARES.is_match(it)),
+            Role::Head | Role::Error | Role::Detail | Role::Note => Some(text),
+            Role::Other if !COMPARES.is_match(text) && indent(text) > 0 && !self.located => {
+                Some(text)
+            }
+            _ => None,
+        };
+        let setting = match self.class {
+            Class::Test => Setting::Test,
+            _ if self.located => Setting::Source,
+            _ => Setting::Tool,
+        };
+        let environmental = message.is_some_and(|message| kind::is_environmental(message, setting));
+        self.environmental |= environmental;
+        let role = if environmental && matches!(role, Role::Other | Role::Note) {
+            Role::Error
+        } else {
+            role
+        };
+        self.add(Line { role, ..line });
+        role
     }
 
     pub fn with(&self, role: Role) -> impl DoubleEndedIterator<Item = &Line> {

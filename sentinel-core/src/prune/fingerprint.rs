@@ -8,7 +8,8 @@ use regex::Regex;
 use sha2::{Digest, Sha256};
 
 use super::block::{Block, Class, Line, Role};
-use super::split::{ALARMING, Found};
+use super::found::Found;
+use super::shape::ALARMING;
 use super::{Kind, regex};
 
 /// What differs between two runs that fail in the same way.
@@ -51,9 +52,9 @@ impl Failures {
         // After a crash there is no telling what else would have failed.
         exit.code().filter(|code| (1..124).contains(code) || *code == 255)?;
         let count = found.count();
-        let mut fingerprints = found.fingerprints.clone().filter(|_| count > 0)?;
+        let mut fingerprints = found.fingerprints.clone();
         fingerprints.sort();
-        Some(Self { count, fingerprints })
+        (count > 0 && !found.overflowed).then_some(Self { count, fingerprints })
     }
 }
 
@@ -106,7 +107,10 @@ pub(super) fn reason(block: &Block) -> Fingerprint {
 /// Drops the blocks that are `known`, unless that leaves no failure to show. Of a failure that is
 /// there more often than it was accepted, there is no telling which is new, so all stay.
 pub(super) fn remove_known(found: &mut Found, known: &[Fingerprint]) {
-    let Some(all) = found.fingerprints.as_ref().filter(|_| !known.is_empty()) else { return };
+    if known.is_empty() || found.overflowed {
+        return;
+    }
+    let all = &found.fingerprints;
     let times = |list: &[Fingerprint], one| list.iter().filter(|it| **it == one).count();
     let is_new = |block: &Block| {
         let fingerprint = of_block(block);

@@ -7,8 +7,8 @@ use host_core::Exit;
 use regex::Regex;
 
 use super::block::{Block, Class};
+use super::found::Found;
 use super::regex;
-use super::split::Found;
 
 /// How near the end a stray line must be to explain the exit.
 const LAST_WORDS: usize = 12;

@@ -1,10 +1,12 @@
 //! From a failed check's output to the lines that matter, and whether the code is at fault.
 //!
-//! Lines get a [shape](shape), shapes are [split](split) into one block for each failure, and the
-//! blocks [share](select) the lines allowed. Memory is bounded and time is linear.
+//! Lines get a shape, shapes are split into one block for each failure, and the blocks share the
+//! lines allowed. Memory is bounded and time is linear.
 
 mod block;
 mod fingerprint;
+mod found;
+mod go;
 mod kind;
 mod select;
 mod shape;

@@ -6,7 +6,7 @@ use text_core::{clip_end, clip_middle};
 
 use super::block::{Block, Class, LINE_CHARS, Line, Role, rank};
 use super::fingerprint;
-use super::split::Found;
+use super::found::Found;
 
 /// Shorter than this, a clipped line says nothing.
 const MIN_LINE_CHARS: usize = 40;
@@ -17,46 +17,6 @@ const NAMED: usize = 3;
 pub(super) struct Caps {
     pub lines: usize,
     pub chars: usize,
-}
-
-impl Found {
-    fn of_class(&self, class: Class) -> impl Iterator<Item = &Block> {
-        self.blocks.iter().filter(move |block| block.class == class)
-    }
-
-    /// The blocks that say why the check failed. A stack trace counts only where no test has a
-    /// report, since passing tests log them too.
-    pub fn failures(&self) -> Vec<&Block> {
-        let reported = self.of_class(Class::Test).any(|block| !block.is_mention());
-        let counts = |block: &&Block| match block.class {
-            Class::Test if block.is_mention() => !reported && block.environmental,
-            Class::Test | Class::Diagnostic => true,
-            Class::Raised => !reported,
-            Class::Warning => false,
-        };
-        self.blocks.iter().filter(counts).collect()
-    }
-
-    /// The failed tests that are named, but have no report of their own.
-    fn unreported(&self) -> Vec<&Block> {
-        let (mentions, mut named): (Vec<_>, Vec<_>) =
-            self.of_class(Class::Test).partition(|block| block.is_mention());
-        let reports = named.len();
-        for mention in mentions {
-            let name = mention.name();
-            if !named.iter().any(|block| block.mentions(&name)) {
-                named.push(mention);
-            }
-        }
-        named.split_off(reports)
-    }
-
-    pub fn count(&self) -> usize {
-        match self.failures().len() {
-            0 => self.unreported().len(),
-            reported => reported + self.unkept,
-        }
-    }
 }
 
 struct Selection<'a> {

@@ -222,3 +222,18 @@ pub(super) fn is_foreign(frame: &str) -> bool {
 pub(super) fn indent(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
+
+/// Words of an expectation.
+pub(super) static COMPARES: LazyLock<Regex> = LazyLock::new(|| {
+    regex(&[
+        r"(?i)\b(expect(ed|ing)?|want(ed|s)?|got|assert\w*|should|mismatch|not equal|differs?)\b",
+    ])
+});
+
+/// Words of trouble, in a line of no known shape.
+pub(super) static ALARMING: LazyLock<Regex> = LazyLock::new(|| {
+    regex(&[
+        r"(?i)\b(errors?|fail(s|ed|ures?)?|fatal|cannot|can't|could ?n[o']t|unable|invalid|missing|denied|refused)\b",
+        r"(?i)\b(not (found|defined|ok)|no such|undefined|unexpected|mismatch|killed|abort(ed)?|timed out|would reformat)\b",
+    ])
+});

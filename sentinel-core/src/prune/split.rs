@@ -1,61 +1,10 @@
 //! Splitting output into one block for each failure.
 
-use std::collections::{HashSet, VecDeque};
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::block::{Block, Class, Line, Role};
-use super::fingerprint::{self, Fingerprint};
-use super::kind::{self, Setting};
-use super::regex;
+use super::found::Found;
+use super::go::{self, GoTests};
+use super::kind;
 use super::shape::{Shape, examined, indent, is_foreign, shape};
-
-/// Of each class. Later failures are only counted and fingerprinted.
-const MAX_BLOCKS: usize = 200;
-const MAX_FINGERPRINTS: usize = 10_000;
-/// Of lines outside any block, from the start and from the end.
-const MAX_LOOSE: usize = 20;
-/// Go tests that have printed something and have not ended.
-const MAX_RUNNING: usize = 64;
-
-static COMPARES: LazyLock<Regex> = LazyLock::new(|| {
-    regex(&[
-        r"(?i)\b(expect(ed|ing)?|want(ed|s)?|got|assert\w*|should|mismatch|not equal|differs?)\b",
-    ])
-});
-pub(super) static ALARMING: LazyLock<Regex> = LazyLock::new(|| {
-    regex(&[
-        r"(?i)\b(errors?|fail(s|ed|ures?)?|fatal|cannot|can't|could ?n[o']t|unable|invalid|missing|denied|refused)\b",
-        r"(?i)\b(not (found|defined|ok)|no such|undefined|unexpected|mismatch|killed|abort(ed)?|timed out|would reformat)\b",
-    ])
-});
-
-/// A line outside any block.
-#[derive(Clone, Debug)]
-pub(super) struct Loose {
-    pub line: Line,
-    pub alarming: bool,
-    pub environmental: bool,
-}
-
-/// All that is kept of an output.
-#[derive(Debug, Default)]
-pub(super) struct Found {
-    pub blocks: Vec<Block>,
-    /// Failures with a reason that there was no room to keep.
-    pub unkept: usize,
-    /// `None` once there are too many.
-    pub fingerprints: Option<Vec<Fingerprint>>,
-    pub first_loose: Vec<Loose>,
-    pub alarms: Vec<Loose>,
-    pub last_loose: VecDeque<Loose>,
-    pub summaries: VecDeque<Line>,
-    /// The last lines of any shape, for when nothing else is found.
-    pub tail: VecDeque<Line>,
-    /// A line that says that the disk or the memory ran out.
-    pub exhausted: Option<Line>,
-}
 
 /// How far captured output reaches.
 #[derive(Clone, Copy)]
@@ -65,11 +14,9 @@ enum Capture {
     IndentedUnder(usize),
 }
 
+#[derive(Default)]
 pub(super) struct Splitter {
     found: Found,
-    seen: HashSet<Fingerprint>,
-    /// The names of failed tests that have been listed without a report.
-    mentioned: HashSet<String>,
     number: u64,
     open: Option<Block>,
     capture: Option<Capture>,
@@ -80,33 +27,7 @@ pub(super) struct Splitter {
     /// The latest file name or place on a line of its own, outside a block.
     file: Option<Line>,
     place: Option<Line>,
-    /// What running Go tests have printed ahead of their verdicts, the current test last.
-    running: VecDeque<(String, Block)>,
-}
-
-impl Default for Splitter {
-    fn default() -> Self {
-        Self {
-            found: Found { fingerprints: Some(Vec::new()), ..Found::default() },
-            seen: HashSet::new(),
-            mentioned: HashSet::new(),
-            number: 0,
-            open: None,
-            capture: None,
-            previous: None,
-            before: None,
-            file: None,
-            place: None,
-            running: VecDeque::new(),
-        }
-    }
-}
-
-fn push_capped<T>(queue: &mut VecDeque<T>, item: T, cap: usize) {
-    if queue.len() == cap {
-        queue.pop_front();
-    }
-    queue.push_back(item);
+    go: GoTests,
 }
 
 impl Splitter {
@@ -120,7 +41,7 @@ impl Splitter {
             return;
         }
         let line = Line::new(self.number, Role::Other, redacted);
-        push_capped(&mut self.found.tail, line.clone(), MAX_LOOSE);
+        self.found.add_to_tail(line.clone());
         if !self.is_captured(shape, text) {
             self.read(shape, text, line.clone());
         }
@@ -171,12 +92,12 @@ impl Splitter {
             Shape::Noise => self.noise(text),
             Shape::Running | Shape::Pass => {
                 self.close();
-                self.follow_go_test(shape, text);
+                self.go.follow(shape, text);
             }
             Shape::Section => self.close(),
             Shape::Summary => {
                 self.close();
-                push_capped(&mut self.found.summaries, line, MAX_LOOSE);
+                self.found.add_summary(line);
             }
             Shape::Captured => {
                 self.close();
@@ -193,7 +114,7 @@ impl Splitter {
             }
             Shape::Test => self.begin_test(text, line),
             // Some runners head a report with nothing but the name that they listed earlier.
-            Shape::Other if self.before.is_none() && self.mentioned.contains(text.trim()) => {
+            Shape::Other if self.before.is_none() && self.found.mentioned.contains(text.trim()) => {
                 self.begin(Class::Test, text, line);
             }
             // The place in the project from which a template's error comes.
@@ -208,8 +129,8 @@ impl Splitter {
                 self.add(Role::Error, text, line);
             }
             Shape::Warning => self.begin(Class::Warning, text, line),
-            Shape::Diagnostic if indented && !in_test && !self.running.is_empty() => {
-                self.hold_for_go_test(Role::Error, text, line);
+            Shape::Diagnostic if indented && !in_test && self.go.is_running() => {
+                self.previous = self.go.hold(Role::Error, text, line);
             }
             Shape::Diagnostic if in_test && (indented || !text.contains("error")) => {
                 self.add(Role::Error, text, line);
@@ -337,7 +258,7 @@ impl Splitter {
 
     fn begin_test(&mut self, text: &str, line: Line) {
         self.begin(Class::Test, text, line);
-        let held = self.take_go_test(text);
+        let held = self.go.take(text);
         let Some(block) = &mut self.open else { return };
         block.innermost_last = text.starts_with('_');
         if let Some(mut held) = held {
@@ -347,29 +268,6 @@ impl Splitter {
         // pytest's closing list repeats the start of each report.
         if text.starts_with("FAILED ") && text.contains("::") {
             self.close();
-        }
-    }
-
-    fn follow_go_test(&mut self, shape: Shape, text: &str) {
-        let held = self.take_go_test(text);
-        if let Some(name) = go_test_name(text).filter(|_| shape == Shape::Running) {
-            let block = held.unwrap_or_else(|| Block::new(Class::Test));
-            self.running.retain(|(_, block)| !block.lines.is_empty());
-            push_capped(&mut self.running, (name.to_owned(), block), MAX_RUNNING);
-        } else if text.starts_with("ok") {
-            self.running.clear();
-        }
-    }
-
-    fn take_go_test(&mut self, text: &str) -> Option<Block> {
-        let name = go_test_name(text)?;
-        let index = self.running.iter().position(|(running, _)| running == name)?;
-        self.running.remove(index).map(|(_, block)| block)
-    }
-
-    fn hold_for_go_test(&mut self, role: Role, text: &str, line: Line) {
-        if let Some((_, block)) = self.running.back_mut() {
-            self.previous = Some(add_to(block, role, text, line));
         }
     }
 
@@ -390,8 +288,9 @@ impl Splitter {
             _ => Role::Other,
         };
         let Some(block) = &self.open else {
-            if indented && self.previous.is_some() && !self.running.is_empty() {
-                return self.hold_for_go_test(role, text, line);
+            if indented && self.previous.is_some() && self.go.is_running() {
+                self.previous = self.go.hold(role, text, line);
+                return;
             }
             return self.loose(shape, text, line);
         };
@@ -404,7 +303,7 @@ impl Splitter {
             (Role::Other | Role::Value, _) if block.innermost_last && text.starts_with("    ") => {
                 return;
             }
-            (Role::Other, _) if is_go_call(text) => return,
+            (Role::Other, _) if go::is_call(text) => return,
             (Role::Other, Class::Diagnostic) if after_head && (indented || !block.located) => {
                 Role::Detail
             }
@@ -436,7 +335,7 @@ impl Splitter {
         {
             self.found.exhausted.get_or_insert_with(|| line.clone());
         }
-        self.previous = Some(add_to(block, role, text, line));
+        self.previous = Some(block.read(role, text, line));
     }
 
     fn loose(&mut self, shape: Shape, text: &str, line: Line) {
@@ -447,80 +346,15 @@ impl Splitter {
             Shape::Frame => self.place = Some(Line { role: Role::Place, ..line.clone() }),
             _ => {}
         }
-        let environmental = !COMPARES.is_match(text) && kind::is_environmental(text, Setting::Tool);
-        let complains = environmental || ALARMING.is_match(text);
-        if complains && self.found.fingerprints.is_some() {
-            self.remember(fingerprint::of_line(&line));
-        }
-        let alarming = complains || matches!(shape, Shape::Value | Shape::Frame);
-        let loose = Loose { line, alarming, environmental };
-        if alarming && self.found.alarms.len() < MAX_LOOSE {
-            self.found.alarms.push(loose.clone());
-        }
-        if self.found.first_loose.len() < MAX_LOOSE {
-            self.found.first_loose.push(loose.clone());
-        }
-        push_capped(&mut self.found.last_loose, loose, MAX_LOOSE);
-    }
-
-    fn remember(&mut self, fingerprint: Fingerprint) {
-        match &mut self.found.fingerprints {
-            Some(all) if all.len() < MAX_FINGERPRINTS => all.push(fingerprint),
-            all => *all = None,
-        }
+        self.found.add_loose(shape, text, line);
     }
 
     fn close(&mut self) {
         self.previous = None;
-        let Some(block) = self.open.take().filter(|block| !block.lines.is_empty()) else { return };
-        let identity = fingerprint::identity(&block);
-        if self.seen.contains(&identity) {
-            return;
-        }
-        let alike = |it: &&Block| it.class == block.class && it.is_mention() == block.is_mention();
-        let has_room = self.found.blocks.iter().filter(alike).count() < MAX_BLOCKS;
-        if block.class != Class::Warning {
-            self.remember(fingerprint::of_block(&block));
-            self.found.unkept += usize::from(!has_room && !block.is_mention());
-        }
-        if has_room {
-            self.seen.insert(identity);
-            self.mentioned.extend(block.is_mention().then(|| block.name()));
-            self.found.blocks.push(block);
+        if let Some(block) = self.open.take().filter(|block| !block.lines.is_empty()) {
+            self.found.add_block(block);
         }
     }
-}
-
-/// Adds a line, notes what it shows, and returns the role that it got.
-fn add_to(block: &mut Block, role: Role, text: &str, line: Line) -> Role {
-    let in_test = block.class == Class::Test;
-    let compares = in_test && role == Role::Error && COMPARES.is_match(text);
-    let role = if compares { Role::Assertion } else { role };
-    block.located |= role == Role::Place && block.class == Class::Diagnostic;
-    block.asserts |=
-        role == Role::Assertion || (in_test && role == Role::Value && COMPARES.is_match(text));
-
-    // A test's name is not an error, but the message after it on a summary line is.
-    let message = match role {
-        Role::Head if in_test => text
-            .split_once(" - ")
-            .map(|(_, it)| it)
-            .filter(|it| text.starts_with(['F', 'E']) && !COMPARES.is_match(it)),
-        Role::Head | Role::Error | Role::Detail | Role::Note => Some(text),
-        Role::Other if !COMPARES.is_match(text) && indent(text) > 0 && !block.located => Some(text),
-        _ => None,
-    };
-    let setting = match block.class {
-        Class::Test => Setting::Test,
-        _ if block.located => Setting::Source,
-        _ => Setting::Tool,
-    };
-    let environmental = message.is_some_and(|message| kind::is_environmental(message, setting));
-    block.environmental |= environmental;
-    let role =
-        if environmental && matches!(role, Role::Other | Role::Note) { Role::Error } else { role };
-    block.add(Line { role, ..line });
-    role
 }
 
 /// Mocha puts each suite of a name on its own line, and Minitest the name under `Failure:`.
@@ -533,15 +367,4 @@ fn wraps_its_name(block: &Block, text: &str) -> bool {
         && (first.ends_with("Failure:")
             || first.ends_with("Error:")
             || (numbered && indent(text) > 6))
-}
-
-fn go_test_name(text: &str) -> Option<&str> {
-    let text = text.trim_start();
-    text.strip_prefix("=== ").or(text.strip_prefix("--- "))?.split_whitespace().nth(1)
-}
-
-fn is_go_call(text: &str) -> bool {
-    static CALL: LazyLock<Regex> =
-        LazyLock::new(|| regex(&[r"^\s*(created by .*|[\w./*()\[\]-]+\((\{?0x.*|\.\.\.)?\))$"]));
-    CALL.is_match(text)
 }

@@ -122,6 +122,8 @@ struct State {
     /// The results that hold for one state of the tree.
     reusable: Option<(TreeId, Vec<CheckResult>)>,
     standing: String,
+    /// The tree that the standing vouches for, if it is a green one.
+    vouched: Option<TreeId>,
     told: HashSet<String>,
 }
 
@@ -142,6 +144,7 @@ impl<W: Workspace> Session<W> {
             memory: Memory::default(),
             reusable: None,
             standing: tools::NOT_RUN.to_owned(),
+            vouched: None,
             told: HashSet::new(),
         };
         Self {
@@ -210,6 +213,20 @@ impl<W: Workspace> Session<W> {
         tools::status(&state.config, &state.checks, &state.memory.known, &state.standing, reasons)
     }
 
+    /// Scans, so that [`status`](Self::status) shows no pass that later changes have outdated.
+    pub async fn refresh(&self) {
+        let turn = self.scan_turn().await;
+        let worthwhile = {
+            let state = self.state();
+            state.vouched.is_some() && !state.spans.is_open()
+        };
+        // While checks run, the changes must be left for their own scan to find.
+        if let Some(_idle) = self.checking.try_lock().filter(|_| worthwhile) {
+            self.scan(&turn, Moment::Settled).await;
+            self.check_standing();
+        }
+    }
+
     /// Whether the agent has made changes that the gate has yet to settle.
     pub fn is_owed(&self) -> bool {
         self.state().repair.is_owed()
@@ -261,8 +278,18 @@ impl<W: Workspace> Session<W> {
     }
 
     fn set_standing(&self, standing: String) {
-        self.state().standing.clone_from(&standing);
+        let mut state = self.state();
+        (state.standing, state.vouched) = (standing.clone(), None);
+        drop(state);
         (self.listener)(Event::Standing(standing));
+    }
+
+    /// A pass holds only for the tree that it judged, whoever has changed that since.
+    fn check_standing(&self) {
+        let vouched = self.state().vouched;
+        if vouched.is_some() && vouched != self.tree() {
+            self.set_standing(tools::OUTDATED.to_owned());
+        }
     }
 
     /// Catches up with what other sessions have accepted or learnt.

@@ -127,6 +127,7 @@ impl<W: Workspace> Session<W> {
             self.scan(&turn, beginning).await;
             let tree = self.tree();
             self.state().repair.prompt(self.host.now(), &config, tree);
+            self.check_standing();
         }
         turn
     }

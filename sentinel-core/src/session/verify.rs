@@ -268,6 +268,8 @@ impl<W: Workspace> Session<W> {
     pub(super) fn conclude(&self, verdict: &Verdict) {
         self.set_standing(tools::standing(verdict));
         if verdict.is_green() {
+            let tree = self.tree();
+            self.state().vouched = tree;
             // A fast check that is not part of the gate has been overtaken by it.
             let fast =
                 self.state().checks.iter().flat_map(|it| it.after_edit.clone()).collect::<Vec<_>>();

@@ -7,6 +7,7 @@ use super::some_of;
 use crate::{Check, Checks, Config, ConfigError, Known, Outcome, Verdict};
 
 pub(crate) const NOT_RUN: &str = "not run";
+pub(crate) const OUTDATED: &str = "stale: files have changed since the checks ran";
 pub(crate) const NOT_YET: &str = "not verified yet";
 
 pub(super) fn duration(duration: Duration) -> String {

@@ -407,3 +407,17 @@ fn a_disabled_session_does_nothing_by_itself() {
     });
     assert_eq!((agent.session.guidance(), agent.events()), (None, Vec::new()));
 }
+
+#[test]
+fn a_pass_goes_stale_when_anyone_changes_a_file() {
+    let agent = Agent::new(&[]);
+    agent.play(async || {
+        agent.edit("a.js", "fine").await;
+        agent.stop().await;
+        agent.session.refresh().await;
+        assert_eq!(agent.standing(), "passed");
+        agent.remote.write("a.js", "the user's, bad");
+        agent.session.refresh().await;
+        assert!(agent.standing().starts_with("stale"));
+    });
+}

@@ -230,3 +230,17 @@ fn a_run_that_outgrows_the_limits_keeps_what_it_had() {
     let id = scene.run("echo agent > a; rm b; seq 20 | xargs touch");
     assert_eq!(scene.rewind(id).restored, ["a", "b"].map(Path::new));
 }
+
+/// Root can read anything, so for root these files are covered like any others.
+#[test]
+fn unreadable_files_and_folders_are_never_lost() {
+    let scene = Scene::new("echo first > a; mkdir d; echo first > d/b; chmod 0 a d");
+    let id = scene.run("chmod 700 a d; echo agent > a; echo new > c; chmod 0 c");
+    let report = scene.force(id);
+    scene.sh("chmod -R u+rwx .");
+    let states = (scene.read("a"), scene.root.join("c").exists(), names(&report.unrecoverable));
+    let (for_root, for_others) =
+        (("first".into(), false, vec![]), ("agent".into(), true, vec!["a", "c", "d"]));
+    assert!(states == for_root || states == for_others, "{states:?}");
+    assert_eq!(scene.read("d/b"), "first");
+}

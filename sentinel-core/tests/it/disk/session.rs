@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use sentinel_core::checkpoint::{Report, Rewind};
 use sentinel_core::tools::RewindCall;
-use sentinel_core::{Config, Decision, Disk, Event, Host, Outcome, Session, Writes};
+use sentinel_core::{Config, Decision, Disk, Event, Host, Outcome, Session, Workspace, Writes};
 
 use super::project::{Scene, names};
 
@@ -163,4 +163,16 @@ async fn gates_on_one_project_take_turns() {
     let (one, two) = (Agent::new(&scene, &config), Agent::new(&scene, &config));
     let (first, second) = tokio::join!(one.session.verify(None), two.session.verify(None));
     assert_eq!([first.unwrap().outcome, second.unwrap().outcome], [Outcome::Passed; 2]);
+}
+
+#[tokio::test]
+async fn after_a_missed_deadline_what_was_saved_and_what_is_edited_can_be_rewound() {
+    let scene = Scene::new("echo .env > .gitignore; echo first > .env; echo first > a");
+    let agent = Agent::new(&scene, "");
+    agent.shell("true").await;
+    agent.session.workspace().hurry();
+    agent.shell("echo shell > a; echo shell > unrecorded").await;
+    agent.edit(".env").await;
+    assert_eq!(agent.rewind().await.restored, [".env", "a"].map(Path::new));
+    assert_eq!(scene.read("unrecorded"), "shell");
 }
