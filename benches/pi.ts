@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { call, profile, ROOT, say, write } from "../pi-adapter/tests/support/pi.ts";
+import { report } from "./report.ts";
 
 const STARTS = 15;
 const ROUNDS = 10;
@@ -21,12 +22,6 @@ const STOPWATCH = `export default (pi) => {
 const cleanUps: (() => Promise<void>)[] = [];
 const quantile = (values: number[], share: number): number =>
   values.toSorted((a, b) => a - b)[Math.floor(share * values.length)] ?? Number.NaN;
-
-function report(what: string, figure: number, unit: string, atMost: number): void {
-  console.log(
-    `${(figure <= atMost ? "ok" : "MISSED").padEnd(6)} ${what}: ${figure.toFixed(3)}${unit} (target: at most ${atMost}${unit})`,
-  );
-}
 
 async function side(packages: string[]) {
   const made = await profile(

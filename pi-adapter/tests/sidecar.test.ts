@@ -108,6 +108,24 @@ describe("choosing engines", { concurrency: 3 }, () => {
 
   const originals = {
     lookout: { tools: ["bash"], commands: ["lookout"] },
+    watch: {
+      tools: [
+        "process_start",
+        "process_list",
+        "process_logs",
+        "process_kill",
+        "watch_create",
+        "watch_list",
+        "watch_cancel",
+      ],
+      commands: ["watches"],
+    },
+    monitor: {
+      tools: ["monitor_start", "monitor_status", "monitor_cancel"],
+      commands: ["monitor_status", "monitor_cancel"],
+    },
+    sentinel: { tools: ["sentinel_verify", "sentinel_rewind"], commands: ["sentinel"] },
+    observe: { tools: [], commands: ["trace", "review", "skill-draft", "skill-create", "observe"] },
   };
   for (const first of [true, false]) {
     it(`steps aside for the original extensions loaded ${first ? "before" : "after"} it`, async (t) => {

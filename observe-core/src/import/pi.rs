@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::SystemTime;
 
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::pi_format::{Kind, Line, Message};
@@ -35,7 +36,7 @@ pub struct PiSession {
     working: bool,
     /// The open run has had its final reply, or there is none.
     finished: bool,
-    /// The type of a message that begins a run if a reply follows.
+    /// The summary of a message that begins a run if a reply follows.
     wake_up: Option<String>,
     pub(crate) forked_at: Option<SystemTime>,
 }
@@ -108,7 +109,7 @@ impl PiSession {
         }
         match (&*line.r#type, line.custom_type) {
             ("message", _) => return Ok(self.message(line.message.ok_or(DamagedLine)?)),
-            ("custom_message", kind) => self.custom_message(kind),
+            ("custom_message", kind) => self.custom_message(kind, line.details),
             // The live record ended here, so an aborted run is not taken for one that the user steers.
             ("custom", Some(kind)) if kind == Self::CARD => self.working = false,
             ("custom", Some(kind)) if kind == Self::NOTE => {
@@ -154,9 +155,12 @@ impl PiSession {
         self.correlator.settle(SystemTime::UNIX_EPOCH)
     }
 
-    fn custom_message(&mut self, kind: Option<String>) {
+    fn custom_message(&mut self, kind: Option<String>, details: Option<&RawValue>) {
         if self.finished && kind.as_deref() != Some(GATE_MESSAGE) {
-            self.wake_up = kind.or(Some("a message".into()));
+            let details: Value =
+                details.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default();
+            let summary = details["summary"].as_str().map(str::to_owned);
+            self.wake_up = summary.or(kind).or(Some("a message".into()));
         }
     }
 
@@ -174,18 +178,15 @@ impl PiSession {
                 self.correlator.record(began, Event::Prompt(message.text()));
             }
             "assistant" => {
-                if let Some(kind) = self.wake_up.take() {
+                if let Some(summary) = self.wake_up.take() {
                     ended = self.settle();
-                    self.correlator.record(
-                        began,
-                        Event::Engine(EngineEvent::Woke, format!("Woken by {kind}")),
-                    );
+                    self.correlator.record(began, Event::Engine(EngineEvent::Woke, summary));
                 }
                 self.reply(began, &mut message);
             }
             "toolResult" => self.tool_result(&mut message),
             "custom" | "hookMessage" => {
-                self.custom_message(message.custom_type);
+                self.custom_message(message.custom_type, message.details);
                 return None;
             }
             _ => return None,

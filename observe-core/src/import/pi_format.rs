@@ -22,6 +22,8 @@ pub(super) struct Line<'a> {
     pub custom_type: Option<String>,
     #[serde(borrow)]
     pub data: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub details: Option<&'a RawValue>,
     pub usage: Option<Usage>,
 }
 
@@ -47,6 +49,8 @@ pub(super) struct Message<'a> {
     pub tool_name: Option<String>,
     pub is_error: Option<bool>,
     pub custom_type: Option<String>,
+    #[serde(borrow)]
+    pub details: Option<&'a RawValue>,
     pub nested_calls: Option<Value>,
 }
 
