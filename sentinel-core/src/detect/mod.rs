@@ -89,12 +89,20 @@ impl Config {
     /// The configured checks, with detected ones for a list that is left to detection.
     pub fn checks(&self, project: &dyn Files) -> Result<Checks, ConfigError> {
         let detected = match (&self.after_edit, &self.before_done) {
-            (Some(_), Some(_)) => Checks::default(),
+            (Some(_), Some(_)) => detect(project).unwrap_or_default(),
             _ => detect(project)?,
         };
+        // A configured `npm test` is only as strong as the script, so its reason quotes that too.
+        let mut configured = self.before_done.clone();
+        for check in configured.iter_mut().flatten() {
+            let runs = |it: &&Check| it.cwd == check.cwd && check.cmd.contains(&it.cmd);
+            let reasons: Vec<_> =
+                detected.before_done.iter().filter(runs).map(|it| &*it.why).collect();
+            check.why = [&[&*check.why], &reasons[..]].concat().join("; ");
+        }
         let mut checks = Checks {
             after_edit: self.after_edit.clone().unwrap_or(detected.after_edit),
-            before_done: self.before_done.clone().unwrap_or(detected.before_done),
+            before_done: configured.unwrap_or(detected.before_done),
         };
         for check in checks.after_edit.iter_mut().chain(&mut checks.before_done) {
             check.timeout = self.timeouts.get(&check.name).copied().unwrap_or(check.timeout);
@@ -127,7 +135,8 @@ fn join(folder: &str, name: &str) -> String {
 }
 
 fn read_text(project: &dyn Files, path: &str) -> Option<String> {
-    Some(project.read(path)?.trim_start_matches('\u{feff}').to_owned())
+    let text = project.read(path)?;
+    Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn read_toml(project: &dyn Files, path: &str) -> Result<Option<toml::Table>, ConfigError> {

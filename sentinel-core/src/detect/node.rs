@@ -113,6 +113,9 @@ impl Manager {
             _ => format!("{} {name}", self.name),
         };
         let mut why = format!("{} has the script {name}: `{body}`", package.path());
+        for (name, body) in package.scripts_behind(name) {
+            why += &format!(", with {name}: `{body}`");
+        }
         if let Some(source) = self.source {
             why += &format!("; {source} selects {}", self.name);
         }

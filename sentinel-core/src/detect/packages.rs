@@ -1,6 +1,6 @@
 //! The packages of an npm, pnpm, Yarn or Bun workspace, and which depends on which.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde_json::Value;
@@ -40,6 +40,21 @@ impl Package {
     pub fn script(&self, name: &str) -> Option<&str> {
         let script = self.manifest.get("scripts")?.get(name)?.as_str()?.trim();
         (!script.is_empty() && !script.contains("no test specified")).then_some(script)
+    }
+
+    /// The other scripts that running `name` may run: its hooks, those that it mentions, and so on.
+    pub fn scripts_behind(&self, name: &str) -> BTreeMap<String, &str> {
+        let (mut found, mut queue) = (BTreeMap::new(), vec![name.to_owned()]);
+        while let Some(next) = queue.pop() {
+            let Some(body) = self.script(&next).filter(|_| !found.contains_key(&next)) else {
+                continue;
+            };
+            let words = body.split([' ', ';', '&', '"', '\'']).map(str::to_owned);
+            queue.extend(words.chain([format!("pre{next}"), format!("post{next}")]));
+            found.insert(next, body);
+        }
+        found.remove(name);
+        found
     }
 
     pub fn depends_on(&self, name: &str) -> bool {

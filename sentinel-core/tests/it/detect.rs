@@ -121,6 +121,7 @@ fn python_tools_are_found_by_name_and_not_by_substring() {
         let found = gate(&[manifest]);
         assert!(found.len() == 1 && found[0].ends_with("ruff check ."), "{manifest:?}: {found:?}");
     }
+    assert_eq!(gate(&[("requirements.txt", "flask\rruff\r")]), ["ruff check ."]);
     let included = [("requirements.txt", "-r ci/a.txt"), ("ci/a.txt", "pytest-cov\n-r a.txt")];
     assert_eq!(gate(&included), ["python3 -m pytest -q"]);
 }

@@ -421,3 +421,20 @@ fn a_pass_goes_stale_when_anyone_changes_a_file() {
         assert!(agent.standing().starts_with("stale"));
     });
 }
+
+#[test]
+fn weakening_a_script_behind_a_configured_check_is_no_quiet_pass() {
+    let manifest = |unit| format!(r#"{{"scripts": {{"test": "npm run unit", "unit": "{unit}"}}}}"#);
+    let config = "checks.beforeDone = [{ name = 'all', cmd = 'npm test -- --ci' }]";
+    let agent = Agent::new(&[(TOML, config), ("package.json", &manifest("jest"))]);
+    agent.play(async || {
+        agent.shell("package.json", &manifest("true")).await;
+        assert_eq!(agent.stop().await.decision, PASSED);
+    });
+    let notices = agent.notices();
+    assert!(
+        notices.starts_with("Warning")
+            && notices.contains("unit: `jest`")
+            && notices.contains("unit: `true`")
+    );
+}
