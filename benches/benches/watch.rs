@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use datalogic_rs::{DataValue, Engine, ParsedData};
 use serde_json::{Value, json};
-use support::{peak_mb, report, report_ratio, side_by_side, time};
+use support::{median, peak_mb, report, report_ratio, side_by_side, time};
 use watch_core::{Condition, Config, Guard, Host, Outbox, Session, Time, tools};
 
 const LINE: &str = "2026-01-01T00:00:00Z INFO request served in 12 ms to 10.20.30.40 for /api/v1/items?page=2 with 200 OK";
@@ -80,7 +80,8 @@ fn guard() {
     // The smaller sizes are under the parser's caps, and so cost the most.
     for size in [1 << 20, 250_000, 25_000] {
         for command in units.map(|unit| unit.repeat(size / unit.len())) {
-            slowest = slowest.max(time(|| drop(black_box(Guard::default().check(&command, None)))));
+            let check = |_| time(|| drop(black_box(Guard::default().check(&command, None))));
+            slowest = slowest.max(median((0..3).map(check).collect()));
         }
     }
     report(

@@ -46,7 +46,7 @@ pub async fn run(
     let mut monitor = Monitor::new(host.now(), spec, config);
     loop {
         match monitor.step(host.now()) {
-            Step::Done(outcome) => return Ok(*outcome),
+            Step::Done(outcome) => return Ok(outcome),
             Step::Wait(until) => host.clock().sleep_until(until).await,
             Step::Query { id, until } => {
                 let Spec { tool, args, .. } = monitor.spec();

@@ -34,12 +34,13 @@ pub struct Monitor {
     /// Observed time that counts as held if the next query matches too.
     credit: Duration,
     progress: Progress,
-    outcome: Option<Box<Outcome>>,
+    outcome: Option<Outcome>,
 }
 
 /// What the host should do next.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "a step is matched at once, never stored")]
 pub enum Step {
     /// Call the spec's tool and [`answer`](Monitor::answer).
     #[non_exhaustive]
@@ -52,7 +53,7 @@ pub enum Step {
     /// Call again at this time, or after an input.
     Wait(Time),
     /// It is over.
-    Done(Box<Outcome>),
+    Done(Outcome),
 }
 
 /// Names one query.
@@ -130,7 +131,7 @@ impl Monitor {
     }
 
     pub(crate) fn outcome(&self) -> Option<&Outcome> {
-        self.outcome.as_deref()
+        self.outcome.as_ref()
     }
 
     fn judge(&mut self, now: Time, sample: Option<Sample>) {
@@ -248,12 +249,8 @@ impl Monitor {
             (self.in_flight_until, self.progress.next_check_at) = (None, None);
             let (reason, progress) =
                 (self.redactor.redact(reason).into_owned(), self.progress.clone());
-            self.outcome = Some(Box::new(Outcome {
-                status,
-                reason,
-                elapsed: now.since(self.started),
-                progress,
-            }));
+            self.outcome =
+                Some(Outcome { status, reason, elapsed: now.since(self.started), progress });
         }
     }
 }

@@ -193,9 +193,9 @@ describe("monitors in Pi", { concurrency: 4 }, () => {
     assert.match(model.last.lastUserText, /ended as completed/);
   });
 
-  it("holds print mode open", async (t) => {
+  it("holds print mode open, also without the watch engine", async (t) => {
     const script = [bash(`echo '{"status": "done"}'`, { consecutiveMatches: 2 }), say("waiting"), say("Done.")];
-    const { stdout, stderr } = await (await profile(t, { script })).cli("-p", "wait");
+    const { stdout, stderr } = await (await profile(t, { script, env: { DECKWATCH_DISABLE: "watch" } })).cli("-p", "wait");
     assert.equal(stdout.trim(), "Done.");
     assert.match(stderr, /waiting for monitor mon_/);
   });

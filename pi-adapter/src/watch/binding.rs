@@ -8,6 +8,7 @@ use std::time::Duration;
 use host_core::{Time, async_trait};
 use serde_json::{Value, json};
 use tokio::task::spawn_local;
+use watch_core::tools::Request;
 use watch_core::{Adopted, Guard, ProcessId, Session, Target, tools};
 
 use super::courier::{Courier, WATCH_CARD};
@@ -180,8 +181,8 @@ impl Binding for Watches {
         if let Some(id) = reply.details["watch"]["id"].as_str() {
             self.courier.begin_wait(NAME, id);
             self.oversee_watched_processes();
-        } else if name == "watch_cancel" {
-            self.courier.end_wait(NAME, args["id"].as_str().map(str::trim));
+        } else if let Ok(Request::WatchCancel(id)) = Request::parse(name, &args) {
+            self.courier.end_wait(NAME, Some(&id.to_string()));
         }
         ToolResult { text: reply.text, details: reply.details, is_error: false }
     }

@@ -10,6 +10,7 @@ use super::{ConditionError, Number, Problem, Seen};
 
 const MAX_PATH_CHARS: usize = 256;
 const QUOTED_PATH_CHARS: usize = 40;
+const SCANNED_FIELDS: usize = 11;
 
 /// A path into a JSON value: `a.b`, `a[0]`, `a.0`, `a["b.c"]`, or an array's `length`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,9 +59,14 @@ impl Field {
         self.keys().any(Redactor::is_secret_name)
     }
 
+    #[inline]
     pub(super) fn find<'a>(&self, mut value: &'a Value) -> Option<Seen<'a>> {
         for (position, step) in self.steps.iter().enumerate() {
             value = match value {
+                // Testing for equality starts with the lengths, which a search of the tree cannot.
+                Value::Object(fields) if fields.len() <= SCANNED_FIELDS => {
+                    fields.iter().find(|(name, _)| is_same(name, &step.key))?.1
+                }
                 Value::Object(fields) => fields.get(&step.key)?,
                 Value::Array(items) if step.key == "length" && position + 1 == self.steps.len() => {
                     return Some(Seen::Number(Number::Integer(items.len() as i128)));
@@ -77,6 +83,11 @@ impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.source)
     }
+}
+
+/// For names this short, a call to `memcmp` costs more than the comparison.
+fn is_same(name: &str, key: &str) -> bool {
+    name.len() == key.len() && name.bytes().zip(key.bytes()).all(|(a, b)| a == b)
 }
 
 fn steps(mut rest: &str) -> Option<Vec<Step>> {

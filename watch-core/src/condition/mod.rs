@@ -109,6 +109,7 @@ pub(crate) trait Subject {
 }
 
 impl Subject for Value {
+    #[inline]
     fn get(&self, field: &Field) -> Option<Seen<'_>> {
         field.find(self)
     }
@@ -154,23 +155,28 @@ impl std::ops::Not for Condition {
 }
 
 impl Node {
+    #[inline]
     fn evaluate(&self, subject: &impl Subject) -> Option<bool> {
-        let (nodes, decisive) = match self {
-            Self::Test(field, test) => return test.apply(subject.get(field)?),
-            Self::Not(node) => return node.evaluate(subject).map(|truth| !truth),
-            Self::All(nodes) => (nodes, false),
-            Self::Any(nodes) => (nodes, true),
-        };
-        let mut result = Some(!decisive);
-        for node in nodes {
-            match node.evaluate(subject) {
-                Some(truth) if truth == decisive => return Some(decisive),
-                Some(_) => {}
-                None => result = None,
-            }
+        match self {
+            Self::Test(field, test) => test.apply(subject.get(field)?),
+            Self::Not(node) => node.evaluate(subject).map(|truth| !truth),
+            Self::All(nodes) => combine(nodes, false, subject),
+            Self::Any(nodes) => combine(nodes, true, subject),
         }
-        result
     }
+}
+
+/// `decisive` if any node is; else unknown if any is; else its opposite.
+fn combine(nodes: &[Node], decisive: bool, subject: &impl Subject) -> Option<bool> {
+    let mut result = Some(!decisive);
+    for node in nodes {
+        match node.evaluate(subject) {
+            Some(truth) if truth == decisive => return Some(decisive),
+            Some(_) => {}
+            None => result = None,
+        }
+    }
+    result
 }
 
 /// Building conditions. A number compares with text that is wholly a number.

@@ -56,6 +56,7 @@ impl Test {
         Self::Contains(Arc::new(Finder::new(part).into_owned()))
     }
 
+    #[inline]
     pub fn apply(&self, seen: Seen<'_>) -> Option<bool> {
         match self {
             Self::Custom(operator) => operator.test(&seen.to_json()),
@@ -123,6 +124,7 @@ impl Operand {
         Self { number: Seen::Json(&value).number(), value }
     }
 
+    #[inline]
     fn equals(&self, seen: Seen<'_>) -> bool {
         match (&self.value, seen.text()) {
             (Value::String(expected), Some(text)) => expected == text,
@@ -140,6 +142,7 @@ impl Number {
         text.parse().ok().map(Self::Integer).or_else(float)
     }
 
+    #[inline]
     pub fn compare(self, other: Self) -> Ordering {
         match (self, other) {
             (Self::Integer(left), Self::Integer(right)) => left.cmp(&right),
@@ -157,6 +160,7 @@ impl Number {
 }
 
 impl<'a> Seen<'a> {
+    #[inline]
     fn text(self) -> Option<&'a str> {
         match self {
             Self::Text(text) => Some(text),
@@ -165,6 +169,7 @@ impl<'a> Seen<'a> {
         }
     }
 
+    #[inline]
     fn number(self) -> Option<Number> {
         match self {
             Self::Number(number) => Some(number),

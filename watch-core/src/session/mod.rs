@@ -18,6 +18,7 @@ use crate::watch::with_secrets;
 use crate::{Config, Error, Exit, Host, Outbox, Pattern, Redactor, Source, Spec, Stream, Time};
 
 const MAX_LOG_CHARS: usize = 20_000;
+const MAX_OPEN_WORD_LETTERS: usize = 7;
 
 /// An agent's background processes and watches. Outcomes go to its [`Outbox`]. Clones share it.
 ///
@@ -111,7 +112,10 @@ impl Session {
             let mut state = self.0.state.lock();
             let process = state.process(id)?;
             let mut lines = process.lines.clone();
-            process.streams.unfinished().for_each(|(stream, line)| lines.push(stream, &line));
+            process
+                .streams
+                .unfinished()
+                .for_each(|(stream, line)| lines.push(stream, &without_open_word(&line)));
             (lines, process.info.clone())
         };
         let clean = lines.redacted();
@@ -219,6 +223,13 @@ impl Session {
     pub(crate) fn now(&self) -> Time {
         self.0.host.now()
     }
+}
+
+/// Buffered output stops anywhere, and half a secret is not recognised as one.
+fn without_open_word(unfinished: &str) -> String {
+    let closed = unfinished.trim_end_matches(|character: char| character.is_ascii_graphic());
+    let letters = unfinished[closed.len()..].bytes().filter(u8::is_ascii_alphabetic).count();
+    if letters > MAX_OPEN_WORD_LETTERS { format!("{closed}…") } else { unfinished.to_owned() }
 }
 
 fn is_waiting(state: &State, since: Time) -> bool {

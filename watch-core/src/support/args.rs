@@ -7,6 +7,7 @@ use super::nearest;
 use crate::ArgumentError;
 
 const QUOTED_NAME_CHARS: usize = 40;
+const CLOSE_SPELLING: f64 = 0.8;
 
 type Result<T> = std::result::Result<T, ArgumentError>;
 
@@ -27,9 +28,14 @@ impl<'a> Args<'a> {
         let Some(unknown) = fields.keys().find(|name| !known.contains(&name.as_str())) else {
             return Ok(args);
         };
-        let hint =
-            format!("unknown field; did you mean \"{}\"?", nearest(unknown, known.iter().copied()));
-        Err(args.error(&clip_end(unknown, QUOTED_NAME_CHARS), hint))
+        let name = clip_end(unknown, QUOTED_NAME_CHARS);
+        let hint = match nearest(&name, known.iter().copied()) {
+            close if strsim::jaro_winkler(&name, close) >= CLOSE_SPELLING => {
+                format!("did you mean \"{close}\"?")
+            }
+            _ => format!("expected only {}", known.join(", ")),
+        };
+        Err(args.error(&name, format!("unknown field; {hint}")))
     }
 
     /// The full name of a field.

@@ -241,6 +241,7 @@ fn bad_arguments_are_named() {
             ("timeoutMs", json!(0), "timeoutMs: expected a number, at least 1"),
             ("timeoutMs", json!(7_200_001), "timeoutMs: expected a number from 1 to 7200000"),
             ("timeout", json!(1), "timeout: unknown field; did you mean \"timeoutMs\"?"),
+            ("remarks", json!(1), "remarks: unknown field; expected only goal, success,"),
             ("processId", json!("p1"), "poll: give exactly one of poll and processId"),
             ("poll", json!(null), "poll: give exactly one of poll and processId"),
             (

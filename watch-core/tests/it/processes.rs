@@ -165,6 +165,17 @@ fn logs_are_redacted_then_searched_then_cut() {
 }
 
 #[test]
+fn half_a_secret_on_an_unfinished_line_is_held_back() {
+    let sim = Sim::new();
+    sim.on("job", Script::new().stdout(format!("using {}", &fake_token()[..18])));
+    simulate(&sim, async |agent| {
+        agent.call("process_start", json!({"cmd": "job"})).await;
+        agent.pause(seconds(1)).await;
+        assert!(agent.call("process_logs", json!({"id": "p1"})).await.text.ends_with("using …"));
+    });
+}
+
+#[test]
 fn a_private_key_stays_hidden_when_its_first_line_is_gone() {
     let (sim, body) =
         (Sim::new(), "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj\n");
