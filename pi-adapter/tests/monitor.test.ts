@@ -193,9 +193,22 @@ describe("monitors in Pi", { concurrency: 4 }, () => {
     assert.match(model.last.lastUserText, /ended as completed/);
   });
 
+  it("keeps the lookout away from a poll that looks stuck", async (t) => {
+    const noisy = 'for n in $(seq 26); do echo "error: 401 Unauthorized"; sleep 0.5; done; echo finished';
+    const script = [bash("sh noisy.sh", { condition: { textContains: "finished" } }), say("waiting"), say("done")];
+    const { pi, model } = await started(t, { script, files: { "noisy.sh": noisy } });
+    await pi.run("wait");
+    await until(() => model.requests.length === 3);
+    assert.match(model.last.lastUserText, /completed after .* 1 query/);
+    assert.deepEqual(pi.notices(), []);
+  });
+
   it("holds print mode open, also without the watch engine", async (t) => {
     const script = [bash(`echo '{"status": "done"}'`, { consecutiveMatches: 2 }), say("waiting"), say("Done.")];
-    const { stdout, stderr } = await (await profile(t, { script, env: { DECKWATCH_DISABLE: "watch" } })).cli("-p", "wait");
+    const { stdout, stderr } = await (await profile(t, { script, env: { DECKWATCH_DISABLE: "watch" } })).cli(
+      "-p",
+      "wait",
+    );
     assert.equal(stdout.trim(), "Done.");
     assert.match(stderr, /waiting for monitor mon_/);
   });

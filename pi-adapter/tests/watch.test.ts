@@ -47,12 +47,14 @@ describe("watches in Pi", { concurrency: 4 }, () => {
     assert.equal(pi.status("watch"), "1 proc");
   });
 
-  it("explains a poll's timeout, and runs it with Pi's command prefix", async (t) => {
+  it("explains a poll's timeout, and runs it with Pi's shell and command prefix", async (t) => {
     const poll = { cmd: 'echo "{\\"state\\": \\"$STATE\\"}"' };
     const create = call("watch_create", { ...watch("done", { "json.state": { eq: "done" } }), poll, timeoutMs: 5000 });
     const script = [create, say("waiting"), say("it timed out")];
-    const { pi, model } = await started(t, { script, settings: { shellCommandPrefix: "STATE=queued" } });
-    await pi.run("wait");
+    const { model, root, configure, start } = await profile(t, { script });
+    const shellPath = write(join(root, "shell"), '#!/bin/sh\nFROM_SHELL=queued exec bash "$@"', 0o755);
+    configure({ shellPath, shellCommandPrefix: "STATE=$FROM_SHELL" });
+    await (await start()).run("wait");
     await until(() => model.requests.length === 3);
     assert.match(model.last.lastUserText, /timeout.*json\.state: expected eq "done", saw "queued"/s);
   });

@@ -66,9 +66,10 @@ pub struct Observed {
 }
 
 impl Matcher {
-    /// Any [`Condition`], on the result's fields.
+    /// Any [`Condition`], on the result's fields. The first that it tests is the one reported.
     pub fn fields(condition: Condition) -> Self {
-        Self { condition, subject: Subject::Fields(Field::root()), source: Value::Null }
+        let reported = condition.fields().next().cloned().unwrap_or_else(Field::root);
+        Self { condition, subject: Subject::Fields(reported), source: Value::Null }
     }
 
     /// Reads the `condition` argument of `monitor_start`.

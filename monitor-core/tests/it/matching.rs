@@ -231,6 +231,7 @@ fn any_condition_of_the_evaluator_can_be_used() {
         .block_on(monitor_core::run(&tool.sim.host(), &*tool, spec, &Config::default()))
         .unwrap();
     assert_eq!((outcome.status, outcome.progress.attempts), (Status::Completed, 2));
+    assert_eq!(outcome.reason, "the condition holds: status=\"done\"");
 }
 
 #[test]

@@ -141,6 +141,20 @@ impl Condition {
         self.0.evaluate(value)
     }
 
+    /// The field of each of its tests, in order.
+    pub fn fields(&self) -> impl Iterator<Item = &Field> {
+        let mut pending = vec![&self.0];
+        std::iter::from_fn(move || {
+            loop {
+                match pending.pop()? {
+                    Node::Test(field, _) => return Some(field),
+                    Node::Not(node) => pending.push(node),
+                    Node::All(nodes) | Node::Any(nodes) => pending.extend(nodes.iter().rev()),
+                }
+            }
+        })
+    }
+
     pub(crate) fn holds_for(&self, subject: &impl Subject) -> bool {
         self.0.evaluate(subject) == Some(true)
     }
