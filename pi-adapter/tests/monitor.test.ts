@@ -79,7 +79,20 @@ describe("monitors in Pi", { concurrency: 4 }, () => {
       states.map(({ data }) => data.event),
       ["started", "completed"],
     );
-    assert.equal(lines.filter((line) => line.includes("private-argument")).length, 1, "only the model's own call");
+    const isTrace = ({ customType }) => customType === "deckwatch-observe";
+    const traced = entries.filter(isTrace).flatMap(({ data }) => data.run?.timeline ?? []);
+    assert.deepEqual(
+      traced.flatMap(({ kind, name }) => (kind === "call" ? [name] : [])),
+      ["monitor_start"],
+    );
+    const withArguments = entries.filter(
+      (entry) => !isTrace(entry) && JSON.stringify(entry).includes("private-argument"),
+    );
+    assert.deepEqual(
+      withArguments.map(({ message }) => message?.role),
+      ["assistant"],
+      "only the model's own call",
+    );
     const wakeUps = entries.filter(({ customType }) => customType === "pi-monitor:notification");
     assert.deepEqual(
       wakeUps.map(({ details }) => [details.status, details.attempts]),
