@@ -47,7 +47,7 @@ impl fmt::Display for Notice {
         match &self.rerun_hint {
             Some(hint) => write!(
                 f,
-                "\nOnly local processes were ended: remote side effects are not undone. \
+                "\nThe lookout ended only local processes: remote side effects are not undone. \
                  Fix the cause before you retry. {hint}"
             ),
             None => Ok(()),

@@ -324,7 +324,8 @@ fn engine_entry(deed: EngineEvent, text: String) -> Entry {
         EngineEvent::GatePassed => entry.check = gate(Verdict::Passed),
         EngineEvent::GateFailed => {
             (entry.check, entry.status, entry.reason) =
-                (gate(Verdict::Failed), Status::Failed, Some(entry.input.clone()));
+                (gate(Verdict::Failed), Status::Failed, Some(std::mem::take(&mut entry.input)));
+            entry.input = "the project's checks".into();
         }
         EngineEvent::Rewound => entry.mutation = Mutation::Unknown,
         _ => {}
