@@ -47,10 +47,12 @@ impl Arguments {
         let chosen = pi_adapter::lookout::judge_from_env(host).await;
         let judge = match &chosen {
             Ok(chosen) => {
-                chosen
-                    .passed_over
-                    .iter()
-                    .for_each(|reason| output::warn(format!("{reason}; going on without it")));
+                chosen.passed_over.iter().for_each(|reason| {
+                    output::warn(format!(
+                        "{reason}; the {} judge serves without it",
+                        chosen.judge.name()
+                    ))
+                });
                 config.redactor = chosen.redactor.clone();
                 &*chosen.judge
             }

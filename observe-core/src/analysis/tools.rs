@@ -65,6 +65,10 @@ pub(crate) fn call(
             (entry.input, entry.writes) =
                 (path.clone().unwrap_or_default(), path.into_iter().collect());
         }
+        // A monitor promises to keep its arguments out of what is stored.
+        ("monitor_start", ..) => {
+            entry.input = project.line(args["tool"].as_str().unwrap_or_default(), INPUT_CHARS)
+        }
         _ => {
             entry.input =
                 text_core::clip_end(&project.redactor.redact_json(args).to_string(), INPUT_CHARS)

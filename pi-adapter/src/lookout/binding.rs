@@ -231,9 +231,11 @@ impl Binding for Lookout {
             .judge
             .get_or_init(async || judge_from_env(&self.context.host).await.map(Rc::new))
             .await;
-        if let Some(reason) = chosen.as_ref().ok().and_then(|chosen| chosen.passed_over.as_ref()) {
-            self.context
-                .notify(Level::Warning, format!("{reason}; the lookout goes on without it."));
+        if let Ok(ChosenJudge { judge, passed_over: Some(reason), .. }) = chosen.as_deref() {
+            self.context.notify(
+                Level::Warning,
+                format!("{reason}; the {} judge serves without it.", judge.name()),
+            );
         }
         self.show_state();
     }

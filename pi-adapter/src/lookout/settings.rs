@@ -69,7 +69,9 @@ pub async fn judge_from_env(host: &Host) -> Result<ChosenJudge, VariableError> {
             .map_err(|error| VariableError::new("TMPDIR", format!("cannot be used: {error}")))?;
         match Betterleaks::probe(host, program, folder.path().into()).await {
             Ok(scanner) => (jev, chosen._scan_folder) = (jev.scanner(scanner), Some(folder)),
-            Err(error) => chosen.passed_over = Some(error),
+            Err(error @ ScannerError::Unsupported(_)) => chosen.passed_over = Some(error),
+            // It may be a scanner that the user relies on, so nothing is sent without it.
+            Err(error) => return Ok(ChosenJudge { passed_over: Some(error), ..chosen }),
         }
     }
     chosen.judge = Box::new(jev);
