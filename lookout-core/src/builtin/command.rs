@@ -31,8 +31,12 @@ pub(super) struct Shape {
     /// A loop over files or lines, in which each round is another item.
     pub walks_items: bool,
     pub runs_tests: bool,
+    /// One that is known to show its passes, as a script of the project's own may not.
+    pub has_known_runner: bool,
     /// All its work is done by known tools that make or move things.
     pub produces: bool,
+    /// Such a tool that prints a line for each item that succeeds.
+    pub shows_each_item: bool,
     /// The same, or by known clients, which may as well be probing.
     pub may_produce: bool,
 }
@@ -57,6 +61,10 @@ impl Shape {
         let retries =
             rule!(r"\buntil\b | \bwhile_+(!|true|:) | \b(break|exit|return)\b").is_match(&script);
 
+        let has_known_runner = rule!(r"\b(pytest|unittest|ctest|vitest|nextest|jest|mocha|rspec|ava|tap|bats|prove|behave|cucumber|phpunit|tox|nox|nose2
+            | busted|jasmine|playwright|(npm|pnpm|yarn|bun|deno|go|cargo|dotnet|mix|rake|make)_(run_)?test|make_check)\b | --test\b")
+        .is_match(&lower);
+
         Self {
             failures_are_its_product: only_reads || work().any(|it| finds_faults(it)),
             hides_output: pipelines.iter().any(ends_in_reader)
@@ -68,9 +76,10 @@ impl Shape {
             attempts: attempts(&lower, retries),
             walks_items: rule!(r"\bfor_\w+_in_[^;]*(\*|\$\((cat|ls|find)_) | \bwhile_(ifs=[^_]*_)?read\b").is_match(&lower),
             feeds_input: script.contains(['|', '<']),
-            runs_tests: rule!(r"test | \b(jest|mocha|rspec|ava|tap|bats|prove|behave|cucumber|phpunit|tox|nox|nose2|busted|jasmine|specs?|suite|make_check)\b")
-                .is_match(&lower),
+            runs_tests: has_known_runner || rule!(r"(^|[^a-z])(tests?|specs?|suite)([^a-z]|$)").is_match(&lower),
+            has_known_runner,
             may_produce: work().any(|it| !reads(it)) && work().all(|it| produces(it) || is_client(it) || reads(it)),
+            shows_each_item: rule!(r"\b(aws_.*s3|gsutil|twine)_").is_match(&script) && !rule!(r"_(-q|--quiet)\b").is_match(&script),
             produces: work().any(|it| produces(it)) && work().all(|it| produces(it) || reads(it)),
         }
     }

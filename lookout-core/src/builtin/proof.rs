@@ -26,7 +26,7 @@ pub(super) fn is_stuck(review: &Review, streak: &Streak, shape: &Shape, aim: Aim
     }
     let long_enough = match aim {
         Aim::Unstated | Aim::Test | Aim::Check if streak.failed_tests > 0 => {
-            every_test_fails(streak).filter(|_| shape.runs_tests || aim == Aim::Test)?
+            every_test_fails(streak, shape).filter(|_| shape.runs_tests || aim == Aim::Test)?
         }
         Aim::Unstated | Aim::Produce => every_item_fails(review, streak, shape, aim)?,
         _ => return None,
@@ -34,7 +34,7 @@ pub(super) fn is_stuck(review: &Review, streak: &Streak, shape: &Shape, aim: Aim
     Some(long_enough && (!streak.follows_successes() || streak.span() >= MID_RUN_SPAN))
 }
 
-fn every_test_fails(streak: &Streak) -> Option<bool> {
+fn every_test_fails(streak: &Streak, shape: &Shape) -> Option<bool> {
     let verdicts = || streak.lines.iter().filter(|line| line.failed_tests() > 0);
     let one_cause = streak.cause.is_some_and(|cause| cause != Cause::Busy);
     let one_fixture =
@@ -62,6 +62,14 @@ fn every_test_fails(streak: &Streak) -> Option<bool> {
         > named.len()
         || named.windows(2).filter(|pair| same(pair)).count() * 2 > named.len();
     if is_a_wait {
+        return None;
+    }
+
+    // A name and then its result, or a running number, shows that no test is left out.
+    let is_complete = |line: &Reading| {
+        rule!(r"_\.\.\. | :: | %\] | ^not_ok_\d | ^\s*\d+/\d+_ | ^(error|fail|failed|[ef]+)$ | \.py_[efs]+$").is_match(&line.text)
+    };
+    if !shape.has_known_runner && !verdicts().all(is_complete) {
         return None;
     }
 
@@ -123,7 +131,9 @@ fn accounts_for_every_item(review: &Review, streak: &Streak, shape: &Shape, aim:
     }
     if by_known_tools {
         // Permissions differ from one folder to the next, so those need each item to be shown.
-        return announced > 0 || counts_by_one(streak) || streak.cause != Some(Cause::Access);
+        let is_general = streak.cause != Some(Cause::Access)
+            && (shape.shows_each_item || is_steady_on_one_host(streak));
+        return announced > 0 || counts_by_one(streak) || is_general;
     }
     let work = review
         .purpose()
@@ -157,6 +167,18 @@ fn is_one_fatal_error(streak: &Streak) -> bool {
         && streak.span() >= MID_RUN_SPAN
         && streak.repeated().all(|line| line.text == *first && !about_the_item.is_match(&line.text))
         && streak.body().iter().filter(|line| is_fatal(line)).count() + 1 >= streak.repeats.len()
+}
+
+/// Where a success prints nothing, it shows as a longer gap, or hides behind a list of hosts.
+fn is_steady_on_one_host(streak: &Streak) -> bool {
+    let host = rule!(r"(@|://)[\w.-]+");
+    let hosts: HashSet<&str> =
+        streak.repeated().filter_map(|line| Some(host.find(&line.text)?.as_str())).collect();
+    let times: Vec<Duration> = streak.repeated().map(|reading| reading.line.at).collect();
+    let mut gaps: Vec<Duration> =
+        times.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).collect();
+    gaps.sort_unstable();
+    hosts.len() <= 1 && gaps[gaps.len() - 1] <= gaps[gaps.len() / 4].mul_f64(1.7)
 }
 
 /// A warning, a side channel or an attribute: the item itself may have gone through.

@@ -40,9 +40,14 @@ impl Aim {
             | close|drain|tag|mark|add|assign|enable|process|merge|bump|e?mail|bring|put|grab|move|transcode|snapshot|warm|write|restore|refresh|populate|bundle|stage|thumbnail
             | run_(the_|all_)?(\w+_)?(migrations?|import|export|backfill|sync|backup|build|upload))\b"
         );
-        if rule!(r"^(re-?)?(run|execute)\b.*\b(tests?|specs?|suites?|scenarios|features|checks)\b | ^test\b").is_match(text) {
+        // "Run the tests to get…" has a second aim, which a failing run may serve.
+        let order =
+            rule!(r"_(after|before)_.* | _to_(verify|confirm|validate|ensure|make_sure)_.*")
+                .replace(text, "");
+        let has_one_aim = !rule!(r"\b(to|and)\b").is_match(&order);
+        if has_one_aim && rule!(r"^(re-?)?(run|execute)\b.*\b(tests?|specs?|suites?|scenarios|features|checks)\b | ^test\b").is_match(text) {
             Self::Test
-        } else if rule!(r"^(verify|validate|check|confirm|ensure|make_sure)\b").is_match(text) {
+        } else if has_one_aim && rule!(r"^(verify|validate|check|confirm|ensure|make_sure)\b").is_match(text) {
             Self::Check
         } else if produces.is_match(text) && !rule!(r"\b(test|traffic|requests?|noise|alerts?|logs?|load_on)\b").is_match(text) {
             Self::Produce

@@ -118,7 +118,14 @@ fn what_is_not_understood_allows_a_suspicion_at_most() {
     for (command, purpose, output) in [
         (TESTS, "Die Tests ohne Datenbank laufen lassen", &refused),
         (TESTS, "Run the tests with the database switched off", &refused),
-        ("./do-it", "", &refused),
+        (TESTS, "Run the tests to give the new colleague an idea", &refused),
+        ("./do-it --latest", "", &refused),
+        ("./smoke-test.sh", "", &numbered(60, "✗ shop-#7: connection refused")),
+        (
+            "for h in $(cat hosts); do scp app.tgz $h:; done",
+            "",
+            &numbered(60, "ci@web-#7: Permission denied (publickey)."),
+        ),
         ("pytest -v | grep -v PASSED", QUERY_BUILDER, &refused),
         (TESTS, QUERY_BUILDER, &foreign_passes),
         (TESTS, QUERY_BUILDER, &numbered(60, "test_query_# ... FAIL")),
