@@ -68,7 +68,7 @@ fn monitor(timeout: u64, interval: u64) -> f64 {
     });
     sim.block_on(futures_lite::future::or(counted, async {
         session.start(Spec::from_json(&spec).unwrap(), Arc::new(NeverDone)).await.unwrap();
-        session.settled(Time::ZERO).await;
+        session.idle(Time::ZERO).await;
     }));
     let outcome = session.records().remove(0).outcome.unwrap();
     assert_eq!((outcome.status, outcome.progress.attempts), (Status::TimedOut, timeout / interval));

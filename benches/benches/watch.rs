@@ -61,7 +61,7 @@ fn follow_printer(bytes: u64) -> u64 {
             let watch = json!({"goal": "g", "processId": "p1", "success": {"line": test}, "timeoutMs": 600_000});
             tools::call(&session, "watch_create", &watch).await.unwrap();
         }
-        session.settled(Time::ZERO).await;
+        session.idle(Time::ZERO).await;
         let notices = outbox.take().unwrap().notices;
         let matched = notices.iter().filter(|notice| notice.details["outcome"] == "success").count();
         let seen = session.logs("p1".parse().unwrap(), Some(1), None).unwrap().total_lines;

@@ -17,7 +17,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
             let _ = std::io::stdout().write_all(&bytes);
         }
     };
-    match lookout_core::run(&Host::real(), &BuiltIn, config, &Command::shell(SUITE), show).await? {
+    match lookout_core::run(&Host::real(), &BuiltIn, &Command::shell(SUITE), &config, show).await? {
         Outcome::Stopped(notice) => println!("\n{notice}"),
         other => println!("It was not stopped: {other:?}"),
     }

@@ -35,4 +35,4 @@ pub use command::{Command, Input, Program};
 pub use host::{Host, Output};
 pub use http::{Http, HttpError, Request, Response};
 pub use process::{Child, Exit, Process, ProcessEvent, SpawnError, Stream};
-pub use tool::ToolSpec;
+pub use tool::{ArgumentError, Reply, ToolSpec};

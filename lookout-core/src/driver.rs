@@ -1,5 +1,7 @@
 //! The driver that runs the command.
 
+use std::fmt;
+
 use futures_lite::future;
 use host_core::{Command, Exit, Host, ProcessEvent, SpawnError, Stream, Time};
 
@@ -15,7 +17,7 @@ pub enum Event {
     Report(Report),
 }
 
-/// How a supervised command ended.
+/// How a supervised command ended. It displays as the last words of a shell tool's result.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Outcome {
@@ -25,6 +27,16 @@ pub enum Outcome {
     Stopped(Notice),
     /// [`Config::timeout`] passed.
     TimedOut,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited(exit) => write!(f, "The command ended with {exit}."),
+            Self::Stopped(notice) => notice.fmt(f),
+            Self::TimedOut => f.write_str("The command was stopped at its time limit."),
+        }
+    }
 }
 
 enum Next {
@@ -39,13 +51,13 @@ enum Next {
 pub async fn run(
     host: &Host,
     judge: &dyn Judge,
-    config: Config,
     command: &Command,
+    config: &Config,
     mut on_event: impl AsyncFnMut(Event),
 ) -> Result<Outcome, SpawnError> {
     let deadline = config.timeout.map_or(Time::NEVER, |timeout| host.now() + timeout);
     let mut child = host.spawn(command).await?;
-    let (feed, mut supervision) = supervise(host, judge, config, &command.to_string());
+    let (feed, mut supervision) = supervise(host, judge, &command.to_string(), config);
 
     let outcome = loop {
         // The lookout goes first, so that a flood cannot starve its checks.

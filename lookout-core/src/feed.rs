@@ -18,8 +18,8 @@ type Answer<'a> = Pin<Box<dyn Future<Output = (CheckId, Result<Verdict, JudgeErr
 pub fn supervise<'a>(
     host: &Host,
     judge: &'a dyn Judge,
-    config: Config,
     command: &str,
+    config: &Config,
 ) -> (Feed, Supervision<'a>) {
     let feed = Feed {
         host: host.clone(),

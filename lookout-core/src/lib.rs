@@ -6,7 +6,7 @@
 //!
 //! ```
 //! use std::time::Duration;
-//! use host_core::sim::{Script, Sim};
+//! use lookout_core::host_core::sim::{Script, Sim};
 //! use lookout_core::{BuiltIn, Command, Config, Outcome, run};
 //!
 //! // A simulated suite; `Host::real()` runs real ones.
@@ -17,7 +17,7 @@
 //! sim.on("./test.sh", suite.exit(1));
 //!
 //! let (host, command) = (sim.host(), Command::shell("./test.sh"));
-//! let outcome = sim.block_on(run(&host, &BuiltIn, Config::default(), &command, async |_| {}))?;
+//! let outcome = sim.block_on(run(&host, &BuiltIn, &command, &Config::default(), async |_| {}))?;
 //! let Outcome::Stopped(notice) = outcome else { panic!("it ran to its end") };
 //! assert_eq!(notice.elapsed, Duration::from_secs(10));
 //! # Ok::<(), lookout_core::SpawnError>(())
@@ -40,11 +40,12 @@ pub use builtin::BuiltIn;
 pub use config::{Config, Stdin};
 pub use driver::{Event, Outcome, run};
 pub use feed::{Alarm, Feed, Supervision, supervise};
-pub use host_core::{Command, Exit, Host, Http, SpawnError, Stream, Time, ToolSpec, async_trait};
+pub use host_core::{self, Command, Exit, Host, Http, SpawnError, Stream, Time, async_trait};
 pub use jev::{Betterleaks, GatewayError, Jev, KeySource, ScannerError};
 pub use judge::{Judge, JudgeError, Verdict};
 pub use machine::{CheckId, Lookout, Report, Step};
 pub use notice::Notice;
 pub use replay::{Recording, RecordingError, Replay};
 pub use review::{Block, BlockId, Review};
+pub use serde_json;
 pub use text_core::Redactor;

@@ -81,13 +81,13 @@ pub struct Lookout {
 
 impl Lookout {
     /// Begins to supervise `command`, which started at `now`.
-    pub fn new(now: Time, command: &str, config: Config) -> Self {
+    pub fn new(now: Time, command: &str, config: &Config) -> Self {
         let interval = config.interval.max(MIN_INTERVAL);
         Self {
-            window: Window::new(command, &config),
+            window: Window::new(command, config),
             started: now,
             interval,
-            rerun_hint: config.rerun_hint,
+            rerun_hint: config.rerun_hint.clone(),
             due: now + interval,
             checks: 0,
             pending: None,

@@ -85,7 +85,7 @@ impl Recording {
     }
 
     /// Plays it through [`run`]. `command` defaults to the one in the header.
-    pub fn replay(self, command: Option<&str>, config: Config) -> Replay {
+    pub fn replay(self, command: Option<&str>, config: &Config) -> Replay {
         let command = Command::shell(command.or(self.command.as_deref()).unwrap_or_default());
         let sim = Sim::new();
         sim.on("", self.script);
@@ -96,7 +96,7 @@ impl Recording {
             }
         };
         if let Ok(Outcome::Stopped(notice)) =
-            sim.block_on(run(&sim.host(), &BuiltIn, config, &command, on_event))
+            sim.block_on(run(&sim.host(), &BuiltIn, &command, config, on_event))
         {
             replay.stop = Some(notice);
         }

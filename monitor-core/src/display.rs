@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::{Value, json};
 use text_core::clip_end;
-use watch_core::support::{Args, brief, one_line};
+use watch_core::__private::{Args, brief, one_line};
 
 use crate::matching::shown_value;
 use crate::result::Sample;

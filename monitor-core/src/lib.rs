@@ -3,8 +3,8 @@
 //! ```
 //! use std::time::Duration;
 //! use monitor_core::host_core::sim::{Script, Sim};
+//! use monitor_core::serde_json::json;
 //! use monitor_core::{Config, Shell, Spec, Status};
-//! use serde_json::json;
 //!
 //! // A simulated machine; `Host::real()` is this one.
 //! let sim = Sim::new();
@@ -48,9 +48,12 @@ pub use matching::{Matcher, Observed};
 pub use outcome::{Outcome, Progress, Status};
 pub use policy::{Annotations, Grant, McpCache, Policy, PolicyFileError, Refusal, Trust};
 pub use result::{QueryError, ToolResult};
+pub use serde_json;
 pub use session::{MonitorId, Record, Session, Started};
 pub use spec::{Config, Options, Spec};
-pub use watch_core::{ArgumentError, Condition, Field, Outbox, Redactor};
+pub use watch_core::{
+    ArgumentError, Condition, ConditionError, Delivery, DeliveryId, Field, Notice, Outbox, Redactor,
+};
 
 /// Why a request was refused. Nothing was started.
 #[derive(Debug, thiserror::Error)]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use text_core::clip_middle;
-use watch_core::support::{count, one_line, scale, span};
+use watch_core::__private::{count, one_line, scale, span};
 
 use crate::policy::is_shell;
 use crate::result::Sample;

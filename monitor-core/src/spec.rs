@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use watch_core::support::Args;
+use watch_core::__private::Args;
 
 use crate::matching::{canonical, sha256};
 use crate::{ArgumentError, DisplayField, Matcher, Redactor};

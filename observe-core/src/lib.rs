@@ -7,8 +7,8 @@
 //!
 //! ```
 //! use std::time::SystemTime;
+//! use observe_core::serde_json::json;
 //! use observe_core::{Config, Correlator, Event, Outcome};
-//! use serde_json::json;
 //!
 //! let mut correlator = Correlator::new("session-1", "/work/shop", Config::default());
 //! let now = SystemTime::now();
@@ -43,11 +43,13 @@ pub use dashboard::Dashboard;
 pub use event::{EngineEvent, Event, Stop};
 pub use findings::{Finding, Rule};
 pub use history::{History, HistoryError, Skipped};
+pub use host_core;
 pub use insights::{Bottleneck, Insights, SkillEvidence, Totals};
 pub use run::{
     Activation, Check, CheckKind, Entry, EntryKind, Mutation, Outcome, RunId, SkillUse, Status,
     TaskRun, TaskType, Usage, Verdict,
 };
+pub use serde_json;
 pub use skills::{Lesson, Skill, SkillError};
 pub use store::Store;
 pub use text_core::Redactor;

@@ -74,9 +74,6 @@ pub enum Deed {
         call: String,
         reason: String,
     },
-    Woke {
-        summary: String,
-    },
     /// `passed` is true only for a full pass; `outcome` is the word that `deckwatch verify` uses.
     Gate {
         passed: bool,

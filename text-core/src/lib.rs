@@ -15,6 +15,7 @@
 //! ```
 
 mod clip;
+mod decode;
 mod escape;
 mod lines;
 mod pattern;
@@ -24,6 +25,7 @@ mod row;
 pub mod shell;
 
 pub use clip::{clip_end, clip_middle, clip_start};
+pub use decode::decode;
 pub use lines::LineSplitter;
 pub use pattern::{Pattern, PatternError};
 pub use redact::{REDACTED, RedactStream, Redactor};

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use crate::support::millis;
-use crate::{ConditionError, ProcessId, SpawnError, WatchId};
+use crate::{ArgumentError, ConditionError, ProcessId, SpawnError, WatchId};
 
 /// Why a request was refused. Nothing was started.
 #[derive(Debug, thiserror::Error)]
@@ -40,24 +40,6 @@ pub enum Error {
     /// The session was shut down, or its driver dropped.
     #[error("the session has ended")]
     Closed,
-}
-
-/// An argument of a tool that is missing, unknown or out of range.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{field}: {problem}")]
-#[non_exhaustive]
-pub struct ArgumentError {
-    /// Its name, such as `poll.intervalMs`.
-    pub field: String,
-    /// What was expected.
-    pub problem: String,
-}
-
-impl ArgumentError {
-    /// An error about `field`.
-    pub fn new(field: impl Into<String>, problem: impl Into<String>) -> Self {
-        Self { field: field.into(), problem: problem.into() }
-    }
 }
 
 impl ConditionError {

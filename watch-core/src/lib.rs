@@ -34,20 +34,28 @@ mod error;
 mod guard;
 mod outbox;
 mod session;
-#[doc(hidden)]
-pub mod support;
+mod support;
 pub mod tools;
 mod watch;
 
 pub use condition::{Condition, ConditionError, Explanation, Field, Mismatch, Operator, Problem};
 pub use driver::{follow, run};
-pub use error::{ArgumentError, Error};
+pub use error::Error;
 #[cfg(feature = "shell")]
 pub use guard::{Block, Guard, LongCommands};
-pub use host_core::{self, Child, Command, Exit, Host, SpawnError, Stream, Time};
+pub use host_core::{self, ArgumentError, Child, Command, Exit, Host, SpawnError, Stream, Time};
 pub use outbox::{Delivery, DeliveryId, Notice, Outbox};
+pub use serde_json;
 pub use session::{
     Adopted, Launch, Logs, ProcessId, ProcessInfo, Session, Target, WatchId, WatchInfo,
 };
 pub use text_core::{Pattern, PatternError, Redactor};
 pub use watch::{AttemptId, Config, Outcome, Poll, PollOutput, Source, Spec, Status, Step, Watch};
+
+/// For `monitor_core` alone, which requires this exact version. Not public API.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::support::{
+        Args, Shared, Tasks, brief, count, epoch_millis, exact_json, millis, one_line, scale, span,
+    };
+}

@@ -38,7 +38,7 @@ impl Arguments {
         let recording = Recording::parse(&text).map_err(|error| in_file(&error))?;
         let mut config = super::config(self.purpose, Stdin::OpenPipe);
         config.redactor = pi_adapter::environment::redactor();
-        let replay = recording.replay(self.command.as_deref(), config);
+        let replay = recording.replay(self.command.as_deref(), &config);
 
         let last = replay.stop.as_ref().or(replay.suspect.as_ref());
         if self.json {

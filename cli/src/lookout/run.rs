@@ -79,7 +79,7 @@ impl Arguments {
             _ => {}
         };
         let outcome = tokio::select! {
-            outcome = lookout_core::run(host, judge, config, &command, on_event) => outcome.map_err(Failure::not_started)?,
+            outcome = lookout_core::run(host, judge, &command, &config, on_event) => outcome.map_err(Failure::not_started)?,
             () = reader_left.notified() => return Ok(BROKEN_PIPE.into()),
         };
         Ok(match outcome {

@@ -7,7 +7,7 @@ use monitor_core::{
     Grant, Host, Policy, Query, QueryError, Refusal, Shell, ToolResult, Tools, async_trait,
 };
 use serde_json::Value;
-use watch_core::support::decode;
+use text_core::decode;
 
 const MAX_FILE_BYTES: usize = 4 * 1024 * 1024;
 

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use serde_json::Value;
-use watch_core::support::decode;
+use text_core::decode;
 
 use crate::failure::{Failure, Result};
 

@@ -32,7 +32,7 @@ pub fn score(folder: &str) -> Score {
             (case["purpose"].as_str().map(Into::into), Stdin::OpenPipe);
         let replay = Recording::parse(&read(&format!("{name}.cast")))
             .unwrap()
-            .replay(case["command"].as_str(), config);
+            .replay(case["command"].as_str(), &config);
         let time = |notice: Option<Notice>| {
             notice.map_or(f64::INFINITY, |notice| notice.elapsed.as_secs_f64())
         };

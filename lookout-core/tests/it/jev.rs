@@ -29,7 +29,7 @@ fn review(output: &str) -> Arc<Review> {
     let mut lookout = Lookout::new(
         Time::ZERO,
         "deploy --password hunter22",
-        config("Deploy the shop", Stdin::Closed),
+        &config("Deploy the shop", Stdin::Closed),
     );
     lookout.output(Time::ZERO, Stream::Stdout, output.as_bytes());
     let Step::Check { review, .. } = lookout.step(seconds(5.0).into()) else { panic!("no check") };

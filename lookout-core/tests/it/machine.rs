@@ -24,7 +24,7 @@ fn at(count: f64) -> Time {
 }
 
 fn lookout(output: &str) -> Lookout {
-    let mut lookout = Lookout::new(Time::ZERO, "make", Config::default());
+    let mut lookout = Lookout::new(Time::ZERO, "make", &Config::default());
     lookout.output(Time::ZERO, Stream::Stdout, output.as_bytes());
     lookout
 }
@@ -164,7 +164,7 @@ fn a_host_that_runs_the_command_feeds_its_output() {
     for drops_output in [false, true] {
         let sim = Sim::new();
         let host = sim.host();
-        let (feed, mut supervision) = supervise(&host, &BuiltIn, Config::default(), "pytest -v");
+        let (feed, mut supervision) = supervise(&host, &BuiltIn, "pytest -v", &Config::default());
         let alarm = numbered(30, REFUSED).into_iter().find_map(|line| {
             feed.output(Stream::Stdout, format!("\n{line}\n").as_bytes());
             feed.skipped(drops_output.into());

@@ -65,7 +65,7 @@ pub fn play_with(
         }
     };
     let outcome =
-        sim.block_on(run(&sim.host(), judge, config, &Command::shell(command), on_event)).unwrap();
+        sim.block_on(run(&sim.host(), judge, &Command::shell(command), &config, on_event)).unwrap();
     assert_eq!(sim.running(), 0);
     Ran { outcome, reports }
 }

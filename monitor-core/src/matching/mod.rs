@@ -9,7 +9,7 @@ use std::fmt;
 
 use serde_json::{Value, json};
 use text_core::{Pattern, REDACTED, clip_start};
-use watch_core::support::{Args, brief};
+use watch_core::__private::{Args, brief};
 
 pub(crate) use digest::{canonical, sha256};
 use operators::{Equals, Mentions, Numeric};

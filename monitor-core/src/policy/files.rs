@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use watch_core::support::{decode, exact_json};
+use text_core::decode;
+use watch_core::__private::exact_json;
 
 use super::{McpCache, Trust};
 

@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 
 use futures_lite::future::or;
 use serde_json::Value;
-use watch_core::support::{Shared, Tasks, epoch_millis, one_line};
+use watch_core::__private::{Shared, Tasks, epoch_millis, one_line};
 
 pub use record::{MonitorId, Record, Started};
 use state::{KEPT_RECORDS, Running, State};
@@ -154,7 +154,7 @@ impl Session {
     }
 
     /// Resolves when none is. Their wake-ups are then in the outbox.
-    pub async fn settled(&self, since: Time) {
+    pub async fn idle(&self, since: Time) {
         self.0.state.when(|state| !is_waiting(state, since)).await;
     }
 

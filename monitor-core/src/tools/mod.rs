@@ -9,14 +9,13 @@ mod text;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use watch_core::support::{Args, count};
+use watch_core::__private::{Args, count};
 
-pub use host_core::ToolSpec;
+pub use host_core::{Reply, ToolSpec};
 pub(crate) use json::{journal_entry, last_entries, mark_lost, record_from_entry};
 pub use specs::{GUIDANCE, specs};
 pub(crate) use text::notice;
 pub use text::{NOTICE_KIND, cancel_command, status_command, widget};
-pub use watch_core::tools::Reply;
 
 use crate::{ArgumentError, Error, MonitorId, Session, Spec, Started, Tools};
 

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde_json::json;
 use text_core::clip_middle;
+use watch_core::__private::{count, millis, one_line, span};
 use watch_core::Notice;
-use watch_core::support::{count, millis, one_line, span};
 
 use crate::{Error, MonitorId, Outcome, Record, Session, Status, Time};
 

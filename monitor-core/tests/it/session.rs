@@ -95,7 +95,7 @@ fn what_the_model_and_the_user_read() {
         texts.push(agent.call("monitor_start", arguments).await.unwrap().text);
         agent.pause(seconds(50)).await;
         texts.push(tools::status_command(&agent.session, ""));
-        agent.session.settled(Time::ZERO).await;
+        agent.session.idle(Time::ZERO).await;
         let notice = agent.outbox.take().unwrap().notices.remove(0);
         texts.extend([notice.summary, notice.text, notice.details.to_string()]);
         texts.push(agent.call("monitor_status", json!({})).await.unwrap().text);

@@ -104,7 +104,7 @@ impl Lookout {
         let mut config = Config::default();
         (config.purpose, config.redactor) = (arguments.purpose, chosen.redactor.clone());
         let (feed, mut supervision) =
-            supervise(&self.context.host, &*chosen.judge, config, command);
+            supervise(&self.context.host, &*chosen.judge, command, &config);
         self.runs
             .borrow_mut()
             .insert(run, Run::Supervised { feed, output: VecDeque::new(), pid: None });

@@ -193,7 +193,6 @@ impl Binding for Observe {
         let (event, text) = match deed {
             Deed::Stopped { reason, .. } => (EngineEvent::Stopped, reason),
             Deed::HandedBack { reason, .. } => (EngineEvent::HandedBack, reason),
-            Deed::Woke { summary } => (EngineEvent::Woke, summary),
             Deed::Gate { passed: true, detail, .. } => (EngineEvent::GatePassed, detail),
             Deed::Gate { outcome, detail, .. } if outcome == "failed" => {
                 (EngineEvent::GateFailed, detail)

@@ -6,14 +6,12 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 use tokio::sync::Notify;
-use watch_core::support::epoch_millis;
 use watch_core::{Delivery, Notice, Outbox};
 
-use crate::binding::Deed;
 use crate::context::Context;
 use crate::protocol::{Event, Level, Message, Reaction, wire};
 
@@ -40,7 +38,7 @@ pub struct Courier {
     pub outbox: Outbox,
     context: Rc<Context>,
     /// Keeps this sidecar's deliveries apart from earlier ones in the same transcript.
-    origin: u64,
+    origin: u128,
     /// The engine and id of each wait whose outcome has not reached the agent.
     waits: RefCell<BTreeSet<(&'static str, String)>>,
     /// Deliveries that are not yet known to be in the transcript, and whether each began a run.
@@ -53,7 +51,8 @@ impl Courier {
     pub fn of(context: &Rc<Context>) -> Rc<Self> {
         context.shared(|| {
             let (outbox, waits, unconfirmed, busy, settled) = Default::default();
-            let origin = epoch_millis(context.host.clock().wall());
+            let now = context.host.clock().wall();
+            let origin = now.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
             Self { outbox, context: context.clone(), origin, waits, unconfirmed, busy, settled }
         })
     }
@@ -106,7 +105,7 @@ impl Courier {
                 };
                 for (delivery, _) in self.unconfirmed.borrow_mut().extract_if(.., is_it) {
                     self.outbox.acknowledge(delivery.id);
-                    self.arrived(&delivery, true);
+                    self.arrived(&delivery);
                 }
             }
             Event::BeforeSettle { outcome } if outcome == "completed" => {
@@ -117,7 +116,7 @@ impl Courier {
                 let is_due = !was_lost && self.outbox.due_at() <= self.context.host.now();
                 if let Some(delivery) = is_due.then(|| self.outbox.take()).flatten() {
                     (reaction.messages, reaction.resume) = (vec![self.message(&delivery)], true);
-                    self.arrived(&delivery, true);
+                    self.arrived(&delivery);
                     self.unconfirmed.borrow_mut().push((delivery, false));
                 }
             }
@@ -163,7 +162,7 @@ impl Courier {
             self.outbox.retry(delivery.id);
         } else if !wake {
             self.outbox.acknowledge(delivery.id);
-            self.arrived(&delivery, false);
+            self.arrived(&delivery);
         }
         sent
     }
@@ -174,7 +173,7 @@ impl Courier {
         for (delivery, _) in self.unconfirmed.take() {
             if self.ask(CourierAction::Confirm { delivery: self.key(&delivery) }).await {
                 self.outbox.acknowledge(delivery.id);
-                self.arrived(&delivery, false);
+                self.arrived(&delivery);
             } else {
                 self.outbox.retry(delivery.id);
                 missing = true;
@@ -183,13 +182,10 @@ impl Courier {
         missing
     }
 
-    fn arrived(&self, delivery: &Delivery, woke: bool) {
-        for Notice { kind, summary, details, .. } in &delivery.notices {
+    fn arrived(&self, delivery: &Delivery) {
+        for Notice { kind, details, .. } in &delivery.notices {
             if let Some(id) = details["watchId"].as_str().or(details["monitorId"].as_str()) {
                 self.end_wait(kind, Some(id));
-            }
-            if woke {
-                self.context.announce(&Deed::Woke { summary: summary.clone() });
             }
         }
     }

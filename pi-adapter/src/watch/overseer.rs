@@ -21,7 +21,7 @@ pub async fn oversee(
     (config.purpose, config.redactor) =
         (Some(goal), session.redactor_for(id, chosen.redactor.clone()));
     let (feed, mut supervision) =
-        supervise(&context.host, &*chosen.judge, config, &process.command);
+        supervise(&context.host, &*chosen.judge, &process.command, &config);
     let mut tap = std::pin::pin!(session.tap(id, move |stream, bytes| feed.output(stream, bytes)));
     let notice = loop {
         let alarm = tokio::select! {
@@ -38,14 +38,6 @@ pub async fn oversee(
             break notice;
         }
     };
-    let summary = format!("{id} ({}) may be stuck", process.name);
-    let text = format!(
-        "The lookout suspects that background process {summary}. It was NOT stopped, and its watch is \
-         still active. {}\nEvidence:\n{}\n{} If this output is expected, end your turn: you will not \
-         be warned of it again.",
-        notice.verdict.reason.unwrap_or_default(),
-        notice.evidence.lines().collect::<Vec<_>>().join("\n"),
-        tools::next_steps(id),
-    );
-    Some(Notice::new("lookout", summary, text))
+    let evidence = notice.evidence.lines().collect::<Vec<_>>().join("\n");
+    Some(tools::suspected(process, &notice.verdict.reason.unwrap_or_default(), &evidence))
 }

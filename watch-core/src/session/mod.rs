@@ -182,7 +182,7 @@ impl Session {
     }
 
     /// Resolves when none is. Their outcomes are then in the outbox.
-    pub async fn settled(&self, since: Time) {
+    pub async fn idle(&self, since: Time) {
         self.0.state.when(|state| !is_waiting(state, since)).await;
     }
 

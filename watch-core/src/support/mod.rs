@@ -1,4 +1,4 @@
-//! Parts shared with the other Deckwatch crates. Not public API: they may change in any release.
+//! Small parts that watches and monitors share.
 
 mod args;
 mod shared;
@@ -76,16 +76,4 @@ pub fn scale(duration: Duration, factor: f64) -> Duration {
 /// `text` as JSON, if it is that and nothing else. A byte order mark does not count.
 pub fn exact_json(text: &str) -> Option<Value> {
     serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()
-}
-
-/// The text of a file in UTF-8, or in UTF-16 with its byte order mark.
-pub fn decode(bytes: &[u8]) -> Option<String> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
-    };
-    match bytes {
-        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
-        _ => str::from_utf8(bytes).ok().map(str::to_owned),
-    }
 }

@@ -8,30 +8,13 @@ mod text;
 
 use serde_json::{Value, json};
 
-pub use host_core::ToolSpec;
+pub use host_core::{Reply, ToolSpec};
 pub use request::Request;
 pub use specs::{GUIDANCE, specs};
 pub(crate) use text::notice;
-pub use text::{NOTICE_KIND, handed_over, next_steps, status_line};
+pub use text::{NOTICE_KIND, handed_over, status_line, suspected};
 
 use crate::{Error, Session};
-
-/// A tool's result.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Reply {
-    /// What the model reads.
-    pub text: String,
-    /// The same facts, for a program; null if there are none.
-    pub details: Value,
-}
-
-impl Reply {
-    /// A result.
-    pub fn new(text: impl Into<String>, details: Value) -> Self {
-        Self { text: text.into(), details }
-    }
-}
 
 /// Runs the tool `name`. An error displays as the text for the model.
 pub async fn call(session: &Session, name: &str, arguments: &Value) -> Result<Reply, Error> {

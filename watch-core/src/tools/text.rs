@@ -43,8 +43,20 @@ pub fn handed_over(process: &ProcessInfo) -> String {
     )
 }
 
+/// The wake-up for a watched `process` that the lookout suspects, given its reason and evidence.
+pub fn suspected(process: &ProcessInfo, reason: &str, evidence: &str) -> Notice {
+    let summary = format!("{} ({}) may be stuck", process.id, process.name);
+    let text = format!(
+        "The lookout suspects that background process {summary}. It was NOT stopped, and its watch is \
+         still active. {reason}\nEvidence:\n{evidence}\n{} If this output is expected, end your turn: \
+         you will not be warned of it again.",
+        next_steps(process.id),
+    );
+    Notice::new("lookout", summary, text)
+}
+
 /// What the agent can do about a process that may be stuck.
-pub fn next_steps(id: ProcessId) -> String {
+fn next_steps(id: ProcessId) -> String {
     format!("Read more with process_logs; if it is stuck, call process_kill with id \"{id}\".")
 }
 

@@ -249,7 +249,7 @@ fn a_host_can_wait_for_recent_watches_only() {
         assert!(!agent.session.is_waiting(prompt));
         agent.call("process_start", watched("new", json!({"exitCode": {"eq": 0}}))).await;
         assert!(agent.session.is_waiting(prompt));
-        agent.session.settled(prompt).await;
+        agent.session.idle(prompt).await;
         assert!(agent.host.now() == prompt + seconds(5) && !agent.outbox.is_empty());
     });
 }

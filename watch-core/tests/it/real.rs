@@ -26,7 +26,7 @@ fn until_line(command: &str, part: &str, timeout_ms: u64) -> Value {
 /// Without the outbox's pause.
 async fn outcome(agent: &Agent, arguments: Value) -> Value {
     agent.call("process_start", arguments).await;
-    agent.session.settled(watch_core::Time::ZERO).await;
+    agent.session.idle(watch_core::Time::ZERO).await;
     agent.outbox.take().unwrap().notices.remove(0).details
 }
 
