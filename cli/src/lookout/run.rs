@@ -72,9 +72,9 @@ impl Arguments {
                     reader_left.notify_one();
                 }
             }
-            Event::Report(Report::Suspect(notice)) => passthrough.warn(notice),
+            Event::Report(Report::Suspect(notice)) => passthrough.warn(notice).await,
             Event::Report(Report::Degraded(error)) => {
-                passthrough.warn(format!("a check failed, and the command goes on: {error}"))
+                passthrough.warn(format!("a check failed, and the command goes on: {error}")).await
             }
             _ => {}
         };
@@ -82,17 +82,20 @@ impl Arguments {
             outcome = lookout_core::run(host, judge, &command, &config, on_event) => outcome.map_err(Failure::not_started)?,
             () = reader_left.notified() => return Ok(BROKEN_PIPE.into()),
         };
-        Ok(match outcome {
+        let status = match outcome {
             Outcome::Exited(exit) => status_of(exit),
             Outcome::Stopped(notice) => {
-                passthrough.warn(notice);
+                passthrough.warn(notice).await;
                 STOPPED.into()
             }
             _ => {
-                passthrough.warn(format!("timed out after {:?}", self.timeout.unwrap_or_default()));
+                passthrough
+                    .warn(format!("timed out after {:?}", self.timeout.unwrap_or_default()))
+                    .await;
                 TIMED_OUT.into()
             }
-        })
+        };
+        Ok(passthrough.finish().await.map_or(BROKEN_PIPE.into(), |()| status))
     }
 }
 

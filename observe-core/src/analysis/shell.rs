@@ -71,12 +71,9 @@ impl Script {
         let mut folder = String::from(".");
         for (at, command) in commands.iter().enumerate() {
             let program = command.program();
-            let in_folder = |path: &str| {
-                project.path(&if is_inside(path) {
-                    format!("{folder}/{path}")
-                } else {
-                    path.into()
-                })
+            let in_folder = |path: &str| match is_inside(path) && folder != "." {
+                true => project.path(&format!("{folder}/{path}")),
+                false => project.path(path),
             };
             let mutation = match check_kind(command) {
                 Some(kind) if !command.background => {

@@ -43,6 +43,17 @@ impl Project {
     /// Relative to the project if it lies inside, else absolute or under `~`.
     pub fn path(&self, raw: &str) -> String {
         let raw = raw.strip_prefix('@').unwrap_or(raw);
+        let is_normal = is_inside(raw)
+            && raw
+                .as_bytes()
+                .split(|&byte| byte == b'/')
+                .all(|part| !matches!(part, b"" | b"." | b".."));
+        let path = if is_normal { raw.into() } else { Cow::from(self.normalised(raw)) };
+        let clean = clip_middle(&self.redactor.redact(&path), PATH_CHARS).into_owned();
+        if clean.contains(char::is_control) { clean.replace(char::is_control, " ") } else { clean }
+    }
+
+    fn normalised(&self, raw: &str) -> String {
         let root = self.folder.trim_end_matches('/');
         let joined = if raw.starts_with(['/', '~']) {
             Cow::from(raw)
@@ -58,11 +69,11 @@ impl Project {
             }
         }
         let path = parts.join("/");
-        let inside = path
-            .strip_prefix(root)
-            .and_then(|rest| if rest.is_empty() { Some(".") } else { rest.strip_prefix('/') });
-        clip_middle(&self.redactor.redact(inside.unwrap_or(&path)), PATH_CHARS)
-            .replace(char::is_control, " ")
+        match path.strip_prefix(root) {
+            Some("") => ".".into(),
+            Some(rest) if rest.starts_with('/') => rest[1..].into(),
+            _ => path,
+        }
     }
 }
 

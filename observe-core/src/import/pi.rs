@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::pi_format::{Kind, Line, Message};
+use super::pi_format::{Kind, Line, Message, without_surrogates};
 use crate::{Config, Correlator, EngineEvent, Event, Skill, Stop, TaskRun};
 
 /// The gate's messages send the agent back to the same task.
@@ -69,6 +69,9 @@ impl PiSession {
         let line: Line = match serde_json::from_str(json) {
             Ok(line) => line,
             Err(_) => {
+                if let Some(mended) = without_surrogates(json) {
+                    return self.entry(&mended);
+                }
                 let kind: Kind = serde_json::from_str(json).map_err(|_| DamagedLine)?;
                 return if ["message", "session"].contains(&&*kind.r#type) {
                     Err(DamagedLine)
@@ -175,7 +178,7 @@ impl PiSession {
                     ended = self.settle();
                 }
                 (self.finished, self.wake_up) = (false, None);
-                self.correlator.record(began, Event::Prompt(message.text()));
+                self.correlator.record(began, Event::Prompt(message.content.text()));
             }
             "assistant" => {
                 if let Some(summary) = self.wake_up.take() {
@@ -199,8 +202,7 @@ impl PiSession {
     }
 
     fn reply(&mut self, began: SystemTime, message: &mut Message) {
-        let calls: Vec<_> = message
-            .parts()
+        let calls: Vec<_> = std::mem::take(&mut message.content.parts)
             .into_iter()
             .filter(|part| part.r#type.as_deref() == Some("toolCall"))
             .collect();
@@ -253,7 +255,7 @@ impl PiSession {
                 message.tool_name.as_deref(),
                 Some("read" | "grep" | "find" | "ls" | "edit" | "write")
             );
-        let text = if is_file { String::new() } else { message.text() };
+        let text = if is_file { String::new() } else { message.content.text() };
         self.correlator.record(
             self.now,
             Event::Result { id: message.tool_call_id.take().unwrap_or_default(), is_error, text },

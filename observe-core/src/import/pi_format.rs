@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
-use serde::Deserialize;
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -38,8 +40,8 @@ pub(super) struct Kind {
 pub(super) struct Message<'a> {
     #[serde(borrow)]
     pub role: Cow<'a, str>,
-    #[serde(borrow)]
-    pub content: Option<&'a RawValue>,
+    #[serde(borrow, default)]
+    pub content: Content<'a>,
     pub timestamp: Option<Moment>,
     pub model: Option<String>,
     pub usage: Option<Usage>,
@@ -66,23 +68,53 @@ pub(super) struct Part<'a> {
     arguments: Option<&'a RawValue>,
 }
 
-impl<'a> Message<'a> {
-    pub fn parts(&self) -> Vec<Part<'a>> {
-        self.content
-            .and_then(|content| serde_json::from_str(content.get()).ok())
-            .unwrap_or_default()
-    }
+/// A message's content: text or parts.
+#[derive(Default)]
+pub(super) struct Content<'a> {
+    text: Option<String>,
+    pub parts: Vec<Part<'a>>,
+}
 
-    pub fn text(&self) -> String {
-        match self.content.filter(|content| content.get().starts_with('"')) {
-            Some(text) => lenient(text).unwrap_or_default(),
-            None => self
-                .parts()
+impl Content<'_> {
+    pub fn text(&mut self) -> String {
+        let of_parts = || {
+            self.parts
                 .iter()
                 .filter_map(|part| lenient(part.text?))
                 .collect::<Vec<String>>()
-                .join("\n"),
+                .join("\n")
+        };
+        self.text.take().unwrap_or_else(of_parts)
+    }
+}
+
+/// By hand, since an untagged enum would parse the bulk of each line twice.
+impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct TextOrParts;
+        impl<'de> Visitor<'de> for TextOrParts {
+            type Value = Content<'de>;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str("text or a list of parts")
+            }
+
+            fn visit_unit<E>(self) -> Result<Self::Value, E> {
+                Ok(Content::default())
+            }
+
+            fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+                Ok(Content { text: Some(text.to_owned()), parts: Vec::new() })
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, parts: A) -> Result<Self::Value, A::Error> {
+                Ok(Content {
+                    text: None,
+                    parts: Deserialize::deserialize(SeqAccessDeserializer::new(parts))?,
+                })
+            }
         }
+        deserializer.deserialize_any(TextOrParts)
     }
 }
 
@@ -103,13 +135,19 @@ impl Part<'_> {
     }
 }
 
-/// JavaScript can write half of a surrogate pair, as in a truncated result, which Rust refuses.
 fn lenient<T: for<'a> Deserialize<'a>>(json: &RawValue) -> Option<T> {
-    serde_json::from_str(json.get()).ok().or_else(|| {
-        let mended = crate::analysis::pattern!(r"\\ud[89a-f][0-9a-f]{2}")
-            .replace_all(json.get().as_bytes(), &br"\ufffd"[..]);
-        serde_json::from_slice(&mended).ok()
-    })
+    serde_json::from_str(json.get())
+        .ok()
+        .or_else(|| serde_json::from_str(&without_surrogates(json.get())?).ok())
+}
+
+/// JavaScript can write half of a surrogate pair, as in a truncated result, which Rust refuses.
+pub(super) fn without_surrogates(json: &str) -> Option<String> {
+    let surrogate = crate::analysis::pattern!(r"\\ud[89a-f][0-9a-f]{2}");
+    match surrogate.replace_all(json.as_bytes(), &br"\ufffd"[..]) {
+        Cow::Owned(mended) => String::from_utf8(mended).ok(),
+        Cow::Borrowed(_) => None,
+    }
 }
 
 #[derive(Default, Deserialize)]

@@ -29,21 +29,29 @@ fn in_name(byte: u8) -> bool {
 pub(super) fn name_around(text: &[u8], cue: Span) -> Span {
     let (before, after) =
         (behind(text, cue.start, MAX_NAME_BYTES), ahead(text, cue.end, MAX_NAME_BYTES));
-    cue.start - (before.len() - run_start(before, before.len(), in_name))
-        ..cue.end + run_end(after, 0, in_name)
+    // A cue may end in the sign that follows the name.
+    let end =
+        if text[cue.end - 1] == b'=' { cue.end - 1 } else { cue.end + run_end(after, 0, in_name) };
+    cue.start - (before.len() - run_start(before, before.len(), in_name))..end
 }
 
 /// Finds the secret that follows `name`, or says how it will come on the next lines.
 pub(super) fn named_value(text: &[u8], name: Span, spans: &mut Vec<Span>) -> Option<Carry> {
     let kind = names::classify(&text[name.clone()])?;
     let before = behind(text, name.start, MAX_NAME_BYTES);
+    let is_two_words = || {
+        [&b"api "[..], b"secret ", b"access "]
+            .iter()
+            .any(|word| before.to_ascii_lowercase().ends_with(word))
+    };
+    let kind = if kind == Kind::Doubtful && is_two_words() { Kind::Token } else { kind };
     let rest = ahead(text, name.end, SAMPLE_BYTES);
     let labelled = || {
-        [&b"name:"[..], b"key:", b"name\":", b"Key\":", b"name="]
+        [&b"name:"[..], b"key:", b"name\":", b"Key\":", b"name=", b"key="]
             .iter()
             .any(|label| unquote(before).ends_with(label))
     };
-    if kind != Kind::Doubtful && labelled() {
+    if kind != Kind::Doubtful && !matches!(rest.first(), Some(b'=' | b':')) && labelled() {
         return match Carry::value_field(text, name.end) {
             Some(value) => {
                 spans.push(value);
@@ -116,12 +124,24 @@ fn link(before: &[u8], name: &[u8], rest: &[u8]) -> Option<(Link, usize)> {
             (if name.starts_with(b"--") { Link::Binding } else { Link::Prose }, blanks(sign + 1))
         }
         [b'-' | b'<', ..] | [] => return None,
-        [b'i', b's', b' ' | b':', ..] if sign > closed => (Link::Prose, blanks(sign + 3)),
+        _ if sign > closed
+            && let Some(length) = filler(&rest[sign..]) =>
+        {
+            (Link::Prose, blanks(sign + length))
+        }
         _ if sign > closed => {
             (if closed == 0 && name.starts_with(b"-") { Link::Binding } else { Link::Prose }, sign)
         }
         _ => return None,
     })
+}
+
+/// The length of a word that only leads on to the value, as in "the key provided: …".
+fn filler(rest: &[u8]) -> Option<usize> {
+    ["is ", "is:", "provided:", "used:", "was ", "set to "]
+        .iter()
+        .find(|word| rest.starts_with(word.as_bytes()))
+        .map(|word| word.len())
 }
 
 /// The inside of the quotes that open at `at`, escaped or not.
@@ -196,7 +216,13 @@ impl Sighting<'_> {
         let is_flag = self.name.starts_with(b"-");
         let in_query = matches!(self.before.last(), Some(b'?' | b'&'));
         match (self.kind, self.link) {
-            (Kind::Doubtful, Link::Prose) => false,
+            // FTP's command, unlike a test runner's verdict, is followed by something random.
+            (Kind::Doubtful, Link::Prose) => {
+                self.name == b"PASS"
+                    && self.line_ends
+                    && value.iter().all(u8::is_ascii_alphanumeric)
+                    && looks_random(value)
+            }
             (Kind::Doubtful, _) => self.is_doubtful_secret(long_and_random, capitals, in_query),
             (Kind::Password, Link::Prose) if self.is_quoted => {
                 !spaced && (capitals || looks_chosen(value))
@@ -204,7 +230,9 @@ impl Sighting<'_> {
             (Kind::Password, Link::Prose) => {
                 looks_random(value) || self.line_ends && looks_chosen(value)
             }
-            (_, Link::Prose) => long_and_random && !value.contains(&b'-'),
+            (_, Link::Prose) => {
+                long_and_random && (self.name.len() > "secret".len() || !value.contains(&b'-'))
+            }
             (Kind::Password, _) if self.is_quoted => {
                 !spaced || capitals || self.link == Link::Binding || self.name.ends_with(b"phrase")
             }
@@ -225,8 +253,11 @@ impl Sighting<'_> {
                 !spaced && (looks_chosen(value) || value.len() >= 12 && !self.names_a_variable())
             }
             _ => {
-                looks_random(value)
-                    || value.len() >= 10 && looks_chosen(value) && !self.names_a_variable()
+                let is_a_name = value.contains(&b'-') || self.names_a_variable();
+                let is_a_field = value.len() < MIN_RANDOM_BYTES && value.contains(&b'=');
+                !is_a_field
+                    && (looks_random(value)
+                        || value.len() >= 10 && looks_chosen(value) && !is_a_name)
             }
         }
     }
@@ -246,6 +277,10 @@ impl Sighting<'_> {
             && (in_query
                 || variable
                 || name.ends_with(b"auth")
+                || !name.ends_with(b"key")
+                    && self.link == Link::Binding
+                    && generated
+                    && self.value.len() >= 24
                 || name.ends_with(b"key") && name.len() > 3 && generated)
     }
 

@@ -16,6 +16,7 @@ const PASSWORD_FLAGS: &[(&str, &[&str])] = &[
     ("mariadb", &["-p"]),
     ("sshpass", &["-p "]),
     ("login", &["-p "]),
+    ("ldap", &["-w "]),
     ("mongo", &["-p "]),
     ("redis-cli", &["-a "]),
     ("sqlcmd", &["-P "]),
@@ -31,8 +32,15 @@ fn in_credential(byte: u8) -> bool {
 pub(super) fn authorization(text: &[u8], at: usize) -> Option<Span> {
     let opening = run_end(text, at, |byte| b"[\\\"'".contains(&byte));
     let line = ahead(text, opening, LOOK_BYTES);
-    let scheme = run_end(line, 0, |byte| byte.is_ascii_alphabetic() || byte == b'-');
-    let has_scheme = scheme > 0 && line.get(scheme) == Some(&b' ');
+    let scheme = run_end(line, 0, |byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let has_scheme =
+        scheme > 0 && line.get(scheme) == Some(&b' ') && !looks_random(&line[..scheme]);
+    // Digest and signed requests have parameters, of which one is the proof.
+    let lower = line.to_ascii_lowercase();
+    let proof = |name: &str| Some(memchr::memmem::find(&lower, name.as_bytes())? + name.len());
+    if let Some(proof) = proof("response=").or_else(|| proof("signature=")).filter(|_| has_scheme) {
+        return Some(value_at(text, opening + proof, b"").0);
+    }
     let start = if has_scheme { scheme + 1 } else { 0 };
     let value = &line[start..run_end(line, start, in_credential)];
     let known = ["bearer", "basic", "token"]
@@ -136,7 +144,9 @@ pub(super) fn program_flags(text: &[u8], at: usize, spans: &mut Vec<Span>) {
                 .map_or(value.end, |colon| value.start + colon + 1);
         }
         let is_port = line[value.clone()].iter().all(|&byte| byte.is_ascii_digit() || byte == b':');
-        if !is_port && !is_placeholder(&line[value.clone()]) {
+        let is_prose =
+            *program == "login" && line[value.clone()].iter().all(u8::is_ascii_lowercase);
+        if !is_port && !is_prose && !is_placeholder(&line[value.clone()]) {
             let end = if value.end == LOOK_BYTES {
                 run_end(text, at + value.end, in_credential)
             } else {

@@ -94,7 +94,8 @@ pub(super) fn classify(name: &[u8]) -> Option<Kind> {
         "key" if after(PLAIN_KEYS) => return None,
         "key" if after(SECRET_KEYS) => Kind::Token,
         "token" if after(PLAIN_TOKENS) => return None,
-        "key" | "auth" | "sig" | "signature" => Kind::Doubtful,
+        "pat" if !words.is_empty() => Kind::Token,
+        "key" | "auth" | "sig" | "signature" | "session" | "login" => Kind::Doubtful,
         "credential" | "credentials" | "phpsessid" => Kind::Token,
         _ if ends(&[
             "password",
