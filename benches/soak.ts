@@ -40,7 +40,7 @@ const BATCH = `export default (pi) => pi.registerTool({
 const cleanUps: (() => Promise<void>)[] = [];
 const files = {
   "a.txt": "",
-  "sentinel.config.toml": '[checks]\nbeforeDone = [{ name: "test", cmd: "true" }]\n',
+  "sentinel.config.toml": '[checks]\nbeforeDone = [{ name = "test", cmd = "true" }]\n',
   ".pi/settings.json": "{}",
 };
 const made = await profile({ after: (cleanUp: () => Promise<void>) => cleanUps.push(cleanUp) }, { files });

@@ -212,23 +212,7 @@ fn check_kind(command: &SimpleCommand) -> Option<CheckKind> {
 
 fn kind_of(words: &[&str]) -> Option<CheckKind> {
     let (&program, args) = words.split_first()?;
-    let takes_value = |flag: &str| {
-        matches!(
-            flag,
-            "-w" | "--workspace"
-                | "--filter"
-                | "-F"
-                | "--prefix"
-                | "-C"
-                | "--cwd"
-                | "--dir"
-                | "-f"
-                | "-pl"
-        )
-    };
-    let is_operand =
-        |at: &usize| !args[*at].starts_with(['-', '+']) && !(*at > 0 && takes_value(args[at - 1]));
-    let first = (0..args.len()).find(is_operand).map_or(&[][..], |at| &args[at..]);
+    let first = from_first_operand(args);
     let has = |flag| args.contains(&flag);
     match (program.rsplit('/').next()?, first) {
         (
@@ -266,11 +250,7 @@ fn kind_of(words: &[&str]) -> Option<CheckKind> {
         (
             "npm" | "pnpm" | "yarn" | "bun" | "deno" | "turbo" | "nx",
             ["run" | "run-script" | "task", rest @ ..],
-        ) => rest
-            .iter()
-            .enumerate()
-            .find(|&(at, word)| !word.starts_with('-') && !(at > 0 && takes_value(rest[at - 1])))
-            .and_then(|(_, name)| named_task(name)),
+        ) => named_task(from_first_operand(rest).first()?),
         ("npm", [task, ..]) => matches!(*task, "test" | "t").then_some(CheckKind::Test),
         ("pnpm" | "yarn" | "bun", [task, ..]) => named_task(task).or_else(|| kind_of(first)),
         (
@@ -285,6 +265,16 @@ fn kind_of(words: &[&str]) -> Option<CheckKind> {
         ("sh" | "bash", [script, ..]) => named_script(script),
         _ => program.contains(['/', '.']).then(|| named_script(program)).flatten(),
     }
+}
+
+/// Skips the flags at the start, with the values of those that take one.
+fn from_first_operand<'a>(mut args: &'a [&'a str]) -> &'a [&'a str] {
+    const TAKE_A_VALUE: &[&str] =
+        &["-w", "--workspace", "--filter", "-F", "--prefix", "-C", "--cwd", "--dir", "-f", "-pl"];
+    while let Some(flag) = args.first().filter(|word| word.starts_with(['-', '+'])) {
+        args = args.get(1 + usize::from(TAKE_A_VALUE.contains(flag))..).unwrap_or_default();
+    }
+    args
 }
 
 fn named_script(path: &str) -> Option<CheckKind> {
