@@ -23,45 +23,54 @@ impl Cause {
             (
                 Self::Credential,
                 rule!(
-                    r"
-                unauthori[sz]ed | unauthenticated | not_authori[sz]ed | \bnoauth\b | wrongpass | \be401\b | eneedauth
-                | (error|status|code|http(/[.0-9]+)?|->|returned|got|response|failed|rejected)[\x22':=_(]{1,4}401\b | :_401_[a-z]
-                | (authentication|auth|login|logon)_(has_)?(failed|failure|required|error|incorrect|rejected|denied)
-                | permission_denied_\(publickey | access_denied_for_user | signaturedoesnotmatch | expiredtoken
-                | (invalid|bad|expired|revoked|incorrect|wrong)[_\_-]?(access|api|auth|client|bearer)?[_\_-]?(token|credential|password|username|apikey)
-                | (invalid|bad|expired|revoked|incorrect|wrong)[_\_-]?(access|api)[_\_-]?key | bad_decrypt
-                | (token|key|credentials?|session|password)_(is_|has_|was_|have_|are_)?(been_)?(invalid|expired|revoked|rejected)
-                | (token|key|session)\_(revoked|expired|invalid) | invalid\_(auth|grant|client) | \b401:_ | no_(public|secret)_key
-                | (unable_to_locate|no_valid|missing)_credentials | could_not_read_(username|password)"
+                    r"unauthori[sz]ed | unauthenticated | not_authori[sz]ed | \bnoauth\b
+                    | wrongpass | \be401\b | eneedauth | (error|status|code|http(/[.0-9]+)?|->
+                    |returned|got|response|failed|rejected)[\x22':=_(]{1,4}401\b | :_401_[a-z]
+                    | (authentication|auth|login|logon)_(has_)?(failed|failure|required|error
+                    |incorrect|rejected|denied) | permission_denied_\(publickey
+                    | access_denied_for_user | signaturedoesnotmatch | expiredtoken | (invalid
+                    |bad|expired|revoked|incorrect|wrong)[_\_-]?(access|api|auth|client
+                    |bearer)?[_\_-]?(token|credential|password|username|apikey)
+                    | (invalid|bad|expired|revoked|incorrect|wrong)[_\_-]?(access|api)[_\_-]?key
+                    | bad_decrypt | (token|key|credentials?|session|password)_(is_|has_|was_
+                    |have_|are_)?(been_)?(invalid|expired|revoked|rejected)
+                    | (token|key|session)\_(revoked|expired|invalid)
+                    | invalid\_(auth|grant|client) | \b401:_ | no_(public|secret)_key
+                    | (unable_to_locate|no_valid|missing)_credentials
+                    | could_not_read_(username|password)"
                 ),
             ),
             (
                 Self::Dependency,
                 rule!(
-                    r"
-                no_module_named | (cannot|can't|could_not|unable_to)_(find|resolve|load)_(module|package|crate|native)
-                | module\_not\_found | modulenotfounderror | cannot_load_such_file | can't_locate_[^_]+\.pm | can't_find_package
-                | module_'[^']+'_not_found | classnotfoundexception | noclassdeffounderror | unsatisfiedlinkerror
-                | class_[^_]+_not_found | failed_opening_required | no_package_called | cannot_open_shared_object
-                | library_not_loaded | command_not_found | :_\d+:_[^_]+:_not_found | \.h(pp)?:_no_such_file
-                | \.h(pp)?'_file_not_found | cannot_find_-l | spawn_[^_]+_enoent | executable_(file_not_found|doesn't_exist)
-                | could_not_find_driver | no_suitable_driver | package_[^_]+_does_not_exist"
+                    r"no_module_named
+                    | (cannot|can't|could_not|unable_to)_(find|resolve|load)_(module|package|crate|native)
+                    | module\_not\_found | modulenotfounderror | cannot_load_such_file
+                    | can't_locate_[^_]+\.pm | can't_find_package | module_'[^']+'_not_found
+                    | classnotfoundexception | noclassdeffounderror | unsatisfiedlinkerror
+                    | class_[^_]+_not_found | failed_opening_required | no_package_called
+                    | cannot_open_shared_object | library_not_loaded | command_not_found
+                    | :_\d+:_[^_]+:_not_found | \.h(pp)?:_no_such_file
+                    | \.h(pp)?'_file_not_found | cannot_find_-l | spawn_[^_]+_enoent
+                    | executable_(file_not_found|doesn't_exist) | could_not_find_driver
+                    | no_suitable_driver | package_[^_]+_does_not_exist"
                 ),
             ),
             (
                 Self::Setting,
                 rule!(
-                    r"
-                \w+\_\w+['\x22`]?_(is_)?(not_set|unset|must_be_set) | unbound_variable | missing_(required_)?env
-                | environment_variable.{0,60}(not_set|not_found|missing|required|not_defined)
-                | (database|role|bucket)_[^_]+_does_not_exist | unknown_database | nosuchbucket
-                | no_such_table | relation_[^_]+_does_not_exist"
+                    r"\w+\_\w+['\x22`]?_(is_)?(not_set|unset|must_be_set) | unbound_variable
+                    | missing_(required_)?env
+                    | environment_variable.{0,60}(not_set|not_found|missing|required|not_defined)
+                    | (database|role|bucket)_[^_]+_does_not_exist | unknown_database
+                    | nosuchbucket | no_such_table | relation_[^_]+_does_not_exist"
                 ),
             ),
             (
                 Self::DiskFull,
                 rule!(
-                    r"no_space_left | enospc | disk_(is_)?full | quota_exceeded_\(122 | disk_quota | insufficient_storage | oom_command_not_allowed"
+                    r"no_space_left | enospc | disk_(is_)?full | quota_exceeded_\(122
+                    | disk_quota | insufficient_storage | oom_command_not_allowed"
                 ),
             ),
             (Self::Damaged, rule!(r"disk_image_is_malformed | file_is_not_a_database")),
@@ -77,27 +86,29 @@ impl Cause {
             (
                 Self::Certificate,
                 rule!(
-                    r"
-                certificate_verif | certificate\_verify | certificate_(has_expired|problem|signed_by_unknown)
-                | self.signed_certificate | host_key_verification_failed | pkix_path | cannot_load_certificate"
+                    r"certificate_verif | certificate\_verify
+                    | certificate_(has_expired|problem|signed_by_unknown)
+                    | self.signed_certificate | host_key_verification_failed | pkix_path
+                    | cannot_load_certificate"
                 ),
             ),
             (
                 Self::Unreachable,
                 rule!(
-                    r"
-                connection.?refused | econnrefused | (could_not|couldn't|cannot|can't|unable_to|failed_to)_(connect|reach)
-                | fetch_failed | no_response | no_route_to_host | unreachable | enotfound | eai\_again | not_resolve_host
-                | name_or_service_not_known | not_(yet_)?(ready|up|available|reachable|responding|running)"
+                    r"connection.?refused | econnrefused
+                    | (could_not|couldn't|cannot|can't|unable_to|failed_to)_(connect|reach)
+                    | fetch_failed | no_response | no_route_to_host | unreachable | enotfound
+                    | eai\_again | not_resolve_host | name_or_service_not_known
+                    | not_(yet_)?(ready|up|available|reachable|responding|running)"
                 ),
             ),
             (
                 Self::Busy,
                 rule!(
-                    r"
-                timed_?out | timeout_(while|exceeded|expired) | too_many_(requests|connections) | rate.?limit | throttl
-                | unavailable | bad_gateway | \b(is_locked|busy)\b | connection_(reset|broken|aborted)
-                | (error|status|code|http)[\x22':=_(]{1,4}(429|50[0234])\b"
+                    r"timed_?out | timeout_(while|exceeded|expired)
+                    | too_many_(requests|connections) | rate.?limit | throttl | unavailable
+                    | bad_gateway | \b(is_locked|busy)\b | connection_(reset|broken|aborted)
+                    | (error|status|code|http)[\x22':=_(]{1,4}(429|50[0234])\b"
                 ),
             ),
         ];

@@ -61,25 +61,42 @@ impl Shape {
         let retries =
             rule!(r"\buntil\b | \bwhile_+(!|true|:) | \b(break|exit|return)\b").is_match(&script);
 
-        let has_known_runner = rule!(r"\b(pytest|unittest|ctest|vitest|nextest|jest|mocha|rspec|ava|tap|bats|prove|behave|cucumber|phpunit|tox|nox|nose2
-            | busted|jasmine|playwright|(npm|pnpm|yarn|bun|deno|go|cargo|dotnet|mix|rake|make)_(run_)?test|make_check)\b | --test\b")
+        let has_known_runner = rule!(
+            r"\b(pytest|unittest|ctest|vitest|nextest|jest|mocha|rspec|ava|tap|bats|prove|behave
+            |cucumber|phpunit|tox|nox|nose2 | busted|jasmine|playwright|(npm|pnpm|yarn|bun|deno
+            |go|cargo|dotnet|mix|rake|make)_(run_)?test|make_check)\b | --test\b"
+        )
         .is_match(&lower);
 
         Self {
             failures_are_its_product: only_reads || work().any(|it| finds_faults(it)),
             hides_output: pipelines.iter().any(ends_in_reader)
-                || rule!(r"(^|[^2-])> | --(only-show-errors|errors-only|failures|hide-passed|quiet-pass)").is_match(&script),
-            is_open_ended: rule!(r"\|\| | \btrap\b | \bif\b | watch | \b(serve|server|daemon|worker|dev|nodemon)(_|$|\.) | expect | negative | chaos | repro
-                | \b(rollback|cleanup|teardown|uninstall|destroy) | --(no-fail-fast|continue-on|maxfail|junit|runxfail)")
+                || rule!(
+                    r"(^|[^2-])>
+                    | --(only-show-errors|errors-only|failures|hide-passed|quiet-pass)"
+                )
+                .is_match(&script),
+            is_open_ended: rule!(
+                r"\|\| | \btrap\b | \bif\b | watch
+                | \b(serve|server|daemon|worker|dev|nodemon)(_|$|\.) | expect | negative
+                | chaos | repro | \b(rollback|cleanup|teardown|uninstall|destroy)
+                | --(no-fail-fast|continue-on|maxfail|junit|runxfail)"
+            )
             .is_match(&script),
             retries,
             attempts: attempts(&lower, retries),
-            walks_items: rule!(r"\bfor_\w+_in_[^;]*(\*|\$\((cat|ls|find)_) | \bwhile_(ifs=[^_]*_)?read\b").is_match(&lower),
+            walks_items: rule!(
+                r"\bfor_\w+_in_[^;]*(\*|\$\((cat|ls|find)_) | \bwhile_(ifs=[^_]*_)?read\b"
+            )
+            .is_match(&lower),
             feeds_input: script.contains(['|', '<']),
-            runs_tests: has_known_runner || rule!(r"(^|[^a-z])(tests?|specs?|suite)([^a-z]|$)").is_match(&lower),
+            runs_tests: has_known_runner
+                || rule!(r"(^|[^a-z])(tests?|specs?|suite)([^a-z]|$)").is_match(&lower),
             has_known_runner,
-            may_produce: work().any(|it| !reads(it)) && work().all(|it| produces(it) || is_client(it) || reads(it)),
-            shows_each_item: rule!(r"\b(aws_.*s3|gsutil|twine)_").is_match(&script) && !rule!(r"_(-q|--quiet)\b").is_match(&script),
+            may_produce: work().any(|it| !reads(it))
+                && work().all(|it| produces(it) || is_client(it) || reads(it)),
+            shows_each_item: rule!(r"\b(aws_.*s3|gsutil|twine)_").is_match(&script)
+                && !rule!(r"_(-q|--quiet)\b").is_match(&script),
             produces: work().any(|it| produces(it)) && work().all(|it| produces(it) || reads(it)),
         }
     }
@@ -100,30 +117,46 @@ fn invocation(text: &str) -> Option<String> {
 }
 
 fn reads(invocation: &str) -> bool {
-    rule!(r"^((z|bz|xz|zstd)?(cat|[ef]?grep|less)|rg|ag|tail|head|tac|sed|g?awk|jq|yq|cut|sort|uniq|strings|diff|pv|journalctl|dmesg)(_|$)
-        | ^git_(.*_)?(log|show|diff|grep|blame)(_|$) | ^[\w-]+_(.*_)?(logs|--log|--log-failed)(_|$) | ^(gunzip|gzip|xz|unzip)_-d?[cp]")
+    rule!(
+        r"^((z|bz|xz|zstd)?(cat|[ef]?grep|less)|rg|ag|tail|head|tac|sed|g?awk|jq|yq|cut|sort|uniq
+        |strings|diff|pv|journalctl|dmesg)(_|$) | ^git_(.*_)?(log|show|diff|grep|blame)(_|$)
+        | ^[\w-]+_(.*_)?(logs|--log|--log-failed)(_|$) | ^(gunzip|gzip|xz|unzip)_-d?[cp]"
+    )
     .is_match(invocation)
 }
 
 fn finds_faults(invocation: &str) -> bool {
-    rule!(r"fuzz | mutant | mutat | mutmut | inject | chaos | ^configure\b | ^git_bisect | ^nc_-\w*z | stryker | lint\b | ^(shellcheck|mypy|ruff|flake8|pyright|rubocop|wrk|ab|hey|k6|locust|siege|vegeta|nmap)(_|$)
-        | \bclippy\b | ^tsc_.*(--watch|-w)\b")
+    rule!(
+        r"fuzz | mutant | mutat | mutmut | inject | chaos | ^configure\b | ^git_bisect
+        | ^nc_-\w*z | stryker | lint\b
+        | ^(shellcheck|mypy|ruff|flake8|pyright|rubocop|wrk|ab|hey|k6|locust|siege|vegeta|nmap)(_|$)
+        | \bclippy\b | ^tsc_.*(--watch|-w)\b"
+    )
     .is_match(invocation)
 }
 
 fn produces(invocation: &str) -> bool {
-    rule!(r"^(cp|mv|scp|sftp|rsync|rclone|lftp|tar|zip|gzip|xz|zstd|dd|install|wget|ffmpeg|convert|magick|pandoc|twine|mosquitto\_pub
-            | gcc|g\+\+|cc|clang|javac|ninja|pg\_dump|pg\_restore|mysqldump|mongoimport)(_|$)
-        | ^make(_-\w+)*(_all|_install|_build)?$ | ^make_(-\w+_)*-k_ | ^git_(.*_)?(push|pull|fetch|clone)(_|$) | ^(aws|gsutil|gcloud|az|mc|s3cmd)_.*\b(sync|cp|put|upload)\b
-        | ^curl_.*(_-[a-z]*[to]_|--upload-file|--output|--data-binary_@) | ^(psql|mysql|sqlite3|redis-cli)_.*(_-f_|<|--pipe)
+    rule!(
+        r"^(cp|mv|scp|sftp|rsync|rclone|lftp|tar|zip|gzip|xz|zstd|dd|install|wget|ffmpeg|convert
+        |magick|pandoc|twine|mosquitto\_pub | gcc|g\+\+|cc|clang|javac|ninja|pg\_dump
+        |pg\_restore|mysqldump|mongoimport)(_|$) | ^make(_-\w+)*(_all|_install|_build)?$
+        | ^make_(-\w+_)*-k_ | ^git_(.*_)?(push|pull|fetch|clone)(_|$)
+        | ^(aws|gsutil|gcloud|az|mc|s3cmd)_.*\b(sync|cp|put|upload)\b
+        | ^curl_.*(_-[a-z]*[to]_|--upload-file|--output|--data-binary_@)
+        | ^(psql|mysql|sqlite3|redis-cli)_.*(_-f_|<|--pipe)
         | ^redis-cli_([^_$]+_)*(set|hset|[lr]push|[sxz]add|publish)_
-        | ^(docker|podman|npm|pnpm|yarn|pip3?|cargo|gem|helm|kubectl)_(push|pull|publish|install|apply)(_|$) | ^(gpg|openssl)_.*(-d|--decrypt|--sign|-out)_")
+        | ^(docker|podman|npm|pnpm|yarn|pip3?|cargo|gem|helm|kubectl)_(push|pull|publish|install|apply)(_|$)
+        | ^(gpg|openssl)_.*(-d|--decrypt|--sign|-out)_"
+    )
     .is_match(invocation)
 }
 
 fn is_client(invocation: &str) -> bool {
-    rule!(r"^(curl|http|psql|mysql|mariadb|sqlite3|mongosh|redis-cli|ssh|git|gh|aws|gcloud|az|kubectl|helm|docker|openssl|gpg|make)(_|$)")
-        .is_match(invocation)
+    rule!(
+        r"^(curl|http|psql|mysql|mariadb|sqlite3|mongosh|redis-cli|ssh|git|gh|aws|gcloud|az
+        |kubectl|helm|docker|openssl|gpg|make)(_|$)"
+    )
+    .is_match(invocation)
 }
 
 fn attempts(command: &str, in_retry_loop: bool) -> Option<u64> {

@@ -32,7 +32,8 @@ fn lead_in<'a>(streak: &Streak<'a>) -> impl Iterator<Item = &'a Reading<'a>> {
 
 pub(super) fn mentions_undoing(reading: &Reading) -> bool {
     let undoing = rule!(
-        r"\b(roll(ing|ed)?.?back|revert(ing)?|undo(ing)?|unwind|clean(ing)?.?up|tear(ing)?.?down|compensat|shutting_down)"
+        r"\b(roll(ing|ed)?.?back|revert(ing)?|undo(ing)?|unwind|clean(ing)?.?up|tear(ing)?.?down
+        |compensat|shutting_down)"
     );
     matches!(reading.kind, Kind::Other | Kind::Failure | Kind::Success)
         && undoing.is_match(&reading.text)
@@ -45,8 +46,10 @@ fn is_undoing(streak: &Streak) -> bool {
 
 fn falls_back(streak: &Streak) -> bool {
     let recovers = rule!(
-        r"fall(ing|s)?.?back | fell_back | \binstead\b | using_(the_)?(cache|default|local|stale|bundled|mirror)
-        | as_(expected|it_should) | \(expected | \bignor(ed|ing)\b | non.?fatal | harmless | continuing_(without|with|anyway)"
+        r"fall(ing|s)?.?back | fell_back | \binstead\b
+        | using_(the_)?(cache|default|local|stale|bundled|mirror) | as_(expected|it_should)
+        | \(expected | \bignor(ed|ing)\b | non.?fatal | harmless
+        | continuing_(without|with|anyway)"
     );
     streak.failed_tests == 0
         && streak.body().iter().filter(|line| recovers.is_match(&line.text)).count() * 2
@@ -63,7 +66,9 @@ pub(super) fn attempts_left(reading: &Reading) -> Option<u64> {
         return Some(left);
     }
     let (done, all) = reading.progress?;
-    rule!(r"\b(attempt|tr(y|ies)|retr(y|ies)|reconnect|wait|poll|check|probe|versuch|tentativ|essai|intento)").is_match(&reading.text).then_some(all - done)
+    rule!(
+        r"\b(attempt|tr(y|ies)|retr(y|ies)|reconnect|wait|poll|check|probe|versuch|tentativ|essai|intento)"
+    ).is_match(&reading.text).then_some(all - done)
 }
 
 fn retries_will_end(streak: &Streak, shape: &Shape) -> bool {
@@ -88,7 +93,8 @@ fn retries_will_end(streak: &Streak, shape: &Shape) -> bool {
 
 fn waits_as_announced(streak: &Streak, now: Duration) -> bool {
     let announced = rule!(
-        r"(?:up_to|at_most|within|timeout(?:_of|_is|:|=)?|max(?:imum)?|takes?(?:_about|_around)?|allow)_?~?(\d+)_?(s|sec\w*|m|min\w*)\b"
+        r"(?:up_to|at_most|within|timeout(?:_of|_is|:|=)?|max(?:imum)?|takes?(?:_about|_around)?
+        |allow)_?~?(\d+)_?(s|sec\w*|m|min\w*)\b"
     );
     let limit = |reading: &Reading| {
         let found = announced
@@ -153,8 +159,9 @@ fn items_outnumber_failures(streak: &Streak) -> bool {
 /// Telemetry that cannot be delivered, or a step that has nothing left to do.
 fn is_beside_the_work(streak: &Streak) -> bool {
     let beside = rule!(
-        r"\b(telemetry|analytics|statsd|sentry|otlp|opentelemetry|spans|optional)\b | metrics?_(push|flush|export)
-        | already_(exists|applied|present) | unique_constraint | duplicate_(key|entry)"
+        r"\b(telemetry|analytics|statsd|sentry|otlp|opentelemetry|spans|optional)\b
+        | metrics?_(push|flush|export) | already_(exists|applied|present) | unique_constraint
+        | duplicate_(key|entry)"
     );
     streak.repeated().all(|line| beside.is_match(&line.text))
 }

@@ -25,7 +25,11 @@ pub(super) fn waiting<'a>(
 }
 
 fn offers_a_choice(text: &str) -> bool {
-    rule!(r"[\[(]_?(y(es)?|[jos])_?[/|,]_?no?\b | \b(yes/no|y/n)\b | \[y\]es | type_.{0,20}to_(confirm|continue|proceed) | press_(enter|return|any_key)").is_match(text)
+    rule!(
+        r"[\[(]_?(y(es)?|[jos])_?[/|,]_?no?\b | \b(yes/no|y/n)\b | \[y\]es
+        | type_.{0,20}to_(confirm|continue|proceed) | press_(enter|return|any_key)"
+    )
+    .is_match(text)
 }
 
 /// A question on standard input, then nothing but reminders of it.
@@ -62,9 +66,10 @@ fn unanswered<'a>(review: &Review, readings: &'a [Reading<'a>]) -> Option<Findin
         .filter(|_| review.stdin == Stdin::OpenPipe)?;
     let text = last.text.trim();
     let asks = rule!(
-        r"\?_?([\[(][^\])]*[\])])?:?$ | ^\?_ | ^(enter|type|choose|select|please|confirm)\b | ^[\w(). -]{0,20}(>|>>>|\(\w*db\))$
-        | \b(pass(word|_?phrase|code)|user(_?name)?|login|e-?mail|token|code|pin|otp|name|choice|selection|value|answer|passwort|mot_de_passe|contraseña)\b.*:(_\(.*\))?$
-        | [\])]_?:$ | :_[\[(][^\])]*[\])]$"
+        r"\?_?([\[(][^\])]*[\])])?:?$ | ^\?_ | ^(enter|type|choose|select|please|confirm)\b
+        | ^[\w(). -]{0,20}(>|>>>|\(\w*db\))$ | \b(pass(word|_?phrase|code)|user(_?name)?|login
+        |e-?mail|token|code|pin|otp|name|choice|selection|value|answer|passwort|mot_de_passe
+        |contraseña)\b.*:(_\(.*\))?$ | [\])]_?:$ | :_[\[(][^\])]*[\])]$"
     );
     let names_a_step = rule!(r"^[^a-z]*[a-z]{2,}ing\b").is_match(text)
         && !text.contains('?')
@@ -84,8 +89,10 @@ fn unanswered<'a>(review: &Review, readings: &'a [Reading<'a>]) -> Option<Findin
         .skip(1)
         .take(2)
         .filter(|line| label.is_match(&line.text) && line.kind != Kind::Failure);
-    let is_label = text.ends_with(':')
-        && matches!((earlier.next(), earlier.next()), (Some(a), Some(b)) if a.line.at > b.line.at && a.template.resembles(&b.template));
+    let is_a_row = |(newer, older): (&Reading, &Reading)| {
+        newer.line.at > older.line.at && newer.template.resembles(&older.template)
+    };
+    let is_label = text.ends_with(':') && earlier.next().zip(earlier.next()).is_some_and(is_a_row);
     let silence = review.elapsed.saturating_sub(last.line.at);
     (last.line.unfinished && !is_label && silence >= needed).then(|| Finding {
         certain: false,

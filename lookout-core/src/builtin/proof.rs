@@ -67,7 +67,11 @@ fn every_test_fails(streak: &Streak, shape: &Shape) -> Option<bool> {
 
     // A name and then its result, or a running number, shows that no test is left out.
     let is_complete = |line: &Reading| {
-        rule!(r"_\.\.\. | :: | %\] | ^not_ok_\d | ^\s*\d+/\d+_ | ^(error|fail|failed|[ef]+)$ | \.py_[efs]+$").is_match(&line.text)
+        rule!(
+            r"_\.\.\. | :: | %\] | ^not_ok_\d | ^\s*\d+/\d+_ | ^(error|fail|failed|[ef]+)$
+            | \.py_[efs]+$"
+        )
+        .is_match(&line.text)
     };
     if !shape.has_known_runner && !verdicts().all(is_complete) {
         return None;
@@ -184,10 +188,11 @@ fn is_steady_on_one_host(streak: &Streak) -> bool {
 /// A warning, a side channel or an attribute: the item itself may have gone through.
 fn may_be_survivable(reading: &Reading) -> bool {
     let survivable = rule!(
-        r"\b(warn(ing)?|skip\w*|ignor\w*|continu\w*|optional|expected|queued?|spool\w*|later|defer\w*|instead
-        | refresh\w* | renew\w* | rotat\w* | propagat\w* | yet | anyway | trying | next | fallback | cached?
-        | telemetry | metrics? | analytics | tracing | sentry | statsd | notif\w* | webhook | audit | log_file
-        | ownership | chown | chgrp | chmod | utimes? | preserv\w* | xattr\w* | set_times)\b"
+        r"\b(warn(ing)?|skip\w*|ignor\w*|continu\w*|optional|expected|queued?|spool\w*|later
+        |defer\w*|instead | refresh\w* | renew\w* | rotat\w* | propagat\w* | yet | anyway
+        | trying | next | fallback | cached? | telemetry | metrics? | analytics | tracing
+        | sentry | statsd | notif\w* | webhook | audit | log_file | ownership | chown | chgrp
+        | chmod | utimes? | preserv\w* | xattr\w* | set_times)\b"
     );
     reading.kind != Kind::Detail && survivable.is_match(&reading.text)
 }
@@ -204,12 +209,14 @@ fn others<'a>(lines: &'a [Reading<'a>]) -> impl Iterator<Item = &'a Reading<'a>>
 fn announcements_per_round(rounds: &[&[Reading]], command: &str) -> Option<usize> {
     let command = command.to_lowercase();
     let announces = rule!(
-        r"^[^a-z]*((info|debug)[^a-z]+)?[a-z]{2,}ing\b | ^[-=>*\#+]+_ | ^[^_]+$ | ^'[^']+'_->_'[^']+'$ | ^[\w+./-]+_.*_-[co]_"
+        r"^[^a-z]*((info|debug)[^a-z]+)?[a-z]{2,}ing\b | ^[-=>*\#+]+_ | ^[^_]+$
+        | ^'[^']+'_->_'[^']+'$ | ^[\w+./-]+_.*_-[co]_"
     );
     let understood = |line: &Reading| {
         let first_word = line.text.split([' ', ':']).next().unwrap_or_default();
         let follows_failure = rule!(
-            r"^(in_file_included|compilation_terminated|remote:|hint:|note:|please_|and_the_repository|lost_connection)"
+            r"^(in_file_included|compilation_terminated|remote:|hint:|note:|please_
+            |and_the_repository|lost_connection)"
         );
         let echoed = first_word.len() > 1 && command.contains(first_word);
         line.text.is_ascii()
@@ -237,7 +244,8 @@ fn item_name<'a>(announcement: &'a Reading) -> Option<&'a str> {
 /// A counter of items shows that there is none between two failures.
 fn counts_by_one(streak: &Streak) -> bool {
     let numbered = rule!(
-        r"^\[?_*\d+/\d+ | \d\.[a-z]{2,4}\b | \b(part|file|item|row|record|batch|chunk|page|shard|image|order|document|doc)[_\#-]+\d"
+        r"^\[?_*\d+/\d+ | \d\.[a-z]{2,4}\b
+        | \b(part|file|item|row|record|batch|chunk|page|shard|image|order|document|doc)[_\#-]+\d"
     );
     let numbers: Vec<Vec<u64>> = streak.repeated().map(Reading::numbers).collect();
     let by_one = |column: usize| {

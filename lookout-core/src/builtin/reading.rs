@@ -57,7 +57,8 @@ impl<'a> Reading<'a> {
     /// The numbers in it, but for those of dates and times.
     pub fn numbers(&self) -> Vec<u64> {
         let timeless = rule!(
-            r"\d{4}[-/]\d\d[-/]\d\d | \d+:\d\d(:\d\d)?([.,]\d+)? | [.0-9]+_?(m?s|sec\w*)\b | \d+\.\d+ | \d{10,}"
+            r"\d{4}[-/]\d\d[-/]\d\d | \d+:\d\d(:\d\d)?([.,]\d+)? | [.0-9]+_?(m?s|sec\w*)\b
+            | \d+\.\d+ | \d{10,}"
         );
         let text = timeless.replace_all(&self.text, " ");
         text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
@@ -66,7 +67,8 @@ impl<'a> Reading<'a> {
     /// The name of what is missing. Two different missing things are two failures.
     pub fn missing(&self) -> Option<&str> {
         let name = rule!(
-            r"(?:named|module|package)_['\x22][^'\x22]+ | [\w/+-]+\.(?:h|hpp|pm)\b | [^_]+:_(?:command_)?not_found | --_[^_]+"
+            r"(?:named|module|package)_['\x22][^'\x22]+ | [\w/+-]+\.(?:h|hpp|pm)\b
+            | [^_]+:_(?:command_)?not_found | --_[^_]+"
         );
         self.cause.filter(|&cause| cause == Cause::Dependency)?;
         Some(name.find(&self.text)?.as_str())
@@ -91,8 +93,11 @@ fn kind(raw: &str, text: &str, cause: Option<Cause>) -> Kind {
     }
     // A count of zero says the opposite of its word. A flag or a file name says nothing, nor does
     // a bar's "completed 3/9", which advances while every item fails.
-    let meant = rule!(r"\b(0|no)_(\w+_)?(errors?|failures?|failed|passed|ok|written|succeeded|uploaded|sent|loaded|done)\b
-        | \w+[\x22']?_?[:=]_?(0|false|null)\b($|[^.]) | ^completed_[.0-9]+_?\w*/ | (^|_)-[-\w=]+ | [\w/-]+\.(c|h|o|js|ts|py|rs|go|rb|java)\b")
+    let meant = rule!(
+        r"\b(0|no)_(\w+_)?(errors?|failures?|failed|passed|ok|written|succeeded|uploaded|sent|loaded|done)\b
+        | \w+[\x22']?_?[:=]_?(0|false|null)\b($|[^.]) | ^completed_[.0-9]+_?\w*/
+        | (^|_)-[-\w=]+ | [\w/-]+\.(c|h|o|js|ts|py|rs|go|rb|java)\b"
+    )
     .replace_all(text, " ");
     if cause.is_some() || says_failure(&meant) {
         let tallies_successes = rule!(
@@ -109,11 +114,12 @@ fn kind(raw: &str, text: &str, cause: Option<Cause>) -> Kind {
 /// Marks that mean a pass even on a line that is full of errors.
 fn has_success_mark(raw: &str, text: &str) -> bool {
     let marked = rule!(
-        r"
-        [✓✔√✅] | \b(PASS|PASSED|XFAIL|XPASS)\b | \.\.\._*(ok|OK|Passed|passed|expected_failure)\b | ^\s*ok(\s|$) | \[_*OK_*\]
-        | \sok$ | (?i:\#_*todo)
+        r"[✓✔√✅] | \b(PASS|PASSED|XFAIL|XPASS)\b
+        | \.\.\._*(ok|OK|Passed|passed|expected_failure)\b | ^\s*ok(\s|$) | \[_*OK_*\] | \sok$
+        | (?i:\#_*todo)
         # Dots, alone or glued to the front of the next line.
-        | ^([^_]+\.py_)?[EFSsx]*\.[.EFSsx]*(_+\[_*\d+%\])?$ | ^\.+[^./_] | ^\.{1,2}_ | ^[.EFS]*\.[.EFS]*_+\d+_/_\d+"
+        | ^([^_]+\.py_)?[EFSsx]*\.[.EFSsx]*(_+\[_*\d+%\])?$ | ^\.+[^./_] | ^\.{1,2}_
+        | ^[.EFS]*\.[.EFS]*_+\d+_/_\d+"
     );
     marked.is_match(raw)
         || rule!(r"\b(failures?|failed):_0\b").is_match(text)
@@ -143,25 +149,35 @@ fn failed_tests(raw: &str) -> Option<Kind> {
 }
 
 fn says_failure(text: &str) -> bool {
-    rule!(r"
-        (error|exception)s?\b | \b(err|fail(s|ed|ure|ing)?|fatal|panic(ked)?|emerg|crit(ical)?|severe|traceback|abort(ed|ing)?
-        | denied | refused | rejected | forbidden | invalid | illegal | cannot | can't | couldn't | unable | missing | expired
-        | could_not | did_not | does_not | do_not | is_not | not_(a|found|permitted|allowed|supported|\w+ed) | no_such | unknown
-        | corrupt(ed)? | malformed | crash(ed|loopbackoff)? | killed | segmentation | exceeded | gave_up | giving_up | unhealthy
-        | exited_with | in_use | retrying | still_waiting | waiting_(for|on) | bad | broken | unsupported | too_(large|many|long))\b
-        | (http/[.0-9]+\x22?|status[\x22:=]*|code[\x22:=]*|->|http)_?[45]\d\d\b | ^[45]\d\d\b | _[45]0\d$
-        | fehler | fehlgeschlagen | verweigert | erreur | échec | échoué | impossible | refusé | \berro(re)?\b | fall[oó]\b | falh(a|ou)
-        | no_se_p | denegado | fallit | mislukt | błąd | ошибка | не_удалось | отказано | エラー | 失敗 | できません | 错误 | 失败 | 无法 | 오류 | 실패")
+    rule!(
+        r"(error|exception)s?\b | \b(err|fail(s|ed|ure|ing)?|fatal|panic(ked)?|emerg|crit(ical)?
+        |severe|traceback|abort(ed|ing)? | denied | refused | rejected | forbidden | invalid
+        | illegal | cannot | can't | couldn't | unable | missing | expired | could_not
+        | did_not | does_not | do_not | is_not | not_(a|found|permitted|allowed|supported
+        |\w+ed) | no_such | unknown | corrupt(ed)? | malformed | crash(ed|loopbackoff)?
+        | killed | segmentation | exceeded | gave_up | giving_up | unhealthy | exited_with
+        | in_use | retrying | still_waiting | waiting_(for|on) | bad | broken | unsupported
+        | too_(large|many|long))\b
+        | (http/[.0-9]+\x22?|status[\x22:=]*|code[\x22:=]*|->|http)_?[45]\d\d\b | ^[45]\d\d\b
+        | _[45]0\d$ | fehler | fehlgeschlagen | verweigert | erreur | échec | échoué
+        | impossible | refusé | \berro(re)?\b | fall[oó]\b | falh(a|ou) | no_se_p | denegado
+        | fallit | mislukt | błąd | ошибка | не_удалось | отказано | エラー | 失敗 | できません | 错误 | 失败
+        | 无法 | 오류 | 실패"
+    )
     .is_match(text)
 }
 
 fn says_success(text: &str) -> bool {
-    rule!(r"
-        \b(ok|okay|pass(ed|es)?|success(ful(ly)?)?|succeeded|done|finished|completed?|ready|healthy|recovered|up.to.date
-        | (up|down|re)?loaded | applied | wrote | written | created | saved | stored | sent | delivered | copied | pushed | pulled
-        | published | installed | built | compiled | generated | imported | exported | inserted | updated | deleted | removed
-        | migrated | synced | indexed | verified | accepted | accepting | converted | rendered | committed | fetched | acquired)\b
-        | (http/[.0-9]+\x22?|status[\x22:=]*|code[\x22:=]*|->|http)_?[23]\d\d\b | ^20\d(_|$) | _20[0-6]$ | \b100% | ^[0-9a-f]{32,}__
-        | erfolgreich | fertig | réussi | terminé | éxito | correcto | sucesso | успешно | готово | 成功 | 完了 | 完成 | 성공 | 완료")
+    rule!(
+        r"\b(ok|okay|pass(ed|es)?|success(ful(ly)?)?|succeeded|done|finished|completed?|ready
+        |healthy|recovered|up.to.date | (up|down|re)?loaded | applied | wrote | written
+        | created | saved | stored | sent | delivered | copied | pushed | pulled | published
+        | installed | built | compiled | generated | imported | exported | inserted | updated
+        | deleted | removed | migrated | synced | indexed | verified | accepted | accepting
+        | converted | rendered | committed | fetched | acquired)\b
+        | (http/[.0-9]+\x22?|status[\x22:=]*|code[\x22:=]*|->|http)_?[23]\d\d\b | ^20\d(_|$)
+        | _20[0-6]$ | \b100% | ^[0-9a-f]{32,}__ | erfolgreich | fertig | réussi | terminé
+        | éxito | correcto | sucesso | успешно | готово | 成功 | 完了 | 完成 | 성공 | 완료"
+    )
     .is_match(text)
 }

@@ -16,10 +16,11 @@ fn line_at(text: &str, at: usize) -> &str {
 /// The first line in which a compiler, a linter or a test runner reports a fault.
 pub(super) fn diagnostic(text: &str) -> Option<&str> {
     let sign = pattern!(
-        r"
-        \berror\ (ts|cs)\d+ | ^\s*error(\[\w+\])?: | :\d+(:\d+)?:?\s+(-\ )?(fatal\ )?error\b | ^\s+\d+:\d+\s+error\b | ^\S+\.go:\d+:\d+:\ 
-        | (?-i:^\s*(---\ )?FAIL(ED)?\b | \ FAILED\b | ^E\ \ \  | ^\w*(Error|Exception):\ | ^Traceback | BUILD\ FAIL) | ^not\ ok\  | panicked\ at
-        | \b[1-9]\d*\ (failed|failing|failures?|errors?)\b | ^\S*\ ?fail\ [1-9] | ^npm\ (error|err!) | elifecycle | \*\*\*\ \[.*\]\ error"
+        r"\berror\ (ts|cs)\d+ | ^\s*error(\[\w+\])?: | :\d+(:\d+)?:?\s+(-\ )?(fatal\ )?error\b
+        | ^\s+\d+:\d+\s+error\b | ^\S+\.go:\d+:\d+:\  | (?-i:^\s*(---\ )?FAIL(ED)?\b
+        | \ FAILED\b | ^E\ \ \  | ^\w*(Error|Exception):\ | ^Traceback | BUILD\ FAIL)
+        | ^not\ ok\  | panicked\ at | \b[1-9]\d*\ (failed|failing|failures?|errors?)\b
+        | ^\S*\ ?fail\ [1-9] | ^npm\ (error|err!) | elifecycle | \*\*\*\ \[.*\]\ error"
     );
     let is_fault = |line: &&str| {
         !pattern!(r"^\s*(ok\b|pass|\xE2\x9C[\x93\x94]) | \.\.\.\ ok$ | \#\ todo")
@@ -29,8 +30,12 @@ pub(super) fn diagnostic(text: &str) -> Option<&str> {
 }
 
 pub(super) fn reports_success(text: &str) -> bool {
-    pattern!(r"\b[1-9]\d*\ (passed|passing)\b | test\ result:\ ok | ^\S*\ ?fail\ 0$ | \b(0|no)\ (errors|failures|issues)\b | all\ (checks|tests)\ passed
-        | build\ success | compiled\ successfully | ^ok\s+\S+\s+([.\d]+s|\(cached\)) | ^\s*finished\ .*target | (?-i:^OK$)")
+    pattern!(
+        r"\b[1-9]\d*\ (passed|passing)\b | test\ result:\ ok | ^\S*\ ?fail\ 0$
+        | \b(0|no)\ (errors|failures|issues)\b | all\ (checks|tests)\ passed | build\ success
+        | compiled\ successfully | ^ok\s+\S+\s+([.\d]+s|\(cached\)) | ^\s*finished\ .*target
+        | (?-i:^OK$)"
+    )
     .is_match(text.as_bytes())
 }
 
@@ -101,7 +106,8 @@ pub(super) fn reason(project: &Project, text: &str) -> String {
     // A line picked from the middle is redacted with those before it, which may open a private key.
     let text = project.redactor.redact(text);
     let complaint = pattern!(
-        r"error | fatal | cannot | could\ not | no\ such | not\ found | denied | timed\ out | aborted | invalid | lookout\ "
+        r"error | fatal | cannot | could\ not | no\ such | not\ found | denied | timed\ out
+        | aborted | invalid | lookout\ "
     );
     let mut lines =
         text.lines().map(str::trim).filter(|line| !line.is_empty() && !is_trailer(line));
@@ -114,7 +120,8 @@ pub(super) fn reason(project: &Project, text: &str) -> String {
 /// A bare exit status says nothing, so the command is part of the failure then.
 pub(super) fn fingerprint(tool: &str, input: &str, reason: &str) -> String {
     let volatile = pattern!(
-        r"\b[.\d]+\ ?m?s\b | \b(0x)?[0-9a-f]{7,}\b | \d+:\d+(:\d+)? | \(\d+,\d+\) | :\d+\b | line\ \d+ | /tmp/\S+"
+        r"\b[.\d]+\ ?m?s\b | \b(0x)?[0-9a-f]{7,}\b | \d+:\d+(:\d+)? | \(\d+,\d+\) | :\d+\b
+        | line\ \d+ | /tmp/\S+"
     );
     let stable = volatile.replace_all(reason.as_bytes(), &b"#"[..]);
     short_hash(

@@ -25,20 +25,24 @@ pub(crate) fn split_skill(prompt: &str) -> (Option<&str>, &str) {
 }
 
 pub(crate) fn is_correction(prompt: &str) -> bool {
-    pattern!(r"
-        \A(no|nope|wrong|stop)\s*[,.!]\s*\S | \Awrong\b
+    pattern!(
+        r"\A(no|nope|wrong|stop)\s*[,.!]\s*\S | \Awrong\b
         | \b(that|this|it)\S{0,4}(\s+is)?\s+not\s+(what|it\b|right|correct|how|the\s+(right|one|file))
-        | \A(that|this)\S{0,4}(\s+is)?\s+(not|wrong)\b | \bnot\s+what\s+i\b | \bwrong\s+(file|place|folder|branch|function|one)
-        | \bi\s+(said|told\s+you|meant|asked\s+(you|for)|did\s?n\S{0,3}t\s+(ask|say|want|mean)|never\s+(asked|said)|(undid|reverted)\s+your)\b
-        | \byou\s+(misunderstood|misread|ignored|forgot|missed|broke|(messed|screwed)\b|should\s?n\S{0,3}t\s+have|were\s+supposed)
-        | \bwhy\s+(did|would)\s+you\b | \A(undo|revert)\s+(that|this|it|your)\b")
+        | \A(that|this)\S{0,4}(\s+is)?\s+(not|wrong)\b | \bnot\s+what\s+i\b
+        | \bwrong\s+(file|place|folder|branch|function|one) | \bi\s+(said|told\s+you|meant
+        |asked\s+(you|for)|did\s?n\S{0,3}t\s+(ask|say|want|mean)|never\s+(asked|said)|(undid
+        |reverted)\s+your)\b | \byou\s+(misunderstood|misread|ignored|forgot|missed|broke
+        |(messed|screwed)\b|should\s?n\S{0,3}t\s+have|were\s+supposed)
+        | \bwhy\s+(did|would)\s+you\b | \A(undo|revert)\s+(that|this|it|your)\b"
+    )
     .is_match(opening(prompt))
 }
 
 pub(crate) fn task_type(prompt: &str, timeline: &[Entry]) -> TaskType {
     let changed = timeline.iter().any(|entry| entry.mutation == Mutation::Certain);
     let asks = pattern!(
-        r"\A(\w+,\s+)?(what|why|how|where|which|does|did|do|is|are|explain|describe|review|summari[sz]e|read|show)\b | \?\s*\z"
+        r"\A(\w+,\s+)?(what|why|how|where|which|does|did|do|is|are|explain|describe|review
+        |summari[sz]e|read|show)\b | \?\s*\z"
     );
     if !changed && asks.is_match(opening(prompt)) {
         return TaskType::Question;
@@ -47,7 +51,8 @@ pub(crate) fn task_type(prompt: &str, timeline: &[Entry]) -> TaskType {
         (
             TaskType::BugFix,
             pattern!(
-                r"\b(fix\w*|bugs?|broken|crash\w*|errors?|fail(s|ing|ed)|regression|debug|(does\s?n\S{0,3}t|not)\s+work\w*)\b"
+                r"\b(fix\w*|bugs?|broken|crash\w*|errors?|fail(s|ing|ed)|regression|debug
+                |(does\s?n\S{0,3}t|not)\s+work\w*)\b"
             ),
         ),
         (TaskType::Docs, pattern!(r"\b(readme|changelog|docs?|document\w*|docstrings?)\b")),

@@ -2,6 +2,7 @@
 
 mod create;
 mod lesson;
+mod templates;
 mod usage;
 
 pub use create::SkillError;

@@ -1,12 +1,15 @@
 //! Runs and insights as text for a terminal, and as JSON.
 
-use std::io::{self, Write};
+mod json;
+
 use std::time::Duration;
 
-use serde_json::json;
 use text_core::clip_end;
 
-use crate::store::Record;
+#[cfg(feature = "dashboard")]
+pub(crate) use json::summary;
+pub use json::write_json;
+
 use crate::{Entry, History, Insights, Lesson, Mutation, Status, TaskRun, Totals};
 
 const EVIDENCE_SHOWN: usize = 3;
@@ -180,62 +183,6 @@ pub fn overview(history: &History) -> String {
     });
     section(&mut lines, "Skipped", skipped);
     printable(lines)
-}
-
-/// Writes one JSON object: `totals`, `insights`, `skipped`, and `runs` as in the store, each with its `position`.
-pub fn write_json(history: &History, out: &mut impl Write) -> io::Result<()> {
-    #[derive(serde::Serialize)]
-    struct Placed<'a> {
-        #[serde(flatten)]
-        record: Record<'a>,
-        position: Option<(usize, usize)>,
-    }
-    let mut head = summary(history).to_string();
-    head.pop();
-    write!(out, "{head},\"runs\":[")?;
-    for (at, run) in history.runs().enumerate() {
-        out.write_all(if at == 0 { b"" } else { b"," })?;
-        serde_json::to_writer(
-            &mut *out,
-            &Placed { record: run.into(), position: history.position(&run.id) },
-        )?;
-    }
-    writeln!(out, "]}}")
-}
-
-/// The object of [`write_json`] without its runs.
-pub(crate) fn summary(history: &History) -> serde_json::Value {
-    let insights = Insights::of(history.runs());
-    let (totals, skipped) = (&insights.totals, history.skipped());
-    let bottlenecks = insights.bottlenecks.iter().map(|it| {
-        json!({ "id": it.id, "title": it.title, "advice": it.advice, "standing": it.standing, "runs": it.runs.iter().map(|id| id.as_str()).collect::<Vec<_>>() })
-    });
-    let skills = insights.skills.iter().map(|it| {
-        json!({ "name": it.name, "version": it.version, "runs": it.runs.len(), "verified": it.verified, "checkpointsMet": it.checkpoints_met, "checkpoints": it.checkpoints })
-    });
-    json!({
-        "totals": {
-            "runs": totals.runs,
-            "toolCalls": totals.tool_calls,
-            "failedCalls": totals.failed_calls,
-            "unansweredCalls": totals.unanswered_calls,
-            "skippedLines": skipped.iter().map(|it| it.count).sum::<u64>(),
-            "costUsd": totals.usage.cost,
-            "sessions": insights.sessions,
-            "durationMs": crate::store::milliseconds(totals.duration),
-        },
-        "insights": {
-            "verifiableRuns": insights.verifiable.len(),
-            "verificationRate": insights.verification_rate(),
-            "correctionRate": insights.correction_rate(),
-            "outcomes": insights.outcomes.iter().map(|(it, runs)| (it.as_str(), runs.len())).collect::<serde_json::Value>(),
-            "categories": insights.categories.iter().map(|(it, runs)| (it.as_str(), runs.len())).collect::<serde_json::Value>(),
-            "tools": insights.tools.iter().map(|(name, (calls, _))| (name.as_str(), *calls)).collect::<serde_json::Value>(),
-            "bottlenecks": bottlenecks.collect::<Vec<_>>(),
-            "skills": skills.collect::<Vec<_>>(),
-        },
-        "skipped": skipped.iter().map(|it| json!({ "path": it.path.to_string_lossy(), "count": it.count, "lines": it.lines })).collect::<Vec<_>>(),
-    })
 }
 
 fn describe(entry: &Entry) -> String {
