@@ -12,10 +12,11 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut config = Config::default();
     config.purpose = Some("Run the tests".into());
 
-    let show = async |event| {
+    let show = |event| {
         if let Event::Output(_, bytes) = event {
             let _ = std::io::stdout().write_all(&bytes);
         }
+        async {}
     };
     match lookout_core::run(&Host::real(), &BuiltIn, &Command::shell(SUITE), &config, show).await? {
         Outcome::Stopped(notice) => println!("\n{notice}"),

@@ -13,15 +13,16 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     fs::write(&script, "echo hello\n")?;
 
     let disk = Disk::new(Project::open(&folder, &state)?, "example", Default::default());
-    let session = Session::new(Host::real(), disk, |event| {
+    let (session, driver) = Session::new(&Host::real(), disk, |event| {
         if let Event::Notice(_, text) = event {
             println!("To the user: {text}\n");
         }
     });
+    tokio::spawn(driver);
     // Left alone, this detects the checks of a Node, Cargo, Go or Python project.
     let mut config = Config::default();
     config.before_done = Some(vec![Check::new("runs", "sh greet.sh")]);
-    session.configure(config, None);
+    session.configure(config);
 
     session.prompt("Greet the world");
     for attempt in ["echo 'hello, world\n", "echo 'hello, world'\n"] {
@@ -42,5 +43,6 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     if let Some(report) = session.rewind(Rewind::newest()).await? {
         println!("{report}\nThe script is again: {}", fs::read_to_string(&script)?);
     }
+    session.shutdown();
     Ok(())
 }

@@ -19,6 +19,8 @@ pub enum Stdin {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Config {
+    /// Whether anything is judged: yes. Without it, only the timeout stops the command.
+    pub enabled: bool,
     /// What the run should achieve, and whether its failures are wanted.
     pub purpose: Option<String>,
     /// What the command's standard input is.
@@ -36,6 +38,7 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
+            enabled: true,
             purpose: None,
             stdin: Stdin::default(),
             rerun_hint: crate::tools::RERUN_HINT.to_owned(),

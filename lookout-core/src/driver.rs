@@ -47,13 +47,14 @@ enum Next {
 /// Runs `command` under supervision. Dropping the future ends the command and all that it started.
 ///
 /// No output is read while `on_event` is awaited, so a slow reader slows the command; the timeout
-/// still holds.
-pub async fn run(
+/// still holds. To collect output, change your state in the closure itself and give `async {}` back.
+// With `AsyncFnMut`, the compiler cannot prove the future `Send` for a closure that captures.
+pub async fn run<F: Future<Output = ()>>(
     host: &Host,
     judge: &dyn Judge,
     command: &Command,
     config: &Config,
-    mut on_event: impl AsyncFnMut(Event),
+    mut on_event: impl FnMut(Event) -> F,
 ) -> Result<Outcome, SpawnError> {
     let deadline = config.timeout.map_or(Time::NEVER, |timeout| host.now() + timeout);
     let mut child = host.spawn(command).await?;

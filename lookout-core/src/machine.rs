@@ -88,7 +88,7 @@ impl Lookout {
             started: now,
             interval,
             rerun_hint: config.rerun_hint.clone(),
-            due: now + interval,
+            due: if config.enabled { now + interval } else { Time::NEVER },
             checks: 0,
             pending: None,
             output_since_check: false,

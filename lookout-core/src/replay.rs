@@ -90,10 +90,11 @@ impl Recording {
         let sim = Sim::new();
         sim.on("", self.script);
         let mut replay = Replay::default();
-        let on_event = async |event| {
+        let on_event = |event| {
             if let Event::Report(Report::Suspect(notice)) = event {
                 replay.suspect.get_or_insert(notice);
             }
+            async {}
         };
         if let Ok(Outcome::Stopped(notice)) =
             sim.block_on(run(&sim.host(), &BuiltIn, &command, config, on_event))

@@ -49,7 +49,7 @@ pub fn extend(mut shell: ToolSpec) -> ToolSpec {
 pub struct Arguments {
     /// For [`Config::purpose`](crate::Config::purpose).
     pub purpose: Option<String>,
-    /// Whether to supervise the command.
+    /// For [`Config::enabled`](crate::Config::enabled).
     pub lookout: bool,
 }
 

@@ -74,10 +74,10 @@ pub enum Deed {
         call: String,
         reason: String,
     },
-    /// `passed` is true only for a full pass; `outcome` is the word that `deckwatch verify` uses.
+    /// `passed` is true only for a full pass; `status` is the word that `deckwatch verify` uses.
     Gate {
         passed: bool,
-        outcome: String,
+        status: String,
         detail: String,
     },
     Rewound {

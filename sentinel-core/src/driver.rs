@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use host_core::{Child, Command, Host, ProcessEvent, Time};
 
-use crate::{Check, Config, Gate, Log, RunId, Step, Verdict};
+use crate::{ActionId, Check, Config, Gate, Log, Outcome, Step};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Runs `checks` in the project at `root`, stopping at the first blocking failure.
 /// Dropping the future ends the running check and all that it started.
-pub async fn run(host: &Host, root: &Path, checks: Vec<Check>, config: &Config) -> Verdict {
+pub async fn run(host: &Host, root: &Path, checks: Vec<Check>, config: &Config) -> Outcome {
     drive(host, Gate::new(host.now(), checks, config), &root).await
 }
 
@@ -34,17 +34,17 @@ impl Surroundings for &Path {
 }
 
 struct Running {
-    id: RunId,
+    id: ActionId,
     child: Box<dyn Child>,
     log: Option<Box<dyn Log>>,
 }
 
-pub(crate) async fn drive(host: &Host, mut gate: Gate, around: &dyn Surroundings) -> Verdict {
+pub(crate) async fn drive(host: &Host, mut gate: Gate, around: &dyn Surroundings) -> Outcome {
     let mut running: Option<Running> = None;
     let mut next_progress = Time::ZERO;
     loop {
         match gate.step(host.now()) {
-            Step::Done(verdict) => return verdict,
+            Step::Done(outcome) => return outcome,
             Step::Run { id, name, command } => {
                 next_progress = host.now();
                 match start(host, command, around).await {

@@ -8,12 +8,12 @@ use text_core::Redactor;
 
 use crate::memory::common;
 use crate::{
-    Check, CheckResult, Config, Failure, Kind, Known, Pruned, Pruner, Status, Verdict, tools,
+    Check, CheckResult, CheckStatus, Config, Failure, Kind, Known, Outcome, Pruned, Pruner, tools,
 };
 
 /// Names one run of one check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct RunId(pub(crate) u64);
+pub struct ActionId(pub(crate) u64);
 
 /// What a [`Gate`] wants of its host.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,18 +23,18 @@ pub enum Step {
     /// [`Gate::output`] and its end to [`Gate::answer`].
     Run {
         /// Names this run in those calls.
-        id: RunId,
+        id: ActionId,
         /// The check's name.
         name: String,
         /// What to start.
         command: Command,
     },
     /// The time is up: end the command and all that it started, then answer.
-    Stop(RunId),
+    Stop(ActionId),
     /// Call again at this time, or after an input.
     Wait(Time),
     /// The gate has ended.
-    Done(Verdict),
+    Done(Outcome),
 }
 
 /// Runs checks in order until one fails. [`run`](crate::run) drives it.
@@ -52,7 +52,7 @@ pub struct Gate {
 
 #[derive(Debug)]
 struct Running {
-    id: RunId,
+    id: ActionId,
     check: Check,
     started: Time,
     timed_out: bool,
@@ -128,11 +128,11 @@ impl Gate {
                 None => return self.start(now, check),
             }
         }
-        Step::Done(Verdict::new(self.results.clone()))
+        Step::Done(Outcome::new(self.results.clone()))
     }
 
     /// Reads a command's output. Each whole line goes to `log`, without its secrets.
-    pub fn output(&mut self, _now: Time, id: RunId, bytes: &[u8], log: &mut dyn FnMut(&str)) {
+    pub fn output(&mut self, _now: Time, id: ActionId, bytes: &[u8], log: &mut dyn FnMut(&str)) {
         if let Some(running) = self.running.as_mut().filter(|running| running.id == id) {
             running.pruner.push_and_log(bytes, log);
         }
@@ -142,14 +142,14 @@ impl Gate {
     pub fn answer(
         &mut self,
         now: Time,
-        id: RunId,
+        id: ActionId,
         ending: Result<Exit, &dyn std::error::Error>,
         log: &mut dyn FnMut(&str),
     ) {
         let Some(running) = self.running.take_if(|running| running.id == id) else { return };
         let Running { check, started, timed_out, pruner, .. } = running;
         let failed =
-            |exit, pruned, advice| Status::Failed(Failure { exit, pruned, log: None, advice });
+            |exit, pruned, advice| CheckStatus::Failed(Failure { exit, pruned, log: None, advice });
         let status = match ending {
             // A command may well exit with 0 when told to stop.
             _ if timed_out => {
@@ -157,12 +157,12 @@ impl Gate {
                 let pruned = Pruned { kind: Kind::Timeout, failures: None, ..so_far };
                 failed(None, pruned, Some(tools::raise_timeout(&check, &self.config)))
             }
-            Ok(exit) if exit.success() => Status::Passed,
+            Ok(exit) if exit.success() => CheckStatus::Passed,
             Ok(exit) => {
                 let pruned = pruner.finish_and_log(&check.cmd, exit, log);
                 match &pruned.failures {
                     Some(failures) if self.is_known(&check, failures) => {
-                        Status::Known(failures.clone())
+                        CheckStatus::Known(failures.clone())
                     }
                     _ => failed(Some(exit), pruned, None),
                 }
@@ -182,7 +182,7 @@ impl Gate {
     /// The failure of the check that has just ended, to note where its log is.
     pub(crate) fn last_failure(&mut self) -> Option<&mut Failure> {
         match &mut self.results.last_mut()?.status {
-            Status::Failed(failure) => Some(failure),
+            CheckStatus::Failed(failure) => Some(failure),
             _ => None,
         }
     }
@@ -210,7 +210,7 @@ impl Gate {
 
         let pruner = Pruner::new(&self.config).favour(self.favoured.clone());
         let pruner = pruner.passing_over(self.known.of(&check.name).to_vec());
-        let (id, name) = (RunId(self.results.len() as u64), check.name.clone());
+        let (id, name) = (ActionId(self.results.len() as u64), check.name.clone());
         self.running = Some(Running { id, check, started: now, timed_out: false, pruner });
         Step::Run { id, name, command }
     }

@@ -4,8 +4,8 @@
 //!
 //! ```
 //! use std::collections::BTreeMap;
-//! use host_core::sim::{Script, Sim};
-//! use sentinel_core::{Config, Outcome};
+//! use sentinel_core::host_core::sim::{Script, Sim};
+//! use sentinel_core::{Config, Status};
 //!
 //! let files = BTreeMap::from([("package.json", r#"{"scripts": {"test": "node --test"}}"#)]);
 //! let checks = sentinel_core::detect(&files)?.before_done;
@@ -13,10 +13,10 @@
 //! let sim = Sim::new(); // `Host::real()` runs real processes
 //! sim.on("npm test", Script::new().stdout("ok 1 - adds\nnot ok 2 - rounds\n").exit(1));
 //! let (host, config) = (sim.host(), Config::default());
-//! let verdict = sim.block_on(sentinel_core::run(&host, "/app".as_ref(), checks, &config));
+//! let outcome = sim.block_on(sentinel_core::run(&host, "/app".as_ref(), checks, &config));
 //!
-//! assert_eq!(verdict.outcome, Outcome::Failed);
-//! assert!(verdict.to_string().contains("not ok 2 - rounds"));
+//! assert_eq!(outcome.status, Status::Failed);
+//! assert!(outcome.to_string().contains("not ok 2 - rounds"));
 //! # Ok::<(), sentinel_core::ConfigError>(())
 //! ```
 //!
@@ -35,13 +35,13 @@ mod driver;
 mod gate;
 mod graph;
 mod memory;
+mod outcome;
 #[cfg(all(feature = "disk", unix))]
 mod project;
 mod prune;
 mod repair;
 mod session;
 pub mod tools;
-mod verdict;
 mod workspace;
 
 pub use config::{Check, Config, ConfigError, Globs};
@@ -49,14 +49,15 @@ pub use detect::{Checks, Files, detect};
 #[cfg(all(feature = "disk", unix))]
 pub use disk::Disk;
 pub use driver::run;
-pub use gate::{Gate, RunId, Step};
-pub use host_core::{Command, Exit, Host, Time, ToolSpec, async_trait};
+pub use gate::{ActionId, Gate, Step};
+pub use host_core::{self, Command, Exit, Host, Time, async_trait};
 pub use memory::Known;
+pub use outcome::{CheckResult, CheckStatus, Failure, Outcome, Status};
 #[cfg(all(feature = "disk", unix))]
 pub use project::{DiskError, Project};
 pub use prune::{Failures, Fingerprint, Kind, Pruned, Pruner};
 pub use repair::{Decision, GiveUp, Repair, RepairStep};
+pub use serde_json;
 pub use session::{Event, Level, Message, Session, Stop, VerifyError, Writes};
 pub use text_core::Redactor;
-pub use verdict::{CheckResult, Failure, Outcome, Status, Verdict};
 pub use workspace::{Changed, Log, Moment, Scan, TreeId, Workspace};

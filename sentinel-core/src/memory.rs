@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckResult, Fingerprint, Status};
+use crate::{CheckResult, CheckStatus, Fingerprint};
 
 const VERSION: u32 = 1;
 const MAX_PRODUCTS: usize = 2000;
@@ -72,7 +72,7 @@ impl Known {
     /// Forgets the failures that `result` shows to be fixed.
     pub fn forget_fixed(&mut self, result: &CheckResult) {
         let name = &result.check.name;
-        if result.status == Status::Passed {
+        if result.status == CheckStatus::Passed {
             self.0.remove(name);
         } else if let Some(failures) = result.failures() {
             let remaining = common(self.of(name), &failures.fingerprints);

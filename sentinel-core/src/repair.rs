@@ -2,16 +2,16 @@
 
 use host_core::Time;
 
-use crate::{Changed, Config, Outcome, RunId, TreeId};
+use crate::{ActionId, Changed, Config, Status, TreeId};
 
 /// What a [`Repair`] wants of its host.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RepairStep {
-    /// Run the gate for these changes, and give its outcome to [`Repair::answer`].
+    /// Run the gate for these changes, and give its status to [`Repair::answer`].
     Verify {
         /// Names this run in the answer.
-        id: RunId,
+        id: ActionId,
         /// What has changed since the checks last passed.
         changed: Changed,
     },
@@ -30,7 +30,7 @@ pub enum Decision {
     /// The gate is owed, but the agent is waiting for something. Ask again when that ends.
     NotYet,
     /// The gate ran, and there is nothing that the agent should mend.
-    Finished(Outcome),
+    Finished(Status),
     /// The agent gets the failure and goes on.
     SendBack {
         /// From 1.
@@ -73,7 +73,7 @@ pub struct Repair {
 enum Phase {
     Working,
     Due,
-    Verifying(RunId),
+    Verifying(ActionId),
     Decided(Decision),
 }
 
@@ -134,26 +134,26 @@ impl Repair {
             Phase::Decided(decision) => RepairStep::Done(decision),
             Phase::Due => {
                 self.issued += 1;
-                self.phase = Phase::Verifying(RunId(self.issued));
-                RepairStep::Verify { id: RunId(self.issued), changed: self.unverified.clone() }
+                self.phase = Phase::Verifying(ActionId(self.issued));
+                RepairStep::Verify { id: ActionId(self.issued), changed: self.unverified.clone() }
             }
         }
     }
 
-    /// Gives the gate's outcome, and the tree that it judged, less the files that checks write.
+    /// Gives the gate's status, and the tree that it judged, less the files that checks write.
     /// If the gate is cancelled, give no answer: it stays owed.
-    pub fn answer(&mut self, _now: Time, id: RunId, outcome: Outcome, tree: Option<TreeId>) {
+    pub fn answer(&mut self, _now: Time, id: ActionId, status: Status, tree: Option<TreeId>) {
         if !matches!(self.phase, Phase::Verifying(pending) if pending == id) {
             return;
         }
-        let decision = match outcome {
-            Outcome::Failed => self.after_failure(tree),
-            _ => Decision::Finished(outcome),
+        let decision = match status {
+            Status::Failed => self.after_failure(tree),
+            _ => Decision::Finished(status),
         };
         self.clean = None;
         self.owed =
-            matches!(decision, Decision::SendBack { .. } | Decision::Finished(Outcome::Stale));
-        if matches!(outcome, Outcome::Passed | Outcome::KnownFailures) {
+            matches!(decision, Decision::SendBack { .. } | Decision::Finished(Status::Stale));
+        if matches!(status, Status::Passed | Status::KnownFailures) {
             self.verified();
         }
         self.phase = Phase::Decided(decision);

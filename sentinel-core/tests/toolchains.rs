@@ -30,27 +30,27 @@ impl Project {
     fn session(&self) -> Session<Disk> {
         let project =
             sentinel_core::Project::open(&self.root, self.top.path().join("state")).unwrap();
-        let session =
-            Session::new(Host::real(), Disk::new(project, "test", Default::default()), |_| {});
-        session.configure(Config::default(), None);
+        let (session, _) =
+            Session::new(&Host::real(), Disk::new(project, "test", Default::default()), |_| {});
+        session.configure(Config::default());
         session
     }
 
     /// `what` is "", "accept" or a check's name. Gives the text, which must have all of `facts`.
     #[track_caller]
-    fn verifies(&self, what: &str, outcome: &str, facts: &[&str]) -> String {
+    fn verifies(&self, what: &str, status: &str, facts: &[&str]) -> String {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let verdict = runtime.block_on(async {
+        let outcome = runtime.block_on(async {
             match what {
                 "" => self.session().verify(None).await,
                 "accept" => self.session().accept(None).await,
                 name => self.session().verify(Some(name)).await,
             }
         });
-        let verdict = verdict.unwrap();
-        let text = verdict.to_string();
-        assert_eq!(verdict.outcome.as_str(), outcome, "{text}");
-        assert!(verdict.caveats.is_empty(), "{text}");
+        let outcome = outcome.unwrap();
+        let text = outcome.to_string();
+        assert_eq!(outcome.status.as_str(), status, "{text}");
+        assert!(outcome.caveats.is_empty(), "{text}");
         facts.iter().for_each(|fact| assert!(text.contains(fact), "no {fact} in {text}"));
         text
     }
@@ -164,10 +164,10 @@ async fn node_workspace() {
     project.write("packages/core/index.js", "exports.rate = 3;");
     session.after_tool("1", true).await;
 
-    let verdict = session.stopped(false).await.verdict.unwrap();
-    let ran: Vec<_> = verdict.results.iter().map(|result| result.check.name.as_str()).collect();
+    let outcome = session.stopped(false).await.outcome.unwrap();
+    let ran: Vec<_> = outcome.results.iter().map(|result| result.check.name.as_str()).collect();
     assert_eq!(ran, ["test:core", "test:app"]);
-    assert!(verdict.to_string().contains("uses the rate"), "{verdict}");
+    assert!(outcome.to_string().contains("uses the rate"), "{outcome}");
 }
 
 #[test]

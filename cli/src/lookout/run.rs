@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use host_core::{Command, Host, Input, async_trait};
-use lookout_core::{Event, Judge, JudgeError, Outcome, Report, Review, Stdin, Verdict};
+use host_core::{Command, Host, Input};
+use lookout_core::{BuiltIn, Event, Outcome, Report, Stdin};
 use rustix::fs::{FileType, fstat};
-use tokio::sync::Notify;
+use tokio::sync::{Mutex, Notify};
 
 use super::passthrough::Passthrough;
 use crate::failure::{Failure, Result, status_of};
@@ -58,30 +58,37 @@ impl Arguments {
             }
             Err(reason) => {
                 output::warn(format!("the lookout is off: {reason}"));
-                &Unwatched
+                config.enabled = false;
+                &BuiltIn
             }
         };
 
         let mut command = Command::exec(&self.command[0], &self.command[1..]).input(Input::Inherit);
         command.merge_streams = outputs_are_one_file();
-        let mut passthrough = Passthrough::new();
+        let passthrough = Mutex::new(Passthrough::new());
         let reader_left = Notify::new();
-        let on_event = async |event| match event {
-            Event::Output(stream, bytes) => {
-                if passthrough.write(stream, bytes).await.is_err() {
-                    reader_left.notify_one();
+        let on_event = async |event| {
+            let mut passthrough = passthrough.lock().await;
+            match event {
+                Event::Output(stream, bytes) => {
+                    if passthrough.write(stream, bytes).await.is_err() {
+                        reader_left.notify_one();
+                    }
                 }
+                Event::Report(Report::Suspect(notice)) => passthrough.warn(notice).await,
+                Event::Report(Report::Degraded(error)) => {
+                    passthrough
+                        .warn(format!("a check failed, and the command goes on: {error}"))
+                        .await
+                }
+                _ => {}
             }
-            Event::Report(Report::Suspect(notice)) => passthrough.warn(notice).await,
-            Event::Report(Report::Degraded(error)) => {
-                passthrough.warn(format!("a check failed, and the command goes on: {error}")).await
-            }
-            _ => {}
         };
         let outcome = tokio::select! {
             outcome = lookout_core::run(host, judge, &command, &config, on_event) => outcome.map_err(Failure::not_started)?,
             () = reader_left.notified() => return Ok(BROKEN_PIPE.into()),
         };
+        let mut passthrough = passthrough.into_inner();
         let status = match outcome {
             Outcome::Exited(exit) => status_of(exit),
             Outcome::Stopped(notice) => {
@@ -113,18 +120,5 @@ fn outputs_are_one_file() -> bool {
     match (fstat(std::io::stdout()), fstat(std::io::stderr())) {
         (Ok(out), Ok(err)) => (out.st_dev, out.st_ino) == (err.st_dev, err.st_ino),
         _ => false,
-    }
-}
-
-struct Unwatched;
-
-#[async_trait]
-impl Judge for Unwatched {
-    fn name(&self) -> &str {
-        "off"
-    }
-
-    async fn judge(&self, _: &Review) -> std::result::Result<Verdict, JudgeError> {
-        Ok(Verdict::new(self.name(), 0.0, 1.0, None))
     }
 }

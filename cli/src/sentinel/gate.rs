@@ -6,7 +6,8 @@ use std::process::ExitCode;
 
 use pi_adapter::environment;
 use sentinel_core::{
-    Check, CheckResult, Config, Disk, Event, Exit, Kind, Outcome, Project, Pruner, Session, Status,
+    Check, CheckResult, CheckStatus, Config, Disk, Event, Exit, Kind, Project, Pruner, Session,
+    Status,
 };
 use serde_json::{Value, json};
 
@@ -54,39 +55,39 @@ pub fn checks(json: bool) -> Result {
 pub fn verify(step: Option<&str>, accept: bool, json: bool) -> Result {
     let project = super::project()?;
     let config = config(&project)?;
-    let verdict = block_on(Interrupt::Cancel, async |host| {
+    let outcome = block_on(Interrupt::Cancel, async |host| {
         let disk = Disk::new(project, "cli", super::store_config());
-        let session = Session::new(host.clone(), disk, show_progress);
-        session.configure(config, None);
+        let (session, _) = Session::new(host, disk, show_progress);
+        session.configure(config);
         Ok(if accept { session.accept(step).await } else { session.verify(step).await }?)
     })?;
-    let status = match verdict.outcome {
-        Outcome::Passed | Outcome::KnownFailures => 0,
-        Outcome::Failed => FAILED,
+    let code = match outcome.status {
+        Status::Passed | Status::KnownFailures => 0,
+        Status::Failed => FAILED,
         _ => NOT_VERIFIED,
     };
-    let stale = verdict.outcome == Outcome::Stale;
-    let outcome = if stale { Outcome::Environment } else { verdict.outcome };
+    let stale = outcome.status == Status::Stale;
+    let status = if stale { Status::Environment } else { outcome.status };
     if json {
         print_json(&json!({
-            "outcome": outcome.as_str(),
-            "step": verdict.blocking().map(|result| &result.check.name),
-            "text": verdict.to_string(),
-            "known": verdict.known(),
+            "outcome": status.as_str(),
+            "step": outcome.blocking().map(|result| &result.check.name),
+            "text": outcome.to_string(),
+            "known": outcome.known(),
             "stale": stale,
-            "steps": verdict.results.iter().map(describe_result).collect::<Value>(),
+            "steps": outcome.results.iter().map(describe_result).collect::<Value>(),
         }));
     } else {
-        print(&verdict);
+        print(&outcome);
     }
-    Ok(status.into())
+    Ok(code.into())
 }
 
 fn describe_result(result: &CheckResult) -> Value {
     let status = match &result.status {
-        Status::Passed => "passed",
-        Status::Known(_) => "known_failures",
-        Status::Failed(failure) if failure.pruned.kind == Kind::Code => "failed",
+        CheckStatus::Passed => "passed",
+        CheckStatus::Known(_) => "known_failures",
+        CheckStatus::Failed(failure) if failure.pruned.kind == Kind::Code => "failed",
         _ => "environment",
     };
     json!({

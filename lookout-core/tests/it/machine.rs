@@ -248,3 +248,12 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_lookout_that_is_off_never_checks() {
+    let mut config = Config::default();
+    config.enabled = false;
+    let mut lookout = Lookout::new(Time::ZERO, "make", &config);
+    lookout.output(Time::ZERO, Stream::Stdout, b"connection refused\n");
+    assert_eq!(lookout.step(at(3600.0)), Step::Wait(Time::NEVER));
+}

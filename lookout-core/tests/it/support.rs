@@ -59,10 +59,11 @@ pub fn play_with(
 ) -> Ran {
     sim.on(command, script);
     let mut reports = Vec::new();
-    let on_event = async |event| {
+    let on_event = |event| {
         if let Event::Report(report) = event {
             reports.push(report);
         }
+        async {}
     };
     let outcome =
         sim.block_on(run(&sim.host(), judge, &Command::shell(command), &config, on_event)).unwrap();

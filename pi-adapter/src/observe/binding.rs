@@ -194,7 +194,7 @@ impl Binding for Observe {
             Deed::Stopped { reason, .. } => (EngineEvent::Stopped, reason),
             Deed::HandedBack { reason, .. } => (EngineEvent::HandedBack, reason),
             Deed::Gate { passed: true, detail, .. } => (EngineEvent::GatePassed, detail),
-            Deed::Gate { outcome, detail, .. } if outcome == "failed" => {
+            Deed::Gate { status, detail, .. } if status == "failed" => {
                 (EngineEvent::GateFailed, detail)
             }
             Deed::Gate { detail, .. } => (EngineEvent::GateUnclear, detail),

@@ -7,10 +7,10 @@ use std::sync::{Arc, mpsc};
 use std::time::SystemTime;
 
 use futures_lite::future;
-use host_core::async_trait;
-use sentinel_core::tools::{self, RewindCall};
+use host_core::{Reply, async_trait};
+use sentinel_core::tools;
 use sentinel_core::{
-    Config, Decision, Disk, Outcome, Project, Session, Verdict, Writes, checkpoint,
+    Config, Decision, Disk, Outcome, Project, Session, Status, Writes, checkpoint,
 };
 use serde_json::{Value, json};
 use tokio::sync::Notify;
@@ -21,9 +21,6 @@ use crate::context::Context;
 use crate::protocol::{Action, Delivery, Description, Event, Level, Message, Reaction, ToolResult};
 
 pub(super) const NAME: &str = "sentinel";
-/// Our own tools, which write no file themselves, but for `process_start`.
-const QUIET_TOOLS: [&str; 6] =
-    ["sentinel_", "watch_", "monitor_", "process_list", "process_logs", "process_kill"];
 
 pub fn engine() -> Option<Engine> {
     let description = Description {
@@ -56,6 +53,7 @@ impl Binding for Off {
 pub(super) struct Sentinel {
     pub context: Rc<Context>,
     pub session: Session<Disk>,
+    driver: Cell<Option<future::Boxed<()>>>,
     /// The text of a JavaScript configuration, and what it exported.
     pub loaded: RefCell<Option<(String, Config)>>,
     /// Ends the gates that Escape cannot reach.
@@ -81,7 +79,7 @@ impl Sentinel {
         let (sender, events) = mpsc::channel();
         let has_events = Arc::new(Notify::new());
         let signal = has_events.clone();
-        let session = Session::new(context.host.clone(), disk, move |event| {
+        let (session, driver) = Session::new(&context.host, disk, move |event| {
             let _ = sender.send(event);
             signal.notify_one();
         });
@@ -89,6 +87,7 @@ impl Sentinel {
         Ok(Self {
             context,
             session,
+            driver: Cell::new(Some(Box::pin(driver))),
             loaded,
             cancel,
             busy,
@@ -143,10 +142,10 @@ impl Sentinel {
     }
 
     /// `whole` is false if only one check was asked for.
-    pub fn announce(&self, verdict: &Verdict, whole: bool) {
-        let passed = whole && verdict.outcome == Outcome::Passed;
-        let outcome = verdict.outcome.as_str().to_owned();
-        self.context.announce(&Deed::Gate { passed, outcome, detail: verdict.to_string() });
+    pub fn announce(&self, outcome: &Outcome, whole: bool) {
+        let passed = whole && outcome.status == Status::Passed;
+        let status = outcome.status.as_str().to_owned();
+        self.context.announce(&Deed::Gate { passed, status, detail: outcome.to_string() });
     }
 
     async fn begin(&self, prompt: &str) {
@@ -159,7 +158,7 @@ impl Sentinel {
     async fn gate(&self) -> Option<(Message, bool)> {
         let stop = self.session.stopped(self.context.is_waiting_since_prompt()).await;
         self.deferred.set(stop.decision == Decision::NotYet);
-        stop.verdict.iter().for_each(|verdict| self.announce(verdict, true));
+        stop.outcome.iter().for_each(|outcome| self.announce(outcome, true));
 
         let attempt =
             if let Decision::SendBack { attempt } = stop.decision { Some(attempt) } else { None };
@@ -269,21 +268,19 @@ impl Sentinel {
         if !self.begun.get() {
             self.begin("(after a restart)").await;
         }
-        if tool == tools::VERIFY {
-            let step = tools::parse_verify(args)?;
-            let verdict = self.session.verify(step.as_deref()).await?;
-            self.announce(&verdict, step.is_none());
-            let failed = verdict.blocking().map(|result| &result.check.name);
-            let details = json!({"passed": verdict.outcome == Outcome::Passed, "step": failed});
-            return Ok(ToolResult { text: verdict.to_string(), details, is_error: false });
-        }
-        let call = tools::parse_rewind(args)?;
-        let restores = call != RewindCall::List;
-        let text = self.session.rewind_tool(call, &self.running_processes()).await?;
-        if restores {
+        let Reply { text, details, .. } =
+            tools::call(&self.session, &self.running_processes(), tool, args).await?;
+        if let Some(status) = details["status"].as_str() {
+            let passed = details["passed"] == true && details["whole"] == true;
+            self.context.announce(&Deed::Gate {
+                passed,
+                status: status.into(),
+                detail: text.clone(),
+            });
+        } else if details["action"] == "restore" {
             self.context.announce(&Deed::Rewound { summary: text.clone() });
         }
-        Ok(ToolResult { text, details: Value::Null, is_error: false })
+        Ok(ToolResult { text, details, is_error: false })
     }
 }
 
@@ -300,7 +297,9 @@ impl Binding for Sentinel {
                 self.flush();
             }
         };
-        future::or(self.session.background(), future::or(events, self.run_deferred_gates())).await;
+        if let Some(driver) = self.driver.take() {
+            future::or(driver, future::or(events, self.run_deferred_gates())).await;
+        }
     }
 
     async fn event(&self, event: &Event) -> Reaction {
@@ -333,16 +332,13 @@ impl Binding for Sentinel {
     }
 }
 
-/// A tool that we do not know may write anything.
 fn writes(tool: &str, args: &Value) -> Option<Writes> {
-    match (tool, args["path"].as_str()) {
-        ("edit" | "write", Some(path)) => {
-            Some(as_pi_reads(path).map_or(Writes::Anything, Writes::File))
+    Writes::of(tool, args).map(|writes| match writes {
+        Writes::File(path) => {
+            as_pi_reads(&path.to_string_lossy()).map_or(Writes::Anything, Writes::File)
         }
-        ("read" | "grep" | "find" | "ls", _) => None,
-        _ if QUIET_TOOLS.iter().any(|prefix| tool.starts_with(prefix)) => None,
-        _ => Some(Writes::Anything),
-    }
+        other => other,
+    })
 }
 
 /// Pi drops a leading `@`, expands `~` and turns odd spaces into plain ones. `None` for a URL.

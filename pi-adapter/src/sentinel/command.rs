@@ -1,7 +1,7 @@
 //! The `/sentinel` command.
 
 use sentinel_core::checkpoint::{CheckpointId, Rewind};
-use sentinel_core::{Outcome, tools};
+use sentinel_core::{Status, tools};
 use serde_json::json;
 
 use super::binding::{NAME, Sentinel};
@@ -42,14 +42,14 @@ impl Sentinel {
         let run = async {
             if accept { self.session.accept(step).await } else { self.session.verify(step).await }
         };
-        let verdict = self.unless_cancelled(run).await.ok_or("the checks were cancelled")??;
-        self.announce(&verdict, step.is_none());
-        let level = match verdict.outcome {
-            Outcome::Passed | Outcome::KnownFailures if verdict.caveats.is_empty() => Level::Info,
-            Outcome::Failed => Level::Error,
+        let outcome = self.unless_cancelled(run).await.ok_or("the checks were cancelled")??;
+        self.announce(&outcome, step.is_none());
+        let level = match outcome.status {
+            Status::Passed | Status::KnownFailures if outcome.caveats.is_empty() => Level::Info,
+            Status::Failed => Level::Error,
             _ => Level::Warning,
         };
-        self.context.notify(level, format!("Sentinel: {verdict}"));
+        self.context.notify(level, format!("Sentinel: {outcome}"));
         Ok(())
     }
 

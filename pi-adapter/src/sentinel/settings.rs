@@ -33,7 +33,10 @@ impl Sentinel {
             Err(refusal) => (Config::default(), Some(refusal)),
         };
         config.redactor = self.context.redactor.clone();
-        self.session.configure(config, refusal);
+        match refusal {
+            None => self.session.configure(config),
+            Some(why) => self.session.refuse(config, why),
+        }
     }
 
     async fn load(&self) -> Result<Config, ConfigError> {

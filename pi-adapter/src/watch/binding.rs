@@ -232,12 +232,7 @@ impl Binding for Watches {
     }
 
     fn running(&self) -> Vec<String> {
-        let processes = self.session.processes();
-        processes
-            .iter()
-            .filter(|process| process.ended.is_none())
-            .map(ToString::to_string)
-            .collect()
+        tools::running(&self.session)
     }
 
     async fn shutdown(&self) {

@@ -9,7 +9,7 @@ use futures_lite::future;
 use super::verify::Around;
 use super::{Message, Session, State};
 use crate::driver::drive;
-use crate::{Changed, Check, Failures, Gate, Kind, Verdict, Workspace, tools};
+use crate::{Changed, Check, Failures, Gate, Kind, Outcome, Workspace, tools};
 
 /// How long an edit's result waits for the checks.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -96,18 +96,18 @@ impl<W: Workspace> Session<W> {
         let known = self.state().memory.known.clone();
         let gate = Gate::new(self.host.now(), checks, &config).known(known);
         let gate = gate.favouring(edited.iter().map(|it| it.display().to_string()).collect());
-        let verdict = drive(&self.host, gate, &Around { session: self, shown: false }).await;
+        let outcome = drive(&self.host, gate, &Around { session: self, shown: false }).await;
 
         let turn = self.scan_turn().await;
         if !self.state().spans.is_open() {
             self.scan_after_checks(&turn).await;
         }
-        self.offer(&verdict);
+        self.offer(&outcome);
     }
 
-    fn offer(&self, verdict: &Verdict) {
+    fn offer(&self, outcome: &Outcome) {
         let mut newest = None;
-        for result in &verdict.results {
+        for result in &outcome.results {
             let name = result.check.name.clone();
             let Some(failure) = result.failure() else { continue };
             if failure.pruned.kind != Kind::Code {

@@ -6,10 +6,10 @@ mod rewind;
 mod spans;
 mod stop;
 mod verify;
+mod writes;
 
 use std::collections::HashSet;
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -18,6 +18,7 @@ use host_core::Host;
 
 pub use stop::Stop;
 pub use verify::VerifyError;
+pub use writes::Writes;
 
 use crate::memory::Memory;
 use crate::{Check, CheckResult, Checks, Config, ConfigError, Moment, Repair, TreeId, Workspace};
@@ -25,16 +26,6 @@ use crate::{config, graph, tools};
 
 /// How many warnings are remembered, so as to give each only once.
 const MAX_TOLD: usize = 200;
-
-/// What a tool call may write.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Writes {
-    /// One file, absolute or relative to the project, as an edit tool does.
-    File(PathBuf),
-    /// Any file, as a shell does.
-    Anything,
-}
 
 /// Something for the harness to show or do.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,29 +71,29 @@ pub struct Message {
     pub check: Option<String>,
 }
 
-/// Supervises one agent in one project.
+/// Supervises one agent in one project. Clones share it.
 ///
 /// | When | Call |
 /// |---|---|
-/// | for the session's whole life, on a task of its own | [`background`](Self::background) |
 /// | the user sends a prompt | [`configure`](Self::configure), [`prompt`](Self::prompt), [`guidance`](Self::guidance) |
 /// | a tool that may write is about to run | [`before_tool`](Self::before_tool) |
 /// | any tool has ended | [`after_tool`](Self::after_tool) |
 /// | the agent ends its turn | [`stopped`](Self::stopped) |
 /// | it is not going on, or was aborted | [`settled`](Self::settled) |
+/// | the conversation ends | [`shutdown`](Self::shutdown) |
 ///
 /// Calls may overlap. Dropping a future stops its work, and a gate that was owed stays owed.
 pub struct Session<W> {
     host: Host,
-    workspace: W,
-    listener: Box<dyn Fn(Event) + Send + Sync>,
-    state: Mutex<State>,
+    workspace: Arc<W>,
+    listener: Arc<dyn Fn(Event) + Send + Sync>,
+    state: Arc<Mutex<State>>,
     /// Signalled after each change to the state that someone may be waiting for.
-    wake: event_listener::Event,
+    wake: Arc<event_listener::Event>,
     /// Held from a decision to scan until its result has been taken in.
-    scanning: async_lock::Mutex<()>,
+    scanning: Arc<async_lock::Mutex<()>>,
     /// Held by the gate, whose checks must not run beside one another or beside a hint's.
-    checking: async_lock::Mutex<()>,
+    checking: Arc<async_lock::Mutex<()>>,
 }
 
 struct State {
@@ -125,12 +116,23 @@ struct State {
     /// The tree that the standing vouches for, if it is a green one.
     vouched: Option<TreeId>,
     told: HashSet<String>,
+    closed: bool,
 }
 
 impl<W: Workspace> Session<W> {
-    /// A session that gives its events to `listener`, which must not block. It has no checks until
-    /// [`configure`](Self::configure) is called.
-    pub fn new(host: Host, workspace: W, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+    /// A session that gives its events to `listener`, which must not block, and the future that
+    /// takes each run's first snapshot and runs the checks that follow edits. Spawn that or poll it
+    /// beside your own: it ends after [`shutdown`](Self::shutdown).
+    ///
+    /// There are no checks until [`configure`](Self::configure) is called.
+    pub fn new<L>(
+        host: &Host,
+        workspace: W,
+        listener: L,
+    ) -> (Self, impl Future<Output = ()> + Send + use<W, L>)
+    where
+        L: Fn(Event) + Send + Sync + 'static,
+    {
         let config = Arc::new(Config::default());
         let state = State {
             repair: Repair::new(host.now(), &config),
@@ -146,16 +148,18 @@ impl<W: Workspace> Session<W> {
             standing: tools::NOT_RUN.to_owned(),
             vouched: None,
             told: HashSet::new(),
+            closed: false,
         };
-        Self {
-            host,
-            workspace,
-            listener: Box::new(listener),
-            state: Mutex::new(state),
-            wake: event_listener::Event::new(),
-            scanning: async_lock::Mutex::new(()),
-            checking: async_lock::Mutex::new(()),
-        }
+        let session = Self {
+            host: host.clone(),
+            workspace: Arc::new(workspace),
+            listener: Arc::new(listener),
+            state: Arc::new(Mutex::new(state)),
+            wake: Arc::default(),
+            scanning: Arc::default(),
+            checking: Arc::default(),
+        };
+        (session.clone(), session.drive())
     }
 
     /// The project.
@@ -163,11 +167,20 @@ impl<W: Workspace> Session<W> {
         &self.workspace
     }
 
-    /// Sets the configuration and finds the checks. Given `refusal`, no check runs and the user is
-    /// told why, while checkpoints go on.
-    pub fn configure(&self, config: Config, refusal: Option<ConfigError>) {
+    /// Sets the configuration and finds the checks.
+    pub fn configure(&self, config: Config) {
+        self.apply(config, None);
+    }
+
+    /// In place of [`configure`](Self::configure), when the project's own configuration cannot be
+    /// used: no check runs and the user is told `why`, while checkpoints go on under `config`.
+    pub fn refuse(&self, config: Config, why: ConfigError) {
+        self.apply(config, Some(why));
+    }
+
+    fn apply(&self, config: Config, refusal: Option<ConfigError>) {
         let refused = refusal.is_some();
-        let checks = refusal.map_or_else(|| config.checks(&self.workspace), Err);
+        let checks = refusal.map_or_else(|| config.checks(self.workspace()), Err);
         let config_texts = config::FILES.map(|file| self.workspace.read(file));
         let mut state = self.state();
         // An abort must not let a weakened check slip in unremarked with the next prompt.
@@ -232,15 +245,21 @@ impl<W: Workspace> Session<W> {
         self.state().repair.is_owed()
     }
 
-    /// Takes each run's first snapshot and runs the checks that follow edits. It never ends.
-    pub async fn background(&self) {
+    /// Ends the driver, and any check that follows an edit. Await [`settled`](Self::settled) first.
+    pub fn shutdown(&self) {
+        self.state().closed = true;
+        self.wake.notify(usize::MAX);
+    }
+
+    async fn drive(self) {
         let snapshots = async {
             loop {
                 self.wait_until(|state| state.beginning.is_some()).await;
                 drop(self.scan_turn().await);
             }
         };
-        future::or(snapshots, self.run_hints()).await;
+        let closed = self.wait_until(|state| state.closed);
+        future::or(closed, future::or(snapshots, self.run_hints())).await;
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -303,6 +322,20 @@ impl<W: Workspace> Session<W> {
     fn tree(&self) -> Option<TreeId> {
         let config = self.config();
         self.workspace.tree(&|path| !config.exclude.matches(path))
+    }
+}
+
+impl<W> Clone for Session<W> {
+    fn clone(&self) -> Self {
+        Self {
+            host: self.host.clone(),
+            workspace: self.workspace.clone(),
+            listener: self.listener.clone(),
+            state: self.state.clone(),
+            wake: self.wake.clone(),
+            scanning: self.scanning.clone(),
+            checking: self.checking.clone(),
+        }
     }
 }
 

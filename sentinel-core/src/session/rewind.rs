@@ -30,7 +30,7 @@ impl Session<Disk> {
 
     /// Answers the agent's `sentinel_rewind`, which cannot force and sees only this session's
     /// checkpoints. `running` names the background processes that could write again.
-    pub async fn rewind_tool(
+    pub(crate) async fn rewind_tool(
         &self,
         call: RewindCall,
         running: &[String],

@@ -2,7 +2,7 @@
 
 use super::verify::Purpose;
 use super::{Level, Message, Session};
-use crate::{Changed, Decision, Moment, Outcome, RepairStep, Verdict, Workspace, graph, tools};
+use crate::{Changed, Decision, Moment, Outcome, RepairStep, Status, Workspace, graph, tools};
 
 /// The result of [`Session::stopped`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -11,7 +11,7 @@ pub struct Stop {
     /// On [`Decision::SendBack`], let the agent go on with `message`.
     pub decision: Decision,
     /// What the gate found, if it ran.
-    pub verdict: Option<Verdict>,
+    pub outcome: Option<Outcome>,
     /// For the agent: the failure to mend or, if it is not sent back, a note for its next turn.
     pub message: Option<Message>,
 }
@@ -22,7 +22,7 @@ impl<W: Workspace> Session<W> {
     /// `waiting` says that a watch or a monitor which the agent started since the prompt will wake
     /// it. The gate then waits: call this again when the last of them ends, however it ends.
     pub async fn stopped(&self, waiting: bool) -> Stop {
-        let (mut verdict, mut changes) = (None, Changed::default());
+        let (mut outcome, mut changes) = (None, Changed::default());
         let turn = self.scan_turn().await;
         self.close_span(&turn).await;
         if self.is_owed() {
@@ -45,16 +45,16 @@ impl<W: Workspace> Session<W> {
                     let is_work =
                         |path: &_| !config.exclude.matches(path) && !memory.is_product(path);
                     let work = self.workspace.tree(&is_work);
-                    self.state().repair.answer(self.host.now(), id, found.outcome, work);
-                    (verdict, changes) = (Some(found), changed);
+                    self.state().repair.answer(self.host.now(), id, found.status, work);
+                    (outcome, changes) = (Some(found), changed);
                 }
             }
         };
         if was_owed && decision == Decision::Unchanged {
             self.set_standing(tools::NOT_RUN.to_owned());
         }
-        let message = verdict.as_ref().and_then(|verdict| self.report(decision, verdict, &changes));
-        Stop { decision, verdict, message }
+        let message = outcome.as_ref().and_then(|outcome| self.report(decision, outcome, &changes));
+        Stop { decision, outcome, message }
     }
 
     /// Takes back a [`Decision::SendBack`] whose message never reached the agent, as when a wake-up
@@ -75,47 +75,47 @@ impl<W: Workspace> Session<W> {
         }
     }
 
-    async fn gate(&self, changed: &Changed) -> Verdict {
+    async fn gate(&self, changed: &Changed) -> Outcome {
         let judged = async {
             let (mut checks, caveats) = self.gate_checks()?;
             checks.retain(|check| changed.concerns(check));
-            let mut verdict = self.judge(checks, changed, Purpose::Stop).await?;
-            verdict.caveats.extend(caveats);
-            Ok::<_, super::VerifyError>(verdict)
+            let mut outcome = self.judge(checks, changed, Purpose::Stop).await?;
+            outcome.caveats.extend(caveats);
+            Ok::<_, super::VerifyError>(outcome)
         };
         judged.await.unwrap_or_else(|error| {
             let caveat = self.config().redactor.redact(&error.to_string()).into_owned();
-            Verdict { caveats: vec![caveat], ..Verdict::new(Vec::new()) }
+            Outcome { caveats: vec![caveat], ..Outcome::new(Vec::new()) }
         })
     }
 
-    fn report(&self, decision: Decision, verdict: &Verdict, changed: &Changed) -> Option<Message> {
+    fn report(&self, decision: Decision, outcome: &Outcome, changed: &Changed) -> Option<Message> {
         let config = self.config();
-        let check = verdict.blocking().map(|result| result.check.name.clone());
+        let check = outcome.blocking().map(|result| result.check.name.clone());
         let text = match decision {
             Decision::SendBack { attempt } => {
-                self.set_standing(tools::repairing(verdict, attempt, &config));
-                verdict.caveats.iter().for_each(|caveat| self.warn_once(caveat.clone()));
+                self.set_standing(tools::repairing(outcome, attempt, &config));
+                outcome.caveats.iter().for_each(|caveat| self.warn_once(caveat.clone()));
                 let graph = config.mindplace.then(|| self.workspace.read(graph::FILE)).flatten();
                 let dependents = graph.map(|json| graph::dependents(&json, changed.paths()));
-                tools::send_back(verdict, attempt, &config, &dependents.unwrap_or_default())
+                tools::send_back(outcome, attempt, &config, &dependents.unwrap_or_default())
             }
             Decision::GaveUp(why) => {
-                self.set_standing(tools::gave_up_standing(verdict));
-                self.tell(Level::Error, tools::gave_up_notice(verdict, why, &config));
-                tools::gave_up_note(verdict, why, &config)
+                self.set_standing(tools::gave_up_standing(outcome));
+                self.tell(Level::Error, tools::gave_up_notice(outcome, why, &config));
+                tools::gave_up_note(outcome, why, &config)
             }
-            Decision::Finished(outcome) => {
-                self.conclude(verdict);
-                let flawless = verdict.caveats.is_empty()
-                    && verdict.results.iter().all(|it| it.failure().is_none());
-                match outcome {
+            Decision::Finished(status) => {
+                self.conclude(outcome);
+                let flawless = outcome.caveats.is_empty()
+                    && outcome.results.iter().all(|it| it.failure().is_none());
+                match status {
                     // The standing says so, and a project without checks is not nagged.
-                    Outcome::NoChecks if flawless => {}
-                    Outcome::Passed | Outcome::KnownFailures if flawless => {
-                        self.tell(Level::Info, verdict.to_string());
+                    Status::NoChecks if flawless => {}
+                    Status::Passed | Status::KnownFailures if flawless => {
+                        self.tell(Level::Info, outcome.to_string());
                     }
-                    _ => self.tell(Level::Warning, verdict.to_string()),
+                    _ => self.tell(Level::Warning, outcome.to_string()),
                 }
                 return None;
             }

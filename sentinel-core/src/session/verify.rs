@@ -9,7 +9,7 @@ use super::{Event, Level, Session};
 use crate::driver::{Surroundings, drive};
 use crate::workspace::{inside, outside};
 use crate::{
-    Changed, Check, CheckResult, ConfigError, Gate, Kind, Log, Outcome, Verdict, Workspace,
+    Changed, Check, CheckResult, ConfigError, Gate, Kind, Log, Outcome, Status, Workspace,
 };
 use crate::{config, tools};
 
@@ -79,13 +79,13 @@ impl<W: Workspace> Drop for Progress<'_, W> {
 
 impl<W: Workspace> Session<W> {
     /// Runs the gate's checks now, or the one called `name`, whichever files have changed.
-    pub async fn verify(&self, name: Option<&str>) -> Result<Verdict, VerifyError> {
+    pub async fn verify(&self, name: Option<&str>) -> Result<Outcome, VerifyError> {
         self.on_request(name, Purpose::Request).await
     }
 
     /// Like [`verify`](Self::verify), and records the failures as known. Offer this to the user,
     /// never to the agent.
-    pub async fn accept(&self, name: Option<&str>) -> Result<Verdict, VerifyError> {
+    pub async fn accept(&self, name: Option<&str>) -> Result<Outcome, VerifyError> {
         self.on_request(name, Purpose::Accept).await
     }
 
@@ -93,7 +93,7 @@ impl<W: Workspace> Session<W> {
         &self,
         name: Option<&str>,
         purpose: Purpose,
-    ) -> Result<Verdict, VerifyError> {
+    ) -> Result<Outcome, VerifyError> {
         let (mut checks, caveats) = self.gate_checks()?;
         if let Some(name) = name {
             checks.extend(self.state().checks.iter().flat_map(|it| it.after_edit.clone()));
@@ -107,16 +107,16 @@ impl<W: Workspace> Session<W> {
             // Asked for by name, a check that only warns must not be called a pass when it fails.
             checks = vec![Check { warn_only: false, ..check }];
         }
-        let mut verdict = self.judge(checks, &Changed::Unknown, purpose).await?;
-        verdict.caveats.extend(caveats);
+        let mut outcome = self.judge(checks, &Changed::Unknown, purpose).await?;
+        outcome.caveats.extend(caveats);
         if name.is_none() {
-            self.conclude(&verdict);
+            self.conclude(&outcome);
             // With a caveat the gate stays owed, so that the user is sure to hear of it.
-            if verdict.is_green() && verdict.caveats.is_empty() {
+            if outcome.is_green() && outcome.caveats.is_empty() {
                 self.state().repair.verified();
             }
         }
-        Ok(verdict)
+        Ok(outcome)
     }
 
     /// The gate's checks as of the prompt, with any that have appeared since, and a caveat for
@@ -126,14 +126,14 @@ impl<W: Workspace> Session<W> {
         let mut checks = match &state.checks {
             Err(error) if state.refused => return Err(error.clone()),
             // The run may have mended the manifest.
-            Err(_) => return Ok((state.config.checks(&self.workspace)?.before_done, Vec::new())),
+            Err(_) => return Ok((state.config.checks(self.workspace())?.before_done, Vec::new())),
             Ok(checks) => checks.before_done.clone(),
         };
         let (old_checks, old_texts) = &state.before_changes;
         let files = config::FILES.iter().zip(old_texts);
         let edited = files.filter(|(file, text)| self.workspace.read(file) != **text);
         let mut caveats: Vec<_> = edited.map(|(file, _)| tools::config_changed(file)).collect();
-        match state.config.checks(&self.workspace) {
+        match state.config.checks(self.workspace()) {
             Ok(present) => {
                 for old in old_checks {
                     let new = present.before_done.iter().find(|it| it.name == old.name);
@@ -157,9 +157,9 @@ impl<W: Workspace> Session<W> {
         checks: Vec<Check>,
         changed: &Changed,
         purpose: Purpose,
-    ) -> Result<Verdict, VerifyError> {
+    ) -> Result<Outcome, VerifyError> {
         if checks.is_empty() {
-            return Ok(Verdict::new(Vec::new()));
+            return Ok(Outcome::new(Vec::new()));
         }
         self.state().hints.reset();
         self.wake.notify(usize::MAX);
@@ -169,7 +169,7 @@ impl<W: Workspace> Session<W> {
         self.recall();
         let remembered = self.state().memory.clone();
 
-        let (mut verdict, mut suspects) = self.attempt(&checks, changed, purpose).await;
+        let (mut outcome, mut suspects) = self.attempt(&checks, changed, purpose).await;
         if !suspects.is_empty() {
             let caveat = tools::ran_again(&suspects);
             self.tell(Level::Info, caveat.clone());
@@ -177,23 +177,23 @@ impl<W: Workspace> Session<W> {
             let memory = &mut self.state().memory;
             suspects.intersection(&repeated).for_each(|path| memory.learn_product(path));
             repeated.retain(|path| !memory.is_product(path));
-            (verdict, suspects) = (again, repeated);
-            verdict.caveats.push(if suspects.is_empty() {
+            (outcome, suspects) = (again, repeated);
+            outcome.caveats.push(if suspects.is_empty() {
                 caveat
             } else {
                 tools::stale(&suspects)
             });
         }
         if suspects.is_empty() {
-            self.take_in(&verdict.results, purpose);
+            self.take_in(&outcome.results, purpose);
         } else {
-            verdict.outcome = Outcome::Stale;
+            outcome.status = Status::Stale;
         }
 
         let memory = self.state().memory.clone();
         match (memory != remembered).then(|| self.workspace.remember(&memory.encode())) {
             Some(Err(error)) if purpose == Purpose::Accept => Err(VerifyError::Remember(error)),
-            _ => Ok(verdict),
+            _ => Ok(outcome),
         }
     }
 
@@ -210,13 +210,13 @@ impl<W: Workspace> Session<W> {
         }
     }
 
-    /// Gives the verdict, and the files that changed meanwhile and are not known to be its products.
+    /// Gives the outcome, and the files that changed meanwhile and are not known to be its products.
     async fn attempt(
         &self,
         checks: &[Check],
         changed: &Changed,
         purpose: Purpose,
-    ) -> (Verdict, BTreeSet<PathBuf>) {
+    ) -> (Outcome, BTreeSet<PathBuf>) {
         self.catch_up(&self.scan_turn().await).await;
         let (config, tree) = (self.config(), self.tree());
         let gate = {
@@ -229,7 +229,7 @@ impl<W: Workspace> Session<W> {
                 .reusing(reusable.map(|(_, results)| results).unwrap_or_default())
                 .favouring(changed.paths().iter().map(|it| it.display().to_string()).collect())
         };
-        let verdict = drive(&self.host, gate, &Around { session: self, shown: true }).await;
+        let outcome = drive(&self.host, gate, &Around { session: self, shown: true }).await;
 
         let scan = self.scan_after_checks(&self.scan_turn().await).await;
         let mut state = self.state();
@@ -239,7 +239,7 @@ impl<W: Workspace> Session<W> {
         if !suspects.is_empty() {
             state.reusable = None;
         }
-        (verdict, suspects)
+        (outcome, suspects)
     }
 
     /// Draws the consequences of results that hold for the present tree.
@@ -264,10 +264,10 @@ impl<W: Workspace> Session<W> {
         }
     }
 
-    /// Makes the verdict of a whole gate the session's standing.
-    pub(super) fn conclude(&self, verdict: &Verdict) {
-        self.set_standing(tools::standing(verdict));
-        if verdict.is_green() {
+    /// Makes the outcome of a whole gate the session's standing.
+    pub(super) fn conclude(&self, outcome: &Outcome) {
+        self.set_standing(tools::standing(outcome));
+        if outcome.is_green() {
             let tree = self.tree();
             self.state().vouched = tree;
             // A fast check that is not part of the gate has been overtaken by it.

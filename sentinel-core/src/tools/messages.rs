@@ -1,4 +1,4 @@
-//! The texts about a verdict.
+//! The texts about an outcome.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -9,7 +9,7 @@ use text_core::clip_middle;
 use super::some_of;
 use super::status::duration;
 use crate::config::TOML_FILE;
-use crate::{Check, CheckResult, Config, ConfigError, GiveUp, Kind, Outcome, Status, Verdict};
+use crate::{Check, CheckResult, CheckStatus, Config, ConfigError, GiveUp, Kind, Outcome, Status};
 
 const COMMAND_CHARS: usize = 200;
 
@@ -24,9 +24,9 @@ pub fn superseded(check: &str) -> String {
 /// What became of a check, as the rest of a sentence that starts with its name.
 fn ending(result: &CheckResult) -> String {
     match &result.status {
-        Status::Passed => "passed".to_owned(),
-        Status::Known(failures) => format!("has no new failures; {} known", failures.count),
-        Status::Failed(failure) => match failure.pruned.kind {
+        CheckStatus::Passed => "passed".to_owned(),
+        CheckStatus::Known(failures) => format!("has no new failures; {} known", failures.count),
+        CheckStatus::Failed(failure) => match failure.pruned.kind {
             Kind::Code => "failed".to_owned(),
             Kind::Timeout => format!("timed out after {}", duration(result.elapsed)),
             Kind::MissingCommand => "could not run: a command is missing".to_owned(),
@@ -56,20 +56,20 @@ fn details(result: &CheckResult) -> String {
     lines.join("\n")
 }
 
-impl fmt::Display for Verdict {
+impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let passed = || {
             some_of(
                 self.results
                     .iter()
-                    .filter(|it| it.status == Status::Passed)
+                    .filter(|it| it.status == CheckStatus::Passed)
                     .map(|it| &it.check.name),
             )
         };
-        match (self.outcome, self.blocking()) {
-            (Outcome::Stale, _) => write!(f, "Not verified: the result is stale.")?,
-            (Outcome::NoChecks, _) => write!(f, "Not verified: no checks apply.")?,
-            (Outcome::Failed, Some(result)) => {
+        match (self.status, self.blocking()) {
+            (Status::Stale, _) => write!(f, "Not verified: the result is stale.")?,
+            (Status::NoChecks, _) => write!(f, "Not verified: no checks apply.")?,
+            (Status::Failed, Some(result)) => {
                 write!(f, "`{}` {}.\n{}", result.check.name, ending(result), details(result))?;
             }
             (_, Some(result)) => {
@@ -81,16 +81,16 @@ impl fmt::Display for Verdict {
                     details(result)
                 )?;
             }
-            (Outcome::KnownFailures, _) => {
+            (Status::KnownFailures, _) => {
                 write!(f, "Checked: no new failures; {} known.", self.known())?
             }
-            (Outcome::Passed, _) if passed().is_empty() => write!(f, "No blocking check ran.")?,
-            (Outcome::Passed, _) => write!(f, "Passed: {}.", passed())?,
+            (Status::Passed, _) if passed().is_empty() => write!(f, "No blocking check ran.")?,
+            (Status::Passed, _) => write!(f, "Passed: {}.", passed())?,
             _ => write!(f, "Not verified: no check could run.")?,
         }
         let others =
             self.results.iter().filter(|it| it.failure().is_some() && Some(*it) != self.blocking());
-        for result in others.filter(|_| self.outcome != Outcome::Stale) {
+        for result in others.filter(|_| self.status != Status::Stale) {
             let lead = if result.check.warn_only { "Warning" } else { "Also" };
             write!(f, "\n{lead}: `{}` {}.", result.check.name, ending(result))?;
             // Beside a blocking failure, the room goes to that.
@@ -103,13 +103,13 @@ impl fmt::Display for Verdict {
 }
 
 pub(crate) fn send_back(
-    verdict: &Verdict,
+    outcome: &Outcome,
     attempt: u32,
     config: &Config,
     dependents: &[(String, Vec<String>)],
 ) -> String {
     let mut text =
-        format!("[sentinel] Not done (repair {attempt} of {}): {verdict}", config.max_attempts);
+        format!("[sentinel] Not done (repair {attempt} of {}): {outcome}", config.max_attempts);
     for (file, users) in dependents {
         text += &config.redactor.redact(&format!("\n{file} is used by {}", users.join(", ")));
     }
@@ -125,17 +125,17 @@ fn reason(why: GiveUp, config: &Config) -> String {
     }
 }
 
-pub(crate) fn gave_up_notice(verdict: &Verdict, why: GiveUp, config: &Config) -> String {
-    let mut text = format!("Gave up, since {}. {verdict}", reason(why, config));
-    if verdict.blocking().is_some_and(|result| result.failures().is_some()) {
+pub(crate) fn gave_up_notice(outcome: &Outcome, why: GiveUp, config: &Config) -> String {
+    let mut text = format!("Gave up, since {}. {outcome}", reason(why, config));
+    if outcome.blocking().is_some_and(|result| result.failures().is_some()) {
         text += "\nIf these failures are old, /sentinel accept records them as known.";
     }
     text
 }
 
-pub(crate) fn gave_up_note(verdict: &Verdict, why: GiveUp, config: &Config) -> String {
+pub(crate) fn gave_up_note(outcome: &Outcome, why: GiveUp, config: &Config) -> String {
     let reason = reason(why, config);
-    format!("[sentinel] Gave up, since {reason}. Do not claim that the work is verified. {verdict}")
+    format!("[sentinel] Gave up, since {reason}. Do not claim that the work is verified. {outcome}")
 }
 
 pub(crate) fn hint(result: &CheckResult, overtaken: bool) -> String {

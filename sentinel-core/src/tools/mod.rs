@@ -1,25 +1,33 @@
 //! What a model reads and calls: the tools, their arguments, the prompt rules and the messages.
+//!
+//! Register [`specs`], add the session's [`guidance`](crate::Session::guidance) to the prompt, and
+//! pass each call to `call`. A workspace with no checkpoints has only [`verify`].
 
+mod call;
 #[cfg(all(feature = "disk", unix))]
 mod checkpoints;
 mod messages;
 mod status;
 
-use host_core::ToolSpec;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 #[cfg(all(feature = "disk", unix))]
+pub(crate) use call::on_disk::RewindCall;
+#[cfg(all(feature = "disk", unix))]
+pub use call::on_disk::call;
+pub use call::{ToolError, verify};
+#[cfg(all(feature = "disk", unix))]
 pub use checkpoints::{checkpoint_line, checkpoint_list, rewound, user_rewound};
+pub use host_core::{ArgumentError, Reply, ToolSpec};
 pub use messages::superseded;
 pub(crate) use messages::*;
 pub(crate) use status::*;
 
 use crate::Check;
 
-/// The name of the tool that [`Session::verify`](crate::Session::verify) answers.
+/// The name of the tool that [`verify`] answers.
 pub const VERIFY: &str = "sentinel_verify";
-/// The name of the tool that `Session::rewind_tool` answers.
+/// The name of the tool that lists and restores checkpoints.
 pub const REWIND: &str = "sentinel_rewind";
 
 /// The prompt rules. [`Session::guidance`](crate::Session::guidance) adds the checks' names.
@@ -55,60 +63,6 @@ pub fn specs() -> Vec<ToolSpec> {
             }),
         ),
     ]
-}
-
-/// A tool's arguments are not what its schema says.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("invalid arguments: {0}")]
-pub struct ArgumentError(String);
-
-fn parse<'a, T: Deserialize<'a>>(arguments: &'a Value) -> Result<T, ArgumentError> {
-    serde_path_to_error::deserialize(arguments).map_err(|error| ArgumentError(error.to_string()))
-}
-
-/// The check that a call of [`VERIFY`] names; `None` for all.
-pub fn parse_verify(arguments: &Value) -> Result<Option<String>, ArgumentError> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields, expecting = "an object")]
-    struct Arguments {
-        step: Option<String>,
-    }
-    let step = parse::<Option<Arguments>>(arguments)?.and_then(|it| it.step);
-    Ok(step.map(|step| step.trim().to_owned()).filter(|step| !step.is_empty()))
-}
-
-/// A call of [`REWIND`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum RewindCall {
-    /// Show the checkpoints.
-    List,
-    /// Rewind this one, or the newest run.
-    Restore(Option<String>),
-}
-
-/// Reads the arguments of [`REWIND`].
-pub fn parse_rewind(arguments: &Value) -> Result<RewindCall, ArgumentError> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "lowercase")]
-    enum Action {
-        List,
-        Restore,
-    }
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields, expecting = "an object")]
-    struct Arguments {
-        action: Action,
-        #[serde(default)]
-        id: Value,
-    }
-    let Arguments { action, id } = parse(arguments)?;
-    Ok(match (action, id) {
-        (Action::List, _) => RewindCall::List,
-        (_, Value::Null) => RewindCall::Restore(None),
-        (_, Value::String(id)) => RewindCall::Restore(Some(id).filter(|id| !id.trim().is_empty())),
-        (_, id) => RewindCall::Restore(Some(id.to_string())),
-    })
 }
 
 pub(crate) fn guidance(checks: &[Check], graph: bool) -> String {

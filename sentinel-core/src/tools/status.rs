@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::some_of;
-use crate::{Check, Checks, Config, ConfigError, Known, Outcome, Verdict};
+use crate::{Check, Checks, Config, ConfigError, Known, Outcome, Status};
 
 pub(crate) const NOT_RUN: &str = "not run";
 pub(crate) const OUTDATED: &str = "stale: files have changed since the checks ran";
@@ -18,35 +18,35 @@ pub(super) fn duration(duration: Duration) -> String {
     }
 }
 
-fn blocking_name(verdict: &Verdict) -> &str {
-    verdict.blocking().map_or("a check", |result| &result.check.name)
+fn blocking_name(outcome: &Outcome) -> &str {
+    outcome.blocking().map_or("a check", |result| &result.check.name)
 }
 
-pub(crate) fn standing(verdict: &Verdict) -> String {
-    let standing = match verdict.outcome {
-        Outcome::Passed if verdict.results.iter().any(|it| it.failure().is_some()) => {
+pub(crate) fn standing(outcome: &Outcome) -> String {
+    let standing = match outcome.status {
+        Status::Passed if outcome.results.iter().any(|it| it.failure().is_some()) => {
             "passed with warnings".to_owned()
         }
-        Outcome::Passed => "passed".to_owned(),
-        Outcome::KnownFailures => format!("no new failures; {} known", verdict.known()),
-        Outcome::Failed => format!("{} failed", blocking_name(verdict)),
-        Outcome::Environment => format!("not verified: {} could not run", blocking_name(verdict)),
-        Outcome::NoChecks => "not verified: no checks".to_owned(),
-        Outcome::Stale => "not verified: stale".to_owned(),
+        Status::Passed => "passed".to_owned(),
+        Status::KnownFailures => format!("no new failures; {} known", outcome.known()),
+        Status::Failed => format!("{} failed", blocking_name(outcome)),
+        Status::Environment => format!("not verified: {} could not run", blocking_name(outcome)),
+        Status::NoChecks => "not verified: no checks".to_owned(),
+        Status::Stale => "not verified: stale".to_owned(),
     };
-    if verdict.is_green() && !verdict.caveats.is_empty() {
+    if outcome.is_green() && !outcome.caveats.is_empty() {
         standing + ", with a note"
     } else {
         standing
     }
 }
 
-pub(crate) fn repairing(verdict: &Verdict, attempt: u32, config: &Config) -> String {
-    format!("{} failed; repair {attempt} of {}", blocking_name(verdict), config.max_attempts)
+pub(crate) fn repairing(outcome: &Outcome, attempt: u32, config: &Config) -> String {
+    format!("{} failed; repair {attempt} of {}", blocking_name(outcome), config.max_attempts)
 }
 
-pub(crate) fn gave_up_standing(verdict: &Verdict) -> String {
-    format!("gave up: {} fails", blocking_name(verdict))
+pub(crate) fn gave_up_standing(outcome: &Outcome) -> String {
+    format!("gave up: {} fails", blocking_name(outcome))
 }
 
 fn list(f: &mut fmt::Formatter<'_>, title: &str, checks: &[Check]) -> fmt::Result {

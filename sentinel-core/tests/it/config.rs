@@ -93,16 +93,11 @@ fn globs_stop_at_slashes_and_take_brackets_literally() {
 }
 
 #[test]
-fn the_tools_fit_their_budget_and_read_their_arguments() {
+fn the_tools_fit_their_budget() {
     let specs = tools::specs().into_iter().map(|spec| {
         json!({"name": spec.name, "description": spec.description, "parameters": spec.parameters})
     });
     let size = specs.map(|spec| spec.to_string().len()).sum::<usize>() + tools::GUIDANCE.len();
     assert!(size <= 1800, "{size}");
     assert_eq!(tools::GUIDANCE.lines().count(), 4);
-
-    assert_eq!(tools::parse_verify(&json!({"step": " "})), Ok(None));
-    let restore = tools::parse_rewind(&json!({"action": "restore", "id": 3}));
-    assert_eq!(restore, Ok(tools::RewindCall::Restore(Some("3".into()))));
-    assert!(tools::parse_rewind(&json!({"action": "restore", "force": true})).is_err());
 }

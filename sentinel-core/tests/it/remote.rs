@@ -1,5 +1,6 @@
 //! A project that is on no disk, on the simulated host.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -78,6 +79,7 @@ pub struct Agent {
     pub sim: Sim,
     pub remote: Remote,
     pub session: Session<Remote>,
+    driver: RefCell<future::Boxed<()>>,
     events: Arc<Mutex<Vec<Event>>>,
 }
 
@@ -96,9 +98,9 @@ impl Agent {
         sim.on_each("npm test", move |_| Self::tests(&project));
         let events: Arc<Mutex<Vec<Event>>> = Arc::default();
         let heard = events.clone();
-        let session =
-            Session::new(sim.host(), remote.clone(), move |it| heard.lock().unwrap().push(it));
-        Self { sim, remote, session, events }
+        let (session, driver) =
+            Session::new(&sim.host(), remote.clone(), move |it| heard.lock().unwrap().push(it));
+        Self { sim, remote, session, driver: RefCell::new(Box::pin(driver)), events }
     }
 
     pub fn tests(project: &Remote) -> Script {
@@ -113,16 +115,16 @@ impl Agent {
         Script::new().wait(Duration::from_secs(2)).stdout(output).exit(code)
     }
 
-    /// Runs `work` after a first prompt, beside the session's background work.
+    /// Runs `work` after a first prompt, beside the session's driver.
     pub fn play(&self, work: impl AsyncFnOnce()) {
         self.prompt();
-        self.sim.block_on(future::or(work(), self.session.background()));
+        self.sim.block_on(future::or(work(), &mut *self.driver.borrow_mut()));
     }
 
     pub fn prompt(&self) {
         match Config::load(&self.remote) {
-            Ok(config) => self.session.configure(config, None),
-            Err(refusal) => self.session.configure(Config::default(), Some(refusal)),
+            Ok(config) => self.session.configure(config),
+            Err(refusal) => self.session.refuse(Config::default(), refusal),
         }
         self.session.prompt("do it");
     }

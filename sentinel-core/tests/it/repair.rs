@@ -1,5 +1,5 @@
 use proptest::prelude::*;
-use sentinel_core::{Changed, Config, Decision, Outcome, Repair, RepairStep, Time, TreeId};
+use sentinel_core::{Changed, Config, Decision, Repair, RepairStep, Status, Time, TreeId};
 
 const NOW: Time = Time::ZERO;
 
@@ -7,17 +7,17 @@ const NOW: Time = Time::ZERO;
 struct Round {
     edits: bool,
     tree: Option<u8>,
-    outcome: Outcome,
+    status: Status,
 }
 
 fn rounds() -> impl Strategy<Value = Vec<Round>> {
-    use Outcome::{Environment, Failed, KnownFailures, NoChecks, Passed, Stale};
+    use Status::{Environment, Failed, KnownFailures, NoChecks, Passed, Stale};
     let others =
         proptest::sample::select(vec![Passed, KnownFailures, Environment, NoChecks, Stale]);
-    let outcome = prop_oneof![6 => Just(Failed), 1 => others];
-    let round = (proptest::bool::weighted(0.9), proptest::option::weighted(0.8, 0..8u8), outcome);
+    let status = prop_oneof![6 => Just(Failed), 1 => others];
+    let round = (proptest::bool::weighted(0.9), proptest::option::weighted(0.8, 0..8u8), status);
     proptest::collection::vec(
-        round.prop_map(|(edits, tree, outcome)| Round { edits, tree, outcome }),
+        round.prop_map(|(edits, tree, status)| Round { edits, tree, status }),
         30,
     )
 }
@@ -30,7 +30,7 @@ fn play(repair: &mut Repair, round: &Round) -> Decision {
     repair.stopped(NOW, tree, false);
     loop {
         match repair.step(NOW) {
-            RepairStep::Verify { id, .. } => repair.answer(NOW, id, round.outcome, tree),
+            RepairStep::Verify { id, .. } => repair.answer(NOW, id, round.status, tree),
             RepairStep::Done(decision) => return decision,
             step => panic!("{step:?}"),
         }
@@ -52,15 +52,15 @@ proptest! {
                 Decision::SendBack { attempt } => {
                     sent_back += 1;
                     prop_assert!(attempt == sent_back && attempt <= max_attempts);
-                    prop_assert!(round.outcome == Outcome::Failed && round.edits || attempt == 1 || failed.is_empty());
+                    prop_assert!(round.status == Status::Failed && round.edits || attempt == 1 || failed.is_empty());
                     prop_assert!(round.tree.is_none() || !failed.contains(&round.tree));
                     failed.push(round.tree);
                 }
-                Decision::Finished(outcome) => {
-                    prop_assert!(outcome == round.outcome && outcome != Outcome::Failed);
+                Decision::Finished(status) => {
+                    prop_assert!(status == round.status && status != Status::Failed);
                     failed.clear();
                 }
-                Decision::GaveUp(_) => prop_assert_eq!(round.outcome, Outcome::Failed),
+                Decision::GaveUp(_) => prop_assert_eq!(round.status, Status::Failed),
                 decision => prop_assert!(decision == Decision::Unchanged && !round.edits),
             }
         }
@@ -74,6 +74,6 @@ fn an_answer_that_an_edit_has_overtaken_is_ignored() {
     repair.stopped(NOW, None, false);
     let RepairStep::Verify { id, .. } = repair.step(NOW) else { panic!() };
     repair.changed(NOW, Changed::from_iter(["b"]));
-    repair.answer(NOW, id, Outcome::Passed, None);
+    repair.answer(NOW, id, Status::Passed, None);
     assert_eq!((repair.step(NOW), repair.is_owed()), (RepairStep::Wait(Time::NEVER), true));
 }

@@ -8,12 +8,12 @@ use host_core::sim::Script;
 use host_core::{Clock, Input};
 use insta::assert_snapshot;
 use sentinel_core::Decision::{Finished, GaveUp, NotYet, SendBack, Unchanged};
-use sentinel_core::{Config, Event, GiveUp, Outcome, Time, Writes};
+use sentinel_core::{Config, Event, GiveUp, Status, Time, Writes};
 
 use crate::remote::Agent;
 
 const TOML: &str = "sentinel.config.toml";
-const PASSED: sentinel_core::Decision = Finished(Outcome::Passed);
+const PASSED: sentinel_core::Decision = Finished(Status::Passed);
 const TYPED: (&str, &str) =
     ("package.json", r#"{"scripts": {"typecheck": "tsc", "lint": "x", "test": "y"}}"#);
 
@@ -165,7 +165,7 @@ fn timeouts_missing_commands_and_dead_services_only_notify() {
         agent.play(async || {
             agent.edit("a.js", "x").await;
             let stop = agent.stop().await;
-            assert_eq!((stop.decision, stop.message), (Finished(Outcome::Environment), None));
+            assert_eq!((stop.decision, stop.message), (Finished(Status::Environment), None));
         });
         assert_eq!(agent.sim.running(), 0);
         notices.push(agent.notices());
@@ -211,7 +211,7 @@ fn nothing_to_run_is_never_a_pass() {
         let agent = Agent::new(&[(file, text)]);
         agent.play(async || {
             agent.edit("a.js", "bad").await;
-            assert_eq!(agent.stop().await.decision, Finished(Outcome::NoChecks));
+            assert_eq!(agent.stop().await.decision, Finished(Status::NoChecks));
         });
         assert_eq!((agent.standing().as_str(), agent.runs()), ("not verified: no checks", 0));
         assert!(agent.notices().contains(why), "{}", agent.notices());
@@ -241,7 +241,7 @@ fn a_verdict_is_reused_for_its_tree_alone() {
 
 #[test]
 fn a_save_during_the_checks_makes_the_result_stale() {
-    for (saves, expected) in [(1, SendBack { attempt: 1 }), (2, Finished(Outcome::Stale))] {
+    for (saves, expected) in [(1, SendBack { attempt: 1 }), (2, Finished(Status::Stale))] {
         let agent = Agent::new(&[]);
         agent.play(async || {
             agent.edit("a.js", "fine").await;
@@ -269,7 +269,7 @@ fn a_pass_of_one_check_clears_only_that_one() {
     agent.play(async || {
         agent.shell("notes", "").await;
         agent.stop().await;
-        assert_eq!(agent.session.verify(Some("lint")).await.unwrap().outcome, Outcome::Passed);
+        assert_eq!(agent.session.verify(Some("lint")).await.unwrap().status, Status::Passed);
         let unknown = agent.session.verify(Some("tests")).await.unwrap_err().to_string();
         assert_eq!(
             unknown,
@@ -286,7 +286,7 @@ fn known_failures_send_nobody_back_until_one_is_new_or_returns() {
     agent.play(async || {
         agent.session.accept(None).await.unwrap();
         agent.edit("a.js", "\n\nbad one\n\nbad two").await;
-        assert_eq!(agent.stop().await.decision, Finished(Outcome::KnownFailures));
+        assert_eq!(agent.stop().await.decision, Finished(Status::KnownFailures));
         assert_eq!(agent.notices(), "Info: Checked: no new failures; 2 known.");
 
         agent.edit("a.js", "bad one\nbad three\nbad two").await;
@@ -294,7 +294,7 @@ fn known_failures_send_nobody_back_until_one_is_new_or_returns() {
         assert!(text.contains("bad three") && !text.contains("bad one"), "{text}");
 
         agent.edit("a.js", "bad two").await;
-        assert_eq!(agent.stop().await.verdict.unwrap().known(), 1);
+        assert_eq!(agent.stop().await.outcome.unwrap().known(), 1);
         agent.edit("a.js", "bad one\nbad two").await;
         assert_eq!(agent.stop().await.decision, SendBack { attempt: 2 });
     });
@@ -303,23 +303,23 @@ fn known_failures_send_nobody_back_until_one_is_new_or_returns() {
 #[test]
 fn output_that_cannot_be_split_is_always_new() {
     let agent = Agent::new(&[]);
-    let outcome = async |output: &str, accept: bool| {
+    let status = async |output: &str, accept: bool| {
         agent.sim.on("npm test", Script::new().stdout(output).exit(1));
-        let verdict = if accept {
+        let outcome = if accept {
             agent.session.accept(None).await
         } else {
             agent.session.verify(None).await
         };
-        verdict.unwrap().outcome
+        outcome.unwrap().status
     };
     agent.play(async || {
-        assert_eq!(outcome("it went amiss", true).await, Outcome::Failed);
-        assert_eq!(outcome("not ok 1 - old\nok 2 - b", true).await, Outcome::KnownFailures);
+        assert_eq!(status("it went amiss", true).await, Status::Failed);
+        assert_eq!(status("not ok 1 - old\nok 2 - b", true).await, Status::KnownFailures);
         assert_eq!(
-            outcome("not ok 1 - old\nok 2 - b\ncannot load suite c", false).await,
-            Outcome::Failed
+            status("not ok 1 - old\nok 2 - b\ncannot load suite c", false).await,
+            Status::Failed
         );
-        assert_eq!(outcome("not ok 1 - old\ncannot load suite c", false).await, Outcome::Failed);
+        assert_eq!(status("not ok 1 - old\ncannot load suite c", false).await, Status::Failed);
     });
 }
 

@@ -32,6 +32,12 @@ pub fn status_line(session: &Session) -> Option<String> {
     (!parts.is_empty()).then(|| parts.join(" · "))
 }
 
+/// A line for each process that is still running, as for a warning that it may write again.
+pub fn running(session: &Session) -> Vec<String> {
+    let processes = session.processes();
+    processes.iter().filter(|process| process.ended.is_none()).map(ToString::to_string).collect()
+}
+
 /// What a shell call says when it returns early and its command goes on as `process`.
 pub fn handed_over(process: &ProcessInfo) -> String {
     let id = process.id;

@@ -4,8 +4,9 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use sentinel_core::checkpoint::{Report, Rewind};
-use sentinel_core::tools::RewindCall;
-use sentinel_core::{Config, Decision, Disk, Event, Host, Outcome, Session, Workspace, Writes};
+use sentinel_core::tools;
+use sentinel_core::{Config, Decision, Disk, Event, Host, Session, Status, Workspace, Writes};
+use serde_json::json;
 
 use super::project::{Scene, names};
 
@@ -20,12 +21,12 @@ impl<'a> Agent<'a> {
         let notices: Arc<Mutex<String>> = Arc::default();
         let heard = notices.clone();
         let disk = Disk::new(scene.project(), "one", scene.config.clone());
-        let session = Session::new(Host::real(), disk, move |event| {
+        let (session, _) = Session::new(&Host::real(), disk, move |event| {
             if let Event::Notice(_, text) = event {
                 heard.lock().unwrap().push_str(&text);
             }
         });
-        session.configure(Config::from_toml(config).unwrap(), None);
+        session.configure(Config::from_toml(config).unwrap());
         session.prompt("do it");
         Self { scene, session, notices }
     }
@@ -62,7 +63,7 @@ async fn shell_edits_repairs_and_wake_ups_are_one_checkpoint() {
     agent.shell("echo shell > a; echo shell > dist/b; git add .; git commit -qm done").await;
     assert_eq!(agent.session.stopped(false).await.decision, Decision::SendBack { attempt: 1 });
     agent.edit("a").await;
-    assert_eq!(agent.session.stopped(false).await.decision, Decision::Finished(Outcome::Passed));
+    assert_eq!(agent.session.stopped(false).await.decision, Decision::Finished(Status::Passed));
     agent.session.settled().await;
     agent.edit("after-wake-up").await;
 
@@ -144,9 +145,18 @@ async fn the_agent_can_rewind_its_own_run_and_go_on() {
     let scene = Scene::new("echo first > a");
     let agent = Agent::new(&scene, &gate("false"));
     agent.edit("a").await;
-    let text =
-        agent.session.rewind_tool(RewindCall::Restore(None), &["p1 (npm run dev)".into()]).await;
-    assert!(text.unwrap().ends_with("Still running, and able to write again: p1 (npm run dev)."));
+    let running = ["p1 (npm run dev)".into()];
+    let call = async |name, args| tools::call(&agent.session, &running, name, &args).await;
+    let refusal = async |name, args| call(name, args).await.unwrap_err().to_string();
+    let forced = refusal(tools::REWIND, json!({"action": "restore", "force": true})).await;
+    assert!(forced.starts_with("force: unknown field"), "{forced}");
+    let unknown = refusal(tools::REWIND, json!({"action": "restore", "id": 77})).await;
+    assert!(unknown.contains("77"), "{unknown}");
+    assert!(refusal(tools::VERIFY, json!(3)).await.starts_with("arguments: "));
+    assert!(refusal("sentinel_bless", json!({})).await.ends_with("no such tool"));
+
+    let text = call(tools::REWIND, json!({"action": "restore"})).await.unwrap().text;
+    assert!(text.ends_with("Still running, and able to write again: p1 (npm run dev)."));
     assert_eq!(agent.session.stopped(false).await.decision, Decision::Unchanged);
 
     agent.edit("b").await;
@@ -162,7 +172,7 @@ async fn gates_on_one_project_take_turns() {
     let config = gate("mkdir ../busy && sleep 0.3 && rmdir ../busy");
     let (one, two) = (Agent::new(&scene, &config), Agent::new(&scene, &config));
     let (first, second) = tokio::join!(one.session.verify(None), two.session.verify(None));
-    assert_eq!([first.unwrap().outcome, second.unwrap().outcome], [Outcome::Passed; 2]);
+    assert_eq!([first.unwrap().status, second.unwrap().status], [Status::Passed; 2]);
 }
 
 #[tokio::test]
@@ -175,4 +185,16 @@ async fn after_a_missed_deadline_what_was_saved_and_what_is_edited_can_be_rewoun
     agent.edit(".env").await;
     assert_eq!(agent.rewind().await.restored, [".env", "a"].map(Path::new));
     assert_eq!(scene.read("unrecorded"), "shell");
+}
+
+#[tokio::test]
+async fn the_verify_tool_tells_the_whole_gate_from_one_step() {
+    let scene = Scene::new("echo first > a");
+    let agent = Agent::new(&scene, &gate("false"));
+    let reply = tools::verify(&agent.session, &json!({"step": " "})).await.unwrap();
+    let step = &reply.details["step"];
+    let expected = json!({"status": "failed", "passed": false, "step": step, "whole": true});
+    assert_eq!(reply.details, expected);
+    let reply = tools::verify(&agent.session, &json!({"step": step})).await.unwrap();
+    assert_eq!(reply.details["whole"], false);
 }

@@ -9,7 +9,7 @@ use crate::{Check, Failures, Kind, Pruned};
 /// How the gate ended. Only [`Passed`](Self::Passed) is a pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Outcome {
+pub enum Status {
     /// Every blocking check passed.
     Passed,
     /// The only failures are ones that the user has accepted.
@@ -24,7 +24,7 @@ pub enum Outcome {
     Stale,
 }
 
-impl Outcome {
+impl Status {
     /// Its name in `snake_case`, for records and JSON.
     pub fn as_str(self) -> &'static str {
         match self {
@@ -41,9 +41,9 @@ impl Outcome {
 /// The results of one run of the gate. It displays as a report for a person or a model.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Verdict {
+pub struct Outcome {
     /// The sum of the results.
-    pub outcome: Outcome,
+    pub status: Status,
     /// One for each check that ran, in order.
     pub results: Vec<CheckResult>,
     /// What the reader should know besides, such as that the run changed the checks themselves.
@@ -57,7 +57,7 @@ pub struct CheckResult {
     /// The check, without secrets in its command.
     pub check: Check,
     /// How it ended.
-    pub status: Status,
+    pub status: CheckStatus,
     /// How long it ran.
     pub elapsed: Duration,
 }
@@ -65,7 +65,7 @@ pub struct CheckResult {
 /// Whether a check passed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Status {
+pub enum CheckStatus {
     /// Its exit status was 0.
     Passed,
     /// It failed, but only in ways that the user has accepted.
@@ -91,14 +91,14 @@ pub struct Failure {
 impl CheckResult {
     /// The failure, unless it passed or is known.
     pub fn failure(&self) -> Option<&Failure> {
-        if let Status::Failed(failure) = &self.status { Some(failure) } else { None }
+        if let CheckStatus::Failed(failure) = &self.status { Some(failure) } else { None }
     }
 
     pub(crate) fn failures(&self) -> Option<&Failures> {
         match &self.status {
-            Status::Passed => None,
-            Status::Known(failures) => Some(failures),
-            Status::Failed(failure) => failure.pruned.failures.as_ref(),
+            CheckStatus::Passed => None,
+            CheckStatus::Known(failures) => Some(failures),
+            CheckStatus::Failed(failure) => failure.pruned.failures.as_ref(),
         }
     }
 
@@ -107,20 +107,20 @@ impl CheckResult {
     }
 }
 
-impl Verdict {
+impl Outcome {
     pub(crate) fn new(results: Vec<CheckResult>) -> Self {
-        let mut verdict = Self { outcome: Outcome::Passed, results, caveats: Vec::new() };
+        let mut outcome = Self { status: Status::Passed, results, caveats: Vec::new() };
         let could_not_run =
             |it: &CheckResult| it.failure().is_some_and(|it| it.pruned.kind != Kind::Code);
-        verdict.outcome = match verdict.blocking() {
-            Some(result) if could_not_run(result) => Outcome::Environment,
-            Some(_) => Outcome::Failed,
-            None if verdict.results.is_empty() => Outcome::NoChecks,
-            None if verdict.results.iter().all(could_not_run) => Outcome::Environment,
-            None if verdict.known() > 0 => Outcome::KnownFailures,
-            None => Outcome::Passed,
+        outcome.status = match outcome.blocking() {
+            Some(result) if could_not_run(result) => Status::Environment,
+            Some(_) => Status::Failed,
+            None if outcome.results.is_empty() => Status::NoChecks,
+            None if outcome.results.iter().all(could_not_run) => Status::Environment,
+            None if outcome.known() > 0 => Status::KnownFailures,
+            None => Status::Passed,
         };
-        verdict
+        outcome
     }
 
     /// The check that stopped the gate.
@@ -131,7 +131,7 @@ impl Verdict {
     /// How many accepted failures of blocking checks were seen again.
     pub fn known(&self) -> usize {
         let count = |result: &CheckResult| match &result.status {
-            Status::Known(failures) if !result.check.warn_only => failures.count,
+            CheckStatus::Known(failures) if !result.check.warn_only => failures.count,
             _ => 0,
         };
         self.results.iter().map(count).sum()
@@ -139,6 +139,6 @@ impl Verdict {
 
     /// Whether nothing stands in the way of calling the work done.
     pub(crate) fn is_green(&self) -> bool {
-        matches!(self.outcome, Outcome::Passed | Outcome::KnownFailures)
+        matches!(self.status, Status::Passed | Status::KnownFailures)
     }
 }
