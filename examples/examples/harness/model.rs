@@ -1,0 +1,81 @@
+//! The model: an OpenAI-compatible endpoint, or the demo's script.
+
+use std::env;
+use std::time::Duration;
+
+use host_core::real::HttpClient;
+use host_core::{Host, Http, Request, ToolSpec};
+use serde_json::{Value, json};
+
+use crate::{Result, demo};
+
+const PATIENCE: Duration = Duration::from_secs(600);
+
+pub struct Call {
+    pub id: String,
+    pub tool: String,
+    pub args: Value,
+}
+
+pub enum Model {
+    Scripted(std::vec::IntoIter<Value>),
+    Remote { http: HttpClient, url: String, name: String, key: Option<String> },
+}
+
+impl Model {
+    pub fn from_env() -> Result<Self> {
+        let Ok(base) = env::var("HARNESS_URL") else {
+            return Ok(Self::Scripted(demo::script().into_iter()));
+        };
+        Ok(Self::Remote {
+            http: HttpClient::new(),
+            url: format!("{}/chat/completions", base.trim_end_matches('/')),
+            name: env::var("HARNESS_MODEL").or(Err("HARNESS_URL needs HARNESS_MODEL"))?,
+            key: env::var("HARNESS_KEY").ok(),
+        })
+    }
+
+    /// The assistant's next message, and the tool calls in it.
+    pub async fn reply(
+        &mut self,
+        host: &Host,
+        messages: &[Value],
+        tools: &[ToolSpec],
+    ) -> Result<(Value, Vec<Call>)> {
+        let message = match self {
+            Self::Scripted(script) => script.next().ok_or("the script has run out")?,
+            Self::Remote { http, url, name, key } => {
+                let tools: Value = tools.iter().map(function).collect();
+                let body = json!({"model": name, "messages": messages, "tools": tools});
+                let mut request = Request::post(&*url, body.to_string())
+                    .header("content-type", "application/json");
+                if let Some(key) = key {
+                    request = request.header("authorization", format!("Bearer {key}"));
+                }
+                let response = host.until(host.now() + PATIENCE, http.send(request)).await;
+                let response = response.ok_or("the model did not answer in time")??;
+                let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+                let message = body.pointer("/choices/0/message").cloned();
+                message.ok_or(format!("HTTP {} with no message: {body}", response.status))?
+            }
+        };
+        let calls = message["tool_calls"].as_array().into_iter().flatten().map(call).collect();
+        Ok((message, calls))
+    }
+}
+
+fn function(ToolSpec { name, description, parameters, .. }: &ToolSpec) -> Value {
+    let function = json!({"name": name, "description": description, "parameters": parameters});
+    json!({"type": "function", "function": function})
+}
+
+/// Arguments that are not JSON stay text, which the tool then refuses in words for the model.
+fn call(json: &Value) -> Call {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let args = text(&json["function"]["arguments"]);
+    Call {
+        id: text(&json["id"]),
+        tool: text(&json["function"]["name"]),
+        args: serde_json::from_str(&args).unwrap_or(Value::String(args)),
+    }
+}
