@@ -118,7 +118,11 @@ impl Correlator {
         let outcome = match task.stop {
             Some(Stop::Aborted | Stop::ToolUse) => Outcome::Aborted,
             Some(Stop::Error(_)) => Outcome::Failed,
-            _ => analysis::outcome(&task.timeline),
+            _ => match analysis::outcome(&self.project.folder, &task.timeline) {
+                // A result without its call: what that call did is lost.
+                Outcome::Verified if !task.early_results.is_empty() => Outcome::Completed,
+                outcome => outcome,
+            },
         };
         let mut run = TaskRun {
             id: RunId(short_hash(&format!("{} {started_ms}", self.session), 16)),

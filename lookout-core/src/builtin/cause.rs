@@ -63,7 +63,7 @@ impl Cause {
                     | missing_(required_)?env
                     | environment_variable.{0,60}(not_set|not_found|missing|required|not_defined)
                     | (database|role|bucket)_[^_]+_does_not_exist | unknown_database
-                    | nosuchbucket | no_such_table | relation_[^_]+_does_not_exist"
+                    | nosuchbucket | no_such_(table|column) | relation_[^_]+_does_not_exist"
                 ),
             ),
             (

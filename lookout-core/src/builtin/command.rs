@@ -30,6 +30,8 @@ pub(super) struct Shape {
     pub feeds_input: bool,
     /// A loop over files or lines, in which each round is another item.
     pub walks_items: bool,
+    /// A flag answers its questions.
+    pub assumes_yes: bool,
     pub runs_tests: bool,
     /// One that is known to show its passes, as a script of the project's own may not.
     pub has_known_runner: bool,
@@ -89,6 +91,7 @@ impl Shape {
                 r"\bfor_\w+_in_[^;]*(\*|\$\((cat|ls|find)_) | \bwhile_(ifs=[^_]*_)?read\b"
             )
             .is_match(&lower),
+            assumes_yes: rule!(r"_(-y|--yes|--assume-yes|--non-?interactive)\b").is_match(&script),
             feeds_input: script.contains(['|', '<']),
             runs_tests: has_known_runner
                 || rule!(r"(^|[^a-z])(tests?|specs?|suite)([^a-z]|$)").is_match(&lower),

@@ -3,17 +3,23 @@
 use std::time::Duration;
 
 use super::command::Shape;
+use super::purpose::Aim;
 use super::reading::{Kind, Reading};
 use super::streak::{Streak, groups};
 use super::{first_number, rule};
 
 /// A bound is in sight if it will be reached within this time.
 const IN_SIGHT: Duration = Duration::from_secs(180);
+/// How long a wait that the purpose foresees is left in peace.
+const PATIENCE: Duration = Duration::from_secs(60);
 /// How many lines before the first failure can announce what is going on.
 const LEAD_IN: usize = 12;
 
-pub(super) fn any(streak: &Streak, shape: &Shape, now: Duration) -> bool {
-    is_undoing(streak)
+pub(super) fn any(streak: &Streak, shape: &Shape, aim: Aim, now: Duration) -> bool {
+    let is_awaited =
+        aim == Aim::Waits && now < PATIENCE && !streak.cause.is_some_and(|cause| cause.lasts());
+    is_awaited
+        || is_undoing(streak)
         || falls_back(streak)
         || retries_will_end(streak, shape)
         || waits_as_announced(streak, now)
@@ -23,7 +29,7 @@ pub(super) fn any(streak: &Streak, shape: &Shape, now: Duration) -> bool {
             && (is_beside_the_work(streak)
                 || reports_progress(streak)
                 || picks_out_bad_items(streak)
-                || logs_among_passing_tests(streak, shape))
+                || logs_among_passing_tests(streak, shape, aim))
 }
 
 fn lead_in<'a>(streak: &Streak<'a>) -> impl Iterator<Item = &'a Reading<'a>> {
@@ -41,7 +47,12 @@ pub(super) fn mentions_undoing(reading: &Reading) -> bool {
 
 /// An interrupted rollback or clean-up leaves things half done.
 fn is_undoing(streak: &Streak) -> bool {
-    streak.failed_tests == 0 && lead_in(streak).chain(streak.body()).any(mentions_undoing)
+    // When each item is rolled back for a lasting cause, that is the failure itself.
+    let is_the_failure =
+        streak.cause.is_some_and(|cause| cause.lasts()) && streak.repeated().all(mentions_undoing);
+    streak.failed_tests == 0
+        && !is_the_failure
+        && lead_in(streak).chain(streak.body()).any(mentions_undoing)
 }
 
 fn falls_back(streak: &Streak) -> bool {
@@ -156,10 +167,10 @@ fn items_outnumber_failures(streak: &Streak) -> bool {
             && groups(recent, names_an_item).iter().any(|group| too_many(group.len()))
 }
 
-/// Telemetry that cannot be delivered, or a step that has nothing left to do.
+/// Telemetry that cannot be delivered, an attribute that cannot be set, or a step that has nothing left to do.
 fn is_beside_the_work(streak: &Streak) -> bool {
     let beside = rule!(
-        r"\b(telemetry|analytics|statsd|sentry|otlp|opentelemetry|spans|optional)\b
+        r"\b(telemetry|livereload|ownership|chown|chgrp|utimes?|analytics|statsd|sentry|otlp|opentelemetry|spans|optional)\b
         | metrics?_(push|flush|export) | already_(exists|applied|present) | unique_constraint
         | duplicate_(key|entry)"
     );
@@ -205,13 +216,14 @@ fn picks_out_bad_items(streak: &Streak) -> bool {
     streak.cause.is_none() && (0..numbers[0].len()).any(leaps)
 }
 
-/// Some runners show a pass as nothing but the test's indented name.
-fn logs_among_passing_tests(streak: &Streak, shape: &Shape) -> bool {
+/// Tests provoke errors, and some runners show a pass as nothing, or as the test's indented name.
+fn logs_among_passing_tests(streak: &Streak, shape: &Shape, aim: Aim) -> bool {
     let is_name = |line: &&Reading| {
         line.kind == Kind::Other && rule!(r"^_{2,}[a-z][a-z_]+$").is_match(&line.text)
     };
     let body = streak.body();
-    shape.runs_tests
-        && body.iter().filter(is_name).count() * 2 >= streak.repeats.len()
+    (shape.runs_tests || aim == Aim::Test)
+        && (streak.cause.is_none()
+            || body.iter().filter(is_name).count() * 2 >= streak.repeats.len())
         && !body.iter().any(|line| line.line.text.contains("FAIL"))
 }

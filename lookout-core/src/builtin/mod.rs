@@ -104,7 +104,7 @@ fn repeated_failure<'a>(
     let is_the_answer = aim == Aim::Inquiry && streak.failed_tests == 0;
     if is_the_answer
         || !streak.is_worrying(review.elapsed)
-        || excuses::any(&streak, shape, review.elapsed)
+        || excuses::any(&streak, shape, aim, review.elapsed)
     {
         return None;
     }

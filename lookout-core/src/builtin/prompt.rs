@@ -18,7 +18,7 @@ pub(super) fn waiting<'a>(
     shape: &Shape,
     aim: Aim,
 ) -> Option<Finding<'a>> {
-    if review.stdin == Stdin::Terminal || shape.failures_are_its_product {
+    if review.stdin == Stdin::Terminal || shape.failures_are_its_product || shape.assumes_yes {
         return None;
     }
     says_it_waits(readings, shape, aim).or_else(|| unanswered(review, readings))

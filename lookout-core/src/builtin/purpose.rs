@@ -16,6 +16,8 @@ pub(super) enum Aim {
     WantsFailures,
     /// To learn something, to which a refusal can be the answer.
     Inquiry,
+    /// It says that something will take a while.
+    Waits,
     Unclear,
 }
 
@@ -30,6 +32,9 @@ impl Aim {
         if is_inquiry(text) {
             return Self::Inquiry;
         }
+        if rule!(r"\btakes?_(about|around|up_to|a_while|a_minute|~?\d)").is_match(text) {
+            return Self::Waits;
+        }
         if !is_plain(text) {
             return Self::Unclear;
         }
@@ -40,7 +45,7 @@ impl Aim {
             |compress|archive|back_?up|package|sign|encrypt|decrypt|extract|create|update
             |upgrade|provision|register|store|save|post | close|drain|tag|mark|add|assign|enable
             |process|merge|bump|e?mail|bring|put|grab|move|transcode|snapshot|warm|write|restore
-            |refresh|populate|bundle|stage|thumbnail | run_(the_|all_)?(\w+_)?(migrations?
+            |refresh|populate|bundle|embed|stage|thumbnail | run_(the_|all_)?(\w+_)?(migrations?
             |import|export|backfill|sync|backup|build|upload))\b"
         );
         // "Run the tests to get…" has a second aim, which a failing run may serve.

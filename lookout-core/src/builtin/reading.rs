@@ -14,7 +14,7 @@ pub(super) enum Kind {
         in_setup: bool,
     },
     Failure,
-    /// A stack frame or quoted source.
+    /// A stack frame, quoted source or a skipped test.
     Detail,
     Other,
 }
@@ -80,7 +80,7 @@ impl<'a> Reading<'a> {
 }
 
 fn is_detail(text: &str) -> bool {
-    rule!(r"^(\s+(at_|file_\x22|from_[^_]+:\d)|[\s>]*\d*_+\|(_|$)|\s*[~^]+$|\s+\d+:_)")
+    rule!(r"_\.\.\._*(skipped|ignored)\b | ^(\s+(at_|file_\x22|from_[^_]+:\d)|[\s>]*\d*_+\|(_|$)|\s*[~^]+$|\s+\d+:_)")
         .is_match(text)
 }
 
@@ -115,7 +115,7 @@ fn kind(raw: &str, text: &str, cause: Option<Cause>) -> Kind {
 fn has_success_mark(raw: &str, text: &str) -> bool {
     let marked = rule!(
         r"[✓✔√✅] | \b(PASS|PASSED|XFAIL|XPASS)\b
-        | \.\.\._*(ok|OK|Passed|passed|expected_failure)\b | ^\s*ok(\s|$) | \[_*OK_*\] | \sok$
+        | \.\.\._*(ok|OK|Passed|passed|expected_failure)\b | ^\s*ok(\s|$) | \[_*OK_*\] | \sok$ | \d_s_=_\.$
         | (?i:\#_*todo)
         # Dots, alone or glued to the front of the next line.
         | ^([^_]+\.py_)?[EFSsx]*\.[.EFSsx]*(_+\[_*\d+%\])?$ | ^\.+[^./_] | ^\.{1,2}_
@@ -143,7 +143,7 @@ fn failed_tests(raw: &str) -> Option<Kind> {
         | _\.\.\._*(ERROR|FAIL|FAILED)\b | ^(ERROR|FAIL|FAILED)$         # unittest, cargo
         | ^\s*not_ok\b | ^\s*[✖✗✘×✕]_ | ^\s+\d+\)_[^_] | \(FAILED_-_\d+\)$ # TAP, marks, mocha, rspec
         | ^\s*FAIL\s+([^_]+[./][^_]+|\[) | ^---_FAIL: | \[_+FAILED_+\]    # jest, nextest, go, gtest
-        | \*\*\*(Failed|Exception|Not_Run) | \.t_\.{2,}_*Dubious | ^Dubious,"
+        | \d_s_=_[EF]$ | \*\*\*(Failed|Exception|Not_Run) | \.t_\.{2,}_*Dubious | ^Dubious,"
     );
     (in_setup || failed.is_match(raw)).then_some(Kind::FailedTests { count: 1, in_setup })
 }
@@ -176,7 +176,8 @@ fn says_success(text: &str) -> bool {
         | deleted | removed | migrated | synced | indexed | verified | accepted | accepting
         | converted | rendered | committed | fetched | acquired)\b
         | (http/[.0-9]+\x22?|status[\x22:=]*|code[\x22:=]*|->|http)_?[23]\d\d\b | ^20\d(_|$)
-        | _20[0-6]$ | \b100% | ^[0-9a-f]{32,}__ | erfolgreich | fertig | réussi | terminé
+        | _20[0-6]$ | \b100% | ^[0-9a-f]{32,}__ | geschrieben | gespeichert | importiert | hochgeladen | enregistré | envoyé | importé
+        | guardad[oa] | enviad[oa] | importad[oa] | erfolgreich | fertig | réussi | terminé
         | éxito | correcto | sucesso | успешно | готово | 成功 | 完了 | 完成 | 성공 | 완료"
     )
     .is_match(text)

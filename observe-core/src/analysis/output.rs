@@ -33,10 +33,17 @@ pub(super) fn reports_success(text: &str) -> bool {
     pattern!(
         r"\b[1-9]\d*\ (passed|passing)\b | test\ result:\ ok | ^\S*\ ?fail\ 0$
         | \b(0|no)\ (errors|failures|issues)\b | all\ (checks|tests)\ passed | build\ success
-        | compiled\ successfully | ^ok\s+\S+\s+([.\d]+s|\(cached\)) | ^\s*finished\ .*target
+        | compiled\ successfully | ^\s*finished\ .*target
         | (?-i:^OK$)"
     )
     .is_match(text.as_bytes())
+}
+
+/// A filter that matches no test still exits with 0.
+pub(super) fn ran_nothing(text: &str) -> bool {
+    pattern!(r"\b0\ (passed|passing)\b | no\ tests\ (ran|found|to\ run) | ^ran\ 0\ tests")
+        .is_match(text.as_bytes())
+        && !pattern!(r"\b[1-9]\d*\ (passed|passing)\b").is_match(text.as_bytes())
 }
 
 /// The shell tool's own last line, which says nothing about the cause.

@@ -44,6 +44,8 @@ pub(super) struct PlannedCheck {
     pub is_reported: bool,
     /// Whether nothing after it could have failed the script.
     pub is_last: bool,
+    /// Whether the script may change files after it, so that a pass proves nothing.
+    pub is_outdated: bool,
 }
 
 #[derive(Debug)]
@@ -75,8 +77,9 @@ impl Script {
                 true => project.path(&format!("{folder}/{path}")),
                 false => project.path(path),
             };
-            let mutation = match check_kind(command) {
-                Some(kind) if !command.background => {
+            let kind = check_kind(command).filter(|_| !command.background);
+            let mutation = match kind {
+                Some(kind) => {
                     let is_last = commands[at + 1..]
                         .iter()
                         .all(|later| later.status != Status::Reported || later.program() == "echo");
@@ -86,6 +89,7 @@ impl Script {
                         kind,
                         is_reported: command.status == Status::Reported && !hidden_before,
                         is_last,
+                        is_outdated: false,
                     });
                     if rewrites(command) { Mutation::Unknown } else { Mutation::None }
                 }
@@ -100,8 +104,9 @@ impl Script {
                         .filter(|path| !path.contains(['*', '$', '{']))
                         .map(|path| in_folder(path)),
                 );
-                // The check saw the files as they were before.
-                read.check.iter_mut().for_each(|check| check.is_reported = false);
+            }
+            if let Some(check) = read.check.as_mut().filter(|_| kind.is_none()) {
+                check.is_outdated |= mutation != Mutation::None;
             }
             read.mutation = read.mutation.max(mutation);
             read.explores |= VIEWERS.contains(&program)
@@ -129,6 +134,53 @@ impl Script {
         }
         read.explores &= read.check.is_none() && read.mutation == Mutation::None;
         read
+    }
+}
+
+/// Where a check runs and what it is narrowed to.
+#[derive(Debug, Default)]
+pub(super) struct Scope {
+    /// Empty for the project's root.
+    folder: String,
+    targets: Vec<String>,
+}
+
+impl Scope {
+    /// Of the last check in `script`; the whole project if there is none, as for a tool or the gate.
+    pub fn of(project: &str, script: &str) -> Self {
+        const NO_TARGET: &[&str] =
+            &["run", "exec", "nextest", "vet", "clippy", "discover", ".", "./..."];
+        let (mut folder, mut scope) = (String::new(), Self::default());
+        for command in commands(script).unwrap_or_default() {
+            if let ("cd", Some(target)) = (command.program(), command.args().first()) {
+                folder = target.trim_start_matches(project).trim_matches(['.', '/']).to_owned();
+            } else if check_kind(&command).is_some() {
+                let names_the_check = |word: &str| {
+                    named_task(word).is_some() && word != "tests"
+                        || kind_of(&[word]).is_some() && !word.contains('/')
+                };
+                let narrows = |word: &&String| {
+                    !NO_TARGET.contains(&word.as_str())
+                        && !names_the_check(word)
+                        && word.parse::<u32>().is_err()
+                };
+                scope = Self {
+                    folder: folder.clone(),
+                    targets: operands(&command).filter(narrows).cloned().collect(),
+                };
+            }
+        }
+        scope
+    }
+
+    pub fn shares_folder(&self, other: &Self) -> bool {
+        other.folder.starts_with(&self.folder)
+    }
+
+    pub fn includes(&self, other: &Self) -> bool {
+        let is_included =
+            |target: &String| other.targets.iter().any(|theirs| theirs.starts_with(target));
+        self.shares_folder(other) && self.targets.iter().all(is_included)
     }
 }
 
@@ -200,7 +252,14 @@ fn check_kind(command: &SimpleCommand) -> Option<CheckKind> {
     if command.args().iter().any(|word| {
         matches!(
             word.as_str(),
-            "--version" | "--help" | "--watch" | "--init" | "--collect-only" | "--list"
+            "--version"
+                | "--dry-run"
+                | "--no-run"
+                | "--help"
+                | "--watch"
+                | "--init"
+                | "--collect-only"
+                | "--list"
         )
     }) {
         return None;
@@ -214,6 +273,9 @@ fn kind_of(words: &[&str]) -> Option<CheckKind> {
     let (&program, args) = words.split_first()?;
     let first = from_first_operand(args);
     let has = |flag| args.contains(&flag);
+    if program == "make" && has("-n") {
+        return None;
+    }
     match (program.rsplit('/').next()?, first) {
         (
             "pytest" | "py.test" | "jest" | "vitest" | "mocha" | "ava" | "rspec" | "phpunit"

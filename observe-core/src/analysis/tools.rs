@@ -79,8 +79,12 @@ pub(crate) fn call(
                 && pattern!(r"(^|_)(validate|verify|typecheck|lint|run_tests?|run_checks?)(_|$)")
                     .is_match(tool.as_bytes())
             {
-                intent.check =
-                    Some(PlannedCheck { kind: CheckKind::Check, is_reported: true, is_last: true });
+                intent.check = Some(PlannedCheck {
+                    kind: CheckKind::Check,
+                    is_reported: true,
+                    is_last: true,
+                    is_outdated: false,
+                });
             }
         }
     }
@@ -139,14 +143,19 @@ fn verdict(check: PlannedCheck, is_shell: bool, is_error: bool, text: &str) -> V
         pattern!(r#""(ok|passed|success|valid)":\s*false | "status":\s*"(fail|block|error)"#)
             .is_match(text.as_bytes())
     };
+    let pass = if check.is_outdated || output::ran_nothing(text) {
+        Verdict::Unclear
+    } else {
+        Verdict::Passed
+    };
     match (check.is_reported, is_error) {
         (true, false) if !is_shell && (says_no() || output::blockers(text).is_some()) => {
             Verdict::Failed
         }
-        (true, false) => Verdict::Passed,
+        (true, false) => pass,
         _ if output::diagnostic(text).is_some() => Verdict::Failed,
         (true, true) if check.is_last && !output::was_cut_short(text) => Verdict::Failed,
-        (false, false) if output::reports_success(text) => Verdict::Passed,
+        (false, false) if output::reports_success(text) => pass,
         _ => Verdict::Unclear,
     }
 }

@@ -1,6 +1,7 @@
 //! Whether a timeline proves that its changes work.
 
-use crate::{CheckKind, Entry, Mutation, Outcome, Verdict};
+use super::shell::Scope;
+use crate::{CheckKind, Entry, EntryKind, Mutation, Outcome, Verdict};
 
 /// Whether running `later` repeats what `failed` checked: a passing linter says nothing of a test.
 fn covers(later: CheckKind, failed: CheckKind) -> bool {
@@ -12,23 +13,42 @@ fn covers(later: CheckKind, failed: CheckKind) -> bool {
         )
 }
 
-/// The failed checks that no later one covers; `clears` says which verdicts count as doing so.
-pub(crate) fn left_failing(timeline: &[Entry], clears: impl Fn(Verdict) -> bool) -> Vec<usize> {
-    let mut failing: Vec<(usize, CheckKind)> = Vec::new();
-    for (at, check) in
-        timeline.iter().enumerate().filter_map(|(at, entry)| Some((at, entry.check?)))
-    {
+/// The failed checks that no later one clears. With `benefit_of_doubt`, an unclear verdict clears
+/// one, and so does a narrower check after a change.
+pub(crate) fn left_failing(
+    project: &str,
+    timeline: &[Entry],
+    benefit_of_doubt: bool,
+) -> Vec<usize> {
+    let mut failing: Vec<(usize, CheckKind, Scope)> = Vec::new();
+    for (at, entry) in timeline.iter().enumerate() {
+        let Some(check) = entry.check else { continue };
+        let scope = || {
+            if entry.kind == EntryKind::Engine {
+                Scope::default()
+            } else {
+                Scope::of(project, &entry.input)
+            }
+        };
         if check.verdict == Verdict::Failed {
-            failing.push((at, check.kind));
-        } else if clears(check.verdict) {
-            failing.retain(|&(_, failed)| !covers(check.kind, failed));
+            failing.push((at, check.kind, scope()));
+        } else if !failing.is_empty() && (benefit_of_doubt || check.verdict == Verdict::Passed) {
+            let scope = scope();
+            let last_change =
+                timeline[..at].iter().rposition(|entry| entry.mutation != Mutation::None);
+            failing.retain(|(failed_at, kind, failed)| {
+                let may_be_mended = benefit_of_doubt
+                    && last_change > Some(*failed_at)
+                    && scope.shares_folder(failed);
+                !(covers(check.kind, *kind) && (scope.includes(failed) || may_be_mended))
+            });
         }
     }
-    failing.into_iter().map(|(at, _)| at).collect()
+    failing.into_iter().map(|(at, ..)| at).collect()
 }
 
-pub(crate) fn outcome(timeline: &[Entry]) -> Outcome {
-    if !left_failing(timeline, |_| true).is_empty() {
+pub(crate) fn outcome(project: &str, timeline: &[Entry]) -> Outcome {
+    if !left_failing(project, timeline, true).is_empty() {
         return Outcome::Failed;
     }
     let Some(pass) = timeline.iter().rposition(|entry| entry.verdict() == Some(Verdict::Passed))
@@ -36,6 +56,9 @@ pub(crate) fn outcome(timeline: &[Entry]) -> Outcome {
         return Outcome::Completed;
     };
     let untouched = timeline[pass + 1..].iter().all(|entry| entry.mutation == Mutation::None);
-    let all_cleared = left_failing(timeline, |verdict| verdict == Verdict::Passed).is_empty();
-    if untouched && all_cleared { Outcome::Verified } else { Outcome::Completed }
+    if untouched && left_failing(project, timeline, false).is_empty() {
+        Outcome::Verified
+    } else {
+        Outcome::Completed
+    }
 }

@@ -296,7 +296,7 @@ fn unverified_mutation(run: &TaskRun, threshold: usize) -> Found {
 }
 
 fn failed_verification(run: &TaskRun, threshold: usize) -> Found {
-    let failing = left_failing(&run.timeline, |_| true);
+    let failing = left_failing(&run.project, &run.timeline, true);
     let last = &run.timeline[*failing.last()?];
     let summary = format!("This check was left failing: {}", last.input);
     (failing.len() >= threshold

@@ -71,7 +71,33 @@ fn only_a_pass_on_the_final_state_verifies() {
         (edited().pass(), Outcome::Verified),
         (edited().fail().edit("a.ts").pass().bash("git commit -am fix", Ok("")), Outcome::Verified),
         (edited().fail().event(gate(EngineEvent::GatePassed)), Outcome::Verified),
+        (
+            edited()
+                .bash("pytest tests/a.py", Err("1 failed"))
+                .bash("cd /work/shop && pytest -q", Ok("")),
+            Outcome::Verified,
+        ),
         (edited(), Outcome::Completed),
+        (
+            edited().bash("git stash && npm test && git stash pop", Ok("4 passed")),
+            Outcome::Completed,
+        ),
+        (edited().bash("cargo test nomatch", Ok("test result: ok. 0 passed")), Outcome::Completed),
+        (edited().bash("make -n test", Ok("")), Outcome::Completed),
+        (edited().bash("go test ./... | tail -1", Ok("ok  shop/tax 0.1s")), Outcome::Completed),
+        (edited().pass().event(Event::result("lost", Ok("edited"))), Outcome::Completed),
+        (
+            edited().bash("pytest", Err("2 failed")).edit("a.py").bash("pytest -k one", Ok("")),
+            Outcome::Completed,
+        ),
+        (
+            edited().bash("pytest", Err("2 failed")).bash("pytest tests/a.py", Ok("")),
+            Outcome::Failed,
+        ),
+        (
+            edited().bash("cd a && npm test", Err("1 failed")).bash("cd b && npm test", Ok("")),
+            Outcome::Failed,
+        ),
         (edited().pass().edit("a.ts"), Outcome::Completed),
         (edited().pass().bash("python generate.py", Ok("")), Outcome::Completed),
         (edited().pass().event(gate(EngineEvent::Rewound)), Outcome::Completed),
