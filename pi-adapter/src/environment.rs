@@ -51,7 +51,7 @@ pub fn state_home() -> Result<PathBuf, VariableError> {
 }
 
 /// Pi's own folder: `PI_CODING_AGENT_DIR`, else `~/.pi/agent`.
-pub fn pi_home() -> Option<PathBuf> {
+pub(crate) fn pi_home() -> Option<PathBuf> {
     match variable("PI_CODING_AGENT_DIR") {
         Some(path) => Some(
             path.strip_prefix("~/")

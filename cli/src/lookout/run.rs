@@ -71,7 +71,8 @@ impl Arguments {
             let mut passthrough = passthrough.lock().await;
             match event {
                 Event::Output(stream, bytes) => {
-                    if passthrough.write(stream, bytes).await.is_err() {
+                    let written = passthrough.write(stream, bytes).await;
+                    if written.is_err() {
                         reader_left.notify_one();
                     }
                 }

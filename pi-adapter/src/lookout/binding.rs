@@ -264,11 +264,12 @@ impl Binding for Lookout {
                 return to_json(self.supervise(run, call, &args, can_hand_back).await);
             }
             Some(LookoutRequest::Displaced { by }) => {
-                if self.displaced_by.replace(by.clone()) != by {
+                let before = self.displaced_by.replace(by.clone());
+                if before != by {
                     self.show_state();
-                    by.iter().for_each(|_| {
-                        self.context.notify(Level::Warning, format!("{NAME}: {}", self.state()))
-                    });
+                    if by.is_some() {
+                        self.context.notify(Level::Warning, format!("{NAME}: {}", self.state()));
+                    }
                 }
             }
             Some(request) => drop(self.forward(request)),

@@ -23,8 +23,8 @@ const MAX_OPEN_WORD_LETTERS: usize = 7;
 /// An agent's background processes and watches. Outcomes go to its [`Outbox`]. Clones share it.
 ///
 /// ```
-/// use serde_json::json;
 /// use watch_core::host_core::sim::{Script, Sim};
+/// use watch_core::serde_json::json;
 /// use watch_core::{Config, Outbox, Session, tools};
 ///
 /// let sim = Sim::new();
