@@ -140,3 +140,23 @@ fn a_full_disk_tears_nothing_and_the_rewind_can_be_repeated() {
     project.json(&format!("rewind {}", report["undo"].as_str().unwrap()));
     assert!(picture(&project.root) == second);
 }
+
+#[test]
+fn a_rewind_without_an_id_does_not_pass_over_a_killed_or_open_run() {
+    let project = Project::new(&[("a", "first")]);
+    let assert_refused = |script: &str, cause: &str| {
+        let output = project.sh(script);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(message.contains(cause) && message.contains("name its id: 1"), "{message}");
+        assert!(!output.status.success() && project.root.join("b").exists());
+    };
+    project.sh("deckwatch checkpoint -- touch b");
+    assert_refused("deckwatch checkpoint -- deckwatch rewind", "is still open");
+    project.sh("deckwatch checkpoint -- sh -c 'echo bad > a; kill -9 $PPID'");
+    assert_refused("deckwatch rewind", "was killed");
+    assert_refused("deckwatch rewind", "was killed");
+    assert_eq!(project.json("rewind 1").1["deleted"][0], "b");
+
+    project.sh("deckwatch checkpoint -- touch c");
+    assert_eq!(project.json("rewind").1["deleted"][0], "c");
+}

@@ -19,6 +19,7 @@
 mod cache;
 mod diff;
 mod git;
+mod moves;
 mod read;
 mod rules;
 mod tree;
@@ -32,6 +33,7 @@ use std::time::SystemTime;
 
 pub use diff::Change;
 pub use git::head;
+pub use moves::Arrivals;
 pub use tree::{Digest, Omission, State, Tree};
 
 use rules::PathSet;

@@ -175,7 +175,7 @@ impl Folder {
         Some(&self.entries[index].1)
     }
 
-    fn visit(&self, path: &mut PathBuf, visitor: &mut dyn FnMut(&Path, &Node)) {
+    pub fn visit(&self, path: &mut PathBuf, visitor: &mut dyn FnMut(&Path, &Node)) {
         for (name, node) in &self.entries {
             path.push(OsStr::from_bytes(name));
             match node {
@@ -210,6 +210,12 @@ impl Tree {
             }
         }
         State::Folder { mode: folder.mode }
+    }
+
+    pub(super) fn node(&self, path: &Path) -> Option<&Node> {
+        let mut names = path.parent()?.iter();
+        let folder = names.try_fold(&*self.root, |it, name| it.get(name.as_bytes())?.folder())?;
+        folder.get(path.file_name()?.as_bytes())
     }
 
     /// Calls `visitor` with each covered regular file and the hash of its contents.

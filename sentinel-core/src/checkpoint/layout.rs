@@ -5,11 +5,12 @@ use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
+use super::manifest::Manifest;
 use super::{CheckpointError, CheckpointId, Interrupt};
 use crate::DiskError;
 use crate::project::{At, make_private, names_in, open_private, write_durably};
@@ -118,22 +119,34 @@ impl Layout {
         file.persist(self.tree()).at(&self.tree()).map(drop)
     }
 
-    /// What the open runs of all processes need. The leases of dead processes are removed.
+    /// What the open runs of all processes need. The lease of a dead process is removed, unless
+    /// it is the only trace of the newest run.
     pub fn leased(&self, _: &Lock) -> Result<Leased, DiskError> {
         let mut leased = Leased::default();
         for name in names_in(&self.leases)? {
             let path = self.leases.join(name);
             let Ok(file) = File::open(&path) else { continue };
-            if file.try_lock().is_ok() {
-                remove(&path)?;
-            } else if let Ok(terms) =
-                serde_json::from_reader::<_, Terms>(std::io::BufReader::new(file))
-            {
+            let killed = file.try_lock().is_ok();
+            let terms: Terms =
+                serde_json::from_reader(std::io::BufReader::new(file)).unwrap_or_default();
+            if !killed {
                 leased.checkpoints.extend(terms.checkpoint.map(CheckpointId));
                 leased.packs.extend(terms.packs);
             }
+            match terms.unrecorded {
+                Some(run) if !killed || !self.has_run_after(run.after)? => {
+                    leased.unrecorded.push(Unrecorded { killed, ..run });
+                }
+                _ if killed => remove(&path)?,
+                _ => {}
+            }
         }
         Ok(leased)
+    }
+
+    fn has_run_after(&self, number: u64) -> Result<bool, DiskError> {
+        let is_run = |id| Manifest::load(self, id).is_ok_and(|it| it.rewind_of.is_none());
+        Ok(self.ids()?.into_iter().any(|id| id.0 > number && is_run(id)))
     }
 
     pub fn lease(&self, _: &Lock) -> Result<Lease, DiskError> {
@@ -160,10 +173,24 @@ pub(super) fn remove(path: &Path) -> Result<(), DiskError> {
 pub(super) struct Leased {
     pub checkpoints: HashSet<CheckpointId>,
     pub packs: HashSet<String>,
+    pub unrecorded: Vec<Unrecorded>,
 }
 
+/// A run that may have written files, and has no checkpoint.
 #[derive(Serialize, Deserialize)]
+pub(super) struct Unrecorded {
+    /// The newest checkpoint when it took its snapshot; 0 if there was none.
+    pub after: u64,
+    pub label: String,
+    pub session: Option<String>,
+    pub process: u32,
+    #[serde(skip)]
+    pub killed: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
 struct Terms {
+    unrecorded: Option<Unrecorded>,
     checkpoint: Option<u64>,
     packs: Vec<String>,
 }
@@ -173,13 +200,19 @@ struct Terms {
 pub(super) struct Lease(NamedTempFile);
 
 impl Lease {
+    /// When it was last claimed, by the clock that stamps files, which lags the system's.
+    pub fn claimed_at(&self) -> Option<SystemTime> {
+        self.0.as_file().metadata().and_then(|it| it.modified()).ok()
+    }
+
     pub fn claim(
         &self,
         _: &Lock,
         checkpoint: Option<CheckpointId>,
         packs: Vec<String>,
+        unrecorded: Option<Unrecorded>,
     ) -> Result<(), DiskError> {
-        let terms = Terms { checkpoint: checkpoint.map(|id| id.0), packs };
+        let terms = Terms { checkpoint: checkpoint.map(|id| id.0), packs, unrecorded };
         let (file, path) = (self.0.as_file(), self.0.path());
         let bytes = serde_json::to_vec(&terms).at(path)?;
         file.write_all_at(&bytes, 0).and_then(|()| file.set_len(bytes.len() as u64)).at(path)

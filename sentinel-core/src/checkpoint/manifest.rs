@@ -49,13 +49,15 @@ pub(super) struct Entry {
     pub after: State,
     /// Something else changed it between two of the run's changes, so `after` holds that work too.
     pub mixed: bool,
+    /// It may have been moved here from an uncovered place, and so be the only copy.
+    pub moved_in: bool,
     /// It was a folder with entries that were not recorded.
     pub lost_entries: Option<Omission>,
 }
 
 impl Entry {
     pub fn new(before: State, after: State) -> Self {
-        Self { before, after, mixed: false, lost_entries: None }
+        Self { before, after, mixed: false, moved_in: false, lost_entries: None }
     }
 }
 
@@ -121,6 +123,7 @@ impl Manifest {
             before: encode_state(&entry.before),
             after: encode_state(&entry.after),
             mixed: entry.mixed,
+            moved_in: entry.moved_in,
             lost_entries: entry.lost_entries.map(|why| encode_omission(why).to_owned()),
         });
         Stored {
@@ -149,7 +152,8 @@ impl Manifest {
             let path = Some(PathBuf::from(unescape(&entry.path)?)).filter(|it| is_inside(it))?;
             let (before, after) = (decode_state(&entry.before)?, decode_state(&entry.after)?);
             let lost_entries = entry.lost_entries.as_deref().map(decode_omission);
-            Some((path, Entry { before, after, mixed: entry.mixed, lost_entries }))
+            let (mixed, moved_in) = (entry.mixed, entry.moved_in);
+            Some((path, Entry { before, after, mixed, moved_in, lost_entries }))
         };
         Some(Self {
             at: Duration::from_secs(stored.at_seconds),
@@ -190,6 +194,8 @@ struct StoredEntry {
     after: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     mixed: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    moved_in: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     lost_entries: Option<String>,
 }

@@ -35,7 +35,7 @@ mod report;
 mod rewind;
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::SystemTime;
 
@@ -149,12 +149,30 @@ pub enum CheckpointError {
     #[error("there is no checkpoint {0}")]
     NotFound(CheckpointId),
     /// A checkpoint's record, or the saved copy of a file, is missing or altered.
-    #[error("checkpoint {id} is damaged: {} is missing or altered; no file was touched", path.display())]
+    #[error(
+        "checkpoint {id} is damaged: {} is missing or altered; no file was touched",
+        damaged_part(path)
+    )]
     Damaged {
         /// The checkpoint.
         id: CheckpointId,
         /// The record, or the file whose copy it is.
         path: PathBuf,
+    },
+    /// No id was named, and the newest run has no checkpoint.
+    #[error(
+        "the newest run ({label}) {}, so it has no checkpoint; no file was touched{}",
+        if *killed { "was killed" } else { "is still open" },
+        previous.map(|id| format!(". To rewind the run before it, name its id: {id}")).unwrap_or_default()
+    )]
+    #[non_exhaustive]
+    Unrecorded {
+        /// The start of its prompt or command.
+        label: String,
+        /// Whether its process has died.
+        killed: bool,
+        /// The newest run that has a checkpoint.
+        previous: Option<CheckpointId>,
     },
     /// The store has a format that this version does not know.
     #[error("the checkpoints in {} are damaged or of a later version of Deckwatch", .0.display())]
@@ -165,6 +183,12 @@ pub enum CheckpointError {
     /// The store could not be read or written.
     #[error(transparent)]
     Disk(#[from] DiskError),
+}
+
+/// A record's path is absolute, and a project file's is relative.
+fn damaged_part(path: &Path) -> String {
+    let part = if path.is_absolute() { "its record" } else { "the saved copy of" };
+    format!("{part} {}", path.display())
 }
 
 /// One project's checkpoints.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use host_core::scan::{Omission, State};
 
 use super::files::{Files, OWNER_ACCESS};
-use super::manifest::{Entry, Manifest, is_folder};
+use super::manifest::{Entry, Manifest, is_file, is_folder};
 use super::report::Reason;
 
 /// The mode of a folder that has to be made although the run did not remove it.
@@ -74,6 +74,7 @@ impl Plan {
             (State::Absent, State::Unrecorded(why), _)
             | (_, State::Unrecorded(why @ Omission::Git), _)
             | (.., State::Unrecorded(why)) => Reason::Unrecorded(*why),
+            _ if entry.moved_in && is_file(&now) => Reason::MovedIn,
             _ if !force && now != entry.after => Reason::ChangedSince,
             _ if !force && entry.mixed => Reason::Mixed,
             _ => {

@@ -7,9 +7,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::SystemTime;
 
-use host_core::scan::{self, Change, Digest, Keeper, Omission, ScanError, Scanner, State, Tree};
+use host_core::scan::{
+    self, Arrivals, Change, Digest, Keeper, Omission, ScanError, Scanner, State, Tree,
+};
 
-use super::layout::{Lease, Lock, remove};
+use super::layout::{Lease, Lock, Unrecorded, remove};
 use super::manifest::{Entry, Manifest, since_epoch};
 use super::pack::{Catalog, PackWriter};
 use super::{CheckpointError, CheckpointId, Store, collect, rewind};
@@ -54,6 +56,9 @@ pub struct Recorder {
     interrupt: Interrupt,
     /// The latest scan of this run.
     latest: Option<Tree>,
+    /// When the latest snapshot ended, by the file system's clock.
+    snapshot_ended: Option<SystemTime>,
+    arrivals: Arrivals,
     /// What snapshots have had to read since the tree was last cached, in bytes.
     uncached: u64,
     narrowed: bool,
@@ -71,6 +76,8 @@ impl Recorder {
             catalog: Catalog::default(),
             interrupt: Interrupt::default(),
             latest: None,
+            snapshot_ended: None,
+            arrivals: Arrivals::default(),
             uncached: 0,
             narrowed: false,
             lease: None,
@@ -101,6 +108,7 @@ impl Recorder {
         self.scanner().restart();
         self.interrupt.take();
         (self.latest, self.narrowed) = (None, false);
+        (self.snapshot_ended, self.arrivals) = (None, Arrivals::default());
     }
 
     pub(crate) fn set_retention(&mut self, retention: usize) {
@@ -168,8 +176,11 @@ impl Recorder {
         pack.finish(&mut catalog)?;
         self.catalog = catalog;
 
-        self.claim(&lock, self.catalog.packs.keys().cloned().collect())?;
-        Ok(self.advance(tree, ours))
+        let unrecorded = self.unrecorded()?;
+        self.claim(&lock, self.catalog.packs.keys().cloned().collect(), unrecorded)?;
+        let changes = self.advance(tree, ours);
+        self.snapshot_ended = self.lease.as_ref().and_then(Lease::claimed_at);
+        Ok(changes)
     }
 
     /// Scans without saving anything. Gives the changes since the last scan, which are not the run's.
@@ -267,10 +278,19 @@ impl Recorder {
 
     fn advance(&mut self, tree: Tree, ours: impl Fn(&Change) -> bool) -> Vec<Change> {
         let changes = self.latest.as_ref().map(|earlier| tree.changes_since(earlier));
-        self.latest = Some(tree);
+        let moved_in = match (&changes, self.latest.replace(tree), self.snapshot_ended) {
+            (Some(changes), Some(earlier), Some(mark)) => {
+                self.arrivals.among(changes, &earlier, self.store.project.root(), mark)
+            }
+            _ => Default::default(),
+        };
         for change in changes.iter().flatten() {
             if ours(change) {
                 self.add(change.clone());
+                if let Some(entry) = self.manifest.entries.get_mut(&change.path) {
+                    entry.moved_in |= moved_in.contains(&change.path);
+                    entry.moved_in &= entry.after != State::Absent;
+                }
             } else if change.is_file() {
                 self.unsaved |= self.manifest.foreign.insert(change.path.clone());
             }
@@ -323,15 +343,34 @@ impl Recorder {
             }
         }
         self.unsaved = false;
-        self.claim(lock, Vec::new())
+        self.claim(lock, Vec::new(), None)
     }
 
-    fn claim(&mut self, lock: &Lock, packs: Vec<String>) -> Result<(), CheckpointError> {
+    /// What a rewind must know of this run for as long as it has no checkpoint.
+    fn unrecorded(&self) -> Result<Option<Unrecorded>, CheckpointError> {
+        if self.id.is_some() {
+            return Ok(None);
+        }
+        Ok(Some(Unrecorded {
+            after: self.store.layout.ids()?.last().map_or(0, |id| id.0),
+            label: self.manifest.label.clone(),
+            session: self.manifest.session.clone(),
+            process: std::process::id(),
+            killed: false,
+        }))
+    }
+
+    fn claim(
+        &mut self,
+        lock: &Lock,
+        packs: Vec<String>,
+        unrecorded: Option<Unrecorded>,
+    ) -> Result<(), CheckpointError> {
         let lease = match &self.lease {
             Some(lease) => lease,
             None => self.lease.insert(self.store.layout.lease(lock)?),
         };
-        Ok(lease.claim(lock, self.id, packs)?)
+        Ok(lease.claim(lock, self.id, packs, unrecorded)?)
     }
 
     fn collect(&mut self, lock: &Lock) -> Result<(), CheckpointError> {

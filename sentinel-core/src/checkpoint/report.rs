@@ -59,6 +59,8 @@ pub enum Reason {
     Mixed,
     /// Something else changed it while the run was open, and the run did not.
     NotThisRun,
+    /// The run may have moved it here from a place that is not covered, so it may be the only copy.
+    MovedIn,
     /// It is a folder with other things in it.
     Occupied,
     /// A file or link stands where one of its folders should be.
@@ -77,6 +79,7 @@ impl fmt::Display for Reason {
             Self::ChangedSince => "changed since",
             Self::Mixed => "also changed by something else during the run",
             Self::NotThisRun => "changed by something other than the run",
+            Self::MovedIn => "may be the only copy of a moved file that is not covered",
             Self::Occupied => "the folder holds other files",
             Self::Blocked => "a file or link is in place of its folder",
             Self::Unrecorded(Omission::Ignored) => "ignored",

@@ -29,7 +29,11 @@ pub(super) fn rewind(
         return request.id.map_or(Ok(None), |id| Err(CheckpointError::NotFound(id)));
     }
     let lock = layout.lock(&Interrupt::default())?;
-    let Some((id, checkpoint)) = choose(store, request)? else { return Ok(None) };
+    let chosen = choose(store, request)?;
+    if request.id.is_none() {
+        refuse_if_overtaken(store, &lock, request, chosen.as_ref().map(|(id, _)| *id))?;
+    }
+    let Some((id, checkpoint)) = chosen else { return Ok(None) };
     let mut attempts = sweep(store, &lock)?;
     attempts.retain(|(_, attempt)| attempt.rewind_of == Some(id));
     let resumed = attempts.iter().flat_map(|(_, attempt)| attempt.entries.clone()).collect();
@@ -88,6 +92,25 @@ fn choose(
         }
     }
     Ok(None)
+}
+
+/// The newest checkpoint is not the newest run if a later one was killed or is still open.
+fn refuse_if_overtaken(
+    store: &Store,
+    lock: &Lock,
+    request: &Rewind,
+    previous: Option<CheckpointId>,
+) -> Result<(), CheckpointError> {
+    for run in store.layout.leased(lock)?.unrecorded {
+        let visible = request.session.is_none() || run.session == request.session;
+        // A run that asks for a rewind means the run before itself.
+        let is_caller = !run.killed && run.process == std::process::id();
+        if visible && !is_caller && previous.is_none_or(|id| id.0 <= run.after) {
+            let (label, killed) = (run.label, run.killed);
+            return Err(CheckpointError::Unrecorded { label, killed, previous });
+        }
+    }
+    Ok(())
 }
 
 fn open_files(store: &Store) -> Result<Files, CheckpointError> {

@@ -244,3 +244,60 @@ fn unreadable_files_and_folders_are_never_lost() {
     assert!(states == for_root || states == for_others, "{states:?}");
     assert_eq!(scene.read("d/b"), "first");
 }
+
+/// The pause keeps what follows out of the clock tick in which the snapshot ended.
+const LATER: &str = "sleep 0.05";
+const UNCOVERED: &str =
+    "printf '.env\\ndata/\\n/d/k.db' > .gitignore; echo secret > .env; echo 1 > a
+    mkdir data d; echo secret > data/x; echo secret > d/k.db; echo 2 > d/plain
+    { seq 100; echo secret; } > big; sleep 0.05";
+
+fn with_uncovered_files() -> Scene {
+    let mut scene = Scene::new(UNCOVERED);
+    scene.config.limits.max_file_bytes = 100;
+    scene
+}
+
+#[test]
+fn the_only_copy_of_a_moved_file_stays_and_is_named() {
+    for (run, kept) in [
+        ("mv .env env.bak", "env.bak"),
+        ("mv .env a", "a"),
+        ("mv .env b; echo secret >> b", "b"),
+        ("cp .env b; rm .env", "b"),
+        ("mv data data2", "data2/x"),
+        ("cp -pR data data2; rm -r data", "data2/x"),
+        ("mv data/x x", "x"),
+        ("mv d e", "e/k.db"),
+    ] {
+        let scene = with_uncovered_files();
+        let report = scene.force(scene.run(&format!("{LATER}; {run}; echo new > other")));
+        assert_eq!(names(&report.conflicts), [kept], "{run}");
+        assert_eq!(report.conflicts[0].reason, Reason::MovedIn);
+        assert!(scene.read(kept).ends_with("secret"), "{run}");
+        assert!(!scene.root.join("other").exists(), "{run}");
+    }
+}
+
+#[test]
+fn a_moved_file_is_followed_through_later_batches() {
+    let scene = with_uncovered_files();
+    let mut recorder = scene.begin();
+    for batch in ["mv .env b", "mv b c"] {
+        recorder.snapshot().unwrap();
+        scene.sh(&format!("{batch}; {LATER}"));
+        recorder.record(|_| true).unwrap();
+    }
+    let report = scene.rewind(recorder.finish().unwrap().unwrap());
+    assert_eq!((names(&report.conflicts), scene.read("c")), (vec!["c"], "secret".into()));
+}
+
+#[test]
+fn losing_an_uncovered_file_keeps_no_unrelated_one() {
+    for run in ["rm .env", "rm -r data", "rm big", "echo built > data/x", "mv big huge"] {
+        let scene = with_uncovered_files();
+        let report = scene.rewind(scene.run(&format!("{LATER}; {run}; echo new > n; mv a b")));
+        assert_eq!(report.deleted, [Path::new("b"), Path::new("n")], "{run}");
+        assert_eq!(scene.root.join("huge").exists(), run.ends_with("huge"));
+    }
+}
