@@ -44,7 +44,9 @@ pub async fn follow(
     let mut watch = Watch::new(host.now(), spec, Source::Process, config)?;
     let mut streams = Streams::default();
     loop {
-        if let Step::Done(outcome) = watch.step(host.now()) {
+        let now = host.now();
+        watch.note_unfinished(now, streams.unfinished());
+        if let Step::Done(outcome) = watch.step(now) {
             return Ok(outcome);
         }
         if let Some(event) = host.until(watch.deadline(), child.next()).await {
@@ -91,9 +93,9 @@ impl Streams {
 
     /// The unfinished lines, such as a prompt or a progress bar.
     pub fn unfinished(&self) -> impl Iterator<Item = (Stream, String)> {
-        let both =
-            [(Stream::Stdout, self.stdout.partial()), (Stream::Stderr, self.stderr.partial())];
-        both.into_iter()
+        [(Stream::Stdout, &self.stdout), (Stream::Stderr, &self.stderr)]
+            .into_iter()
+            .map(|(stream, splitter)| (stream, splitter.partial()))
             .filter(|(_, line)| !line.is_empty())
             .map(|(stream, line)| (stream, line.into()))
     }

@@ -20,11 +20,11 @@ pub use spec::{Config, Poll, Source, Spec};
 
 use crate::condition::Subject;
 use crate::support::{count, millis, one_line, span};
-use crate::{Command, Error, Exit, Explanation, Redactor, SpawnError, Stream, Time};
+use crate::{Command, Condition, Error, Exit, Explanation, Redactor, SpawnError, Stream, Time};
 
 /// Half of it still holds 4,096 characters of four bytes each.
 const RECENT_BYTES: usize = 32 * 1024;
-const QUOTED_STDERR_CHARS: usize = 300;
+const QUOTED_OUTPUT_CHARS: usize = 300;
 const CANNOT_EXECUTE: i32 = 126;
 const NOT_FOUND: i32 = 127;
 
@@ -39,6 +39,8 @@ pub struct Watch {
     started: Time,
     deadline: Time,
     recent: Lines,
+    /// Whether the last of `recent` still lacks its newline.
+    ends_unfinished: bool,
     attempts: u64,
     /// When the next attempt starts; never, while one runs.
     due: Time,
@@ -82,6 +84,7 @@ impl Watch {
             source,
             redactor: config.redactor.clone(),
             recent: Lines::new(RECENT_BYTES, &config.redactor),
+            ends_unfinished: false,
             attempts: 0,
             last_poll: None,
             outcome: None,
@@ -128,12 +131,14 @@ impl Watch {
             Ok(_) if output.truncated => {
                 Some((Status::Error, "the poll's output was truncated; make it print less".into()))
             }
-            Ok(_) => self.judge(&observation).or(match output.exit {
-                Some(exit @ Exit::Code(CANNOT_EXECUTE | NOT_FOUND)) => {
-                    Some(cannot_run(exit.to_string()))
-                }
-                _ => None,
-            }),
+            // What such an attempt printed says nothing of the thing that is polled.
+            Ok(_) => match output.exit {
+                None => self.judge_by(&observation, tests_the_ending),
+                Some(exit @ Exit::Code(CANNOT_EXECUTE | NOT_FOUND)) => self
+                    .judge_by(&observation, tests_the_ending)
+                    .or_else(|| Some(cannot_run(exit.to_string()))),
+                Some(_) => self.judge(&observation),
+            },
         };
         match ending {
             Some((status, reason)) => self.end(now, status, reason, observation),
@@ -181,6 +186,21 @@ impl Watch {
         }
     }
 
+    /// Keeps the process's unfinished lines for the timeout to show, if that is due. They are not
+    /// judged, since the rest of a line could undo a match.
+    pub(crate) fn note_unfinished(
+        &mut self,
+        now: Time,
+        lines: impl Iterator<Item = (Stream, String)>,
+    ) {
+        if self.outcome.is_none() && now >= self.deadline {
+            for (stream, text) in lines {
+                self.recent.push(stream, &text);
+                self.ends_unfinished = true;
+            }
+        }
+    }
+
     pub(crate) fn outcome(&self) -> Option<&Outcome> {
         self.outcome.as_ref()
     }
@@ -194,9 +214,18 @@ impl Watch {
     }
 
     fn judge(&self, subject: &impl Subject) -> Option<(Status, String)> {
-        let status = if self.spec.success.holds_for(subject) {
+        self.judge_by(subject, |_| true)
+    }
+
+    fn judge_by(
+        &self,
+        subject: &impl Subject,
+        applies: impl Fn(&Condition) -> bool,
+    ) -> Option<(Status, String)> {
+        let holds = |condition: &Condition| applies(condition) && condition.holds_for(subject);
+        let status = if holds(&self.spec.success) {
             Status::Success
-        } else if self.spec.failure.as_ref()?.holds_for(subject) {
+        } else if holds(self.spec.failure.as_ref()?) {
             Status::Failure
         } else {
             return None;
@@ -212,6 +241,14 @@ impl Watch {
         let seen = match (&self.source, &last) {
             (Source::Process, None) => {
                 "the process is still running and has printed no line".into()
+            }
+            (Source::Process, Some(_)) if self.ends_unfinished => {
+                let output = self.recent.redacted();
+                let line = output.lines().next_back().unwrap_or_default();
+                let line = clip_start(line, QUOTED_OUTPUT_CHARS);
+                format!(
+                    "the process is still running; {line:?} has no newline yet, so it was not tested"
+                )
             }
             (Source::Process, Some(_)) => "the process is still running".into(),
             (Source::Poll(_), None) => "the first attempt had not ended".into(),
@@ -252,7 +289,7 @@ impl Watch {
             output = [stdout, stderr].join("\n").trim().to_owned();
             if status != Status::Success && !stderr.is_empty() {
                 reason +=
-                    &format!("; stderr: {}", clip_start(&one_line(stderr), QUOTED_STDERR_CHARS));
+                    &format!("; stderr: {}", clip_start(&one_line(stderr), QUOTED_OUTPUT_CHARS));
             }
         }
         if status == Status::Timeout {
@@ -266,4 +303,8 @@ impl Watch {
         self.outcome =
             Some(Outcome { goal, status, reason, observation, explanation, tail, elapsed });
     }
+}
+
+fn tests_the_ending(condition: &Condition) -> bool {
+    condition.fields().any(|field| matches!(field.first_key(), "exitCode" | "execTimedOut"))
 }

@@ -273,3 +273,29 @@ fn the_prompt_stays_within_its_budget() {
     let total = tools::specs().iter().map(size).sum::<usize>() + tools::GUIDANCE.len();
     assert!(tools::specs().len() == 7 && total <= 4300, "{total}");
 }
+
+#[test]
+fn an_attempt_that_did_not_run_to_its_end_matches_only_a_test_of_its_ending() {
+    let not_pending = json!({"stdout": {"ne": "pending"}});
+    for code in [126, 127] {
+        assert_eq!(poll_of(Script::new().exit(code), not_pending.clone())["outcome"], "error");
+    }
+    assert_eq!(poll_of(Script::new(), not_pending.clone())["outcome"], "timeout");
+    assert_eq!(poll_of(Script::new().exit(1), not_pending)["outcome"], "success");
+    assert_eq!(poll_of(Script::new(), json!({"execTimedOut": {"eq": true}}))["outcome"], "success");
+}
+
+#[test]
+fn a_timeout_quotes_an_unfinished_line_without_its_secrets() {
+    let sim = Sim::new();
+    sim.on("serve", Script::new().stdout(format!("Ready {}", fake_token())));
+    let (host, config) = (sim.host(), watch_core::Config::default());
+    let ready = watch_core::Field::new("line").unwrap().contains("Ready");
+    let spec = watch_core::Spec::new("g", ready, seconds(5));
+    let outcome = sim.block_on(async {
+        let mut child = host.spawn(&watch_core::Command::shell("serve")).await.unwrap();
+        watch_core::follow(&host, spec, &mut *child, &config).await.unwrap()
+    });
+    assert!(outcome.reason.contains("\"Ready ") && outcome.reason.contains("no newline yet"));
+    assert!(!format!("{outcome:?}").contains(&fake_token()));
+}
