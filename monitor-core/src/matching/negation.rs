@@ -1,13 +1,19 @@
 //! Telling `ready` from `not ready`, `NotReady` and `already`.
 
 /// How far back a denial is looked for.
-const REACH_BYTES: usize = 48;
+const REACH_BYTES: usize = 120;
 const DENIALS: [&str; 7] = ["not", "no", "non", "un", "never", "cannot", "without"];
 /// These deny only when they are joined on: `in-complete`, but not `in progress`.
 const DENYING_PREFIXES: [&str; 2] = ["in", "dis"];
 /// These may stand between a denial and what it denies.
 const FILLERS: [&str; 9] =
     ["yet", "quite", "fully", "completely", "currently", "longer", "be", "been", "being"];
+/// These deny the rest of their clause: `not all pods ready`.
+const CLAUSE_DENIALS: [&str; 7] = ["not", "no", "none", "never", "cannot", "neither", "nor"];
+/// So do these before `to`: `failed to complete`.
+const FAILURES: [&str; 7] = ["failed", "fails", "fail", "failing", "failure", "unable", "refused"];
+/// These start a new clause.
+const CONJUNCTIONS: [&str; 6] = ["and", "but", "so", "then", "now", "finally"];
 
 /// Whether `marker` occurs in `text` at the start of a word, at least once without being denied.
 pub fn affirms(text: &str, marker: &str) -> bool {
@@ -16,8 +22,42 @@ pub fn affirms(text: &str, marker: &str) -> bool {
     let is_itself_a_denial = is_denial(&first_word.to_lowercase());
     text.match_indices(marker).any(|(at, _)| {
         let before = &text[text.ceil_char_boundary(at.saturating_sub(REACH_BYTES))..at];
-        !continues_word(before, marker) && (is_itself_a_denial || !is_denied(before))
+        let denied = || {
+            is_denied(before)
+                || is_in_denied_clause(before)
+                || is_set_to_false(&text[at + marker.len()..])
+        };
+        !continues_word(before, marker) && (is_itself_a_denial || !denied())
     })
+}
+
+/// A clause reaches back to punctuation, a conjunction, a gap between columns or the line's start.
+fn is_in_denied_clause(before: &str) -> bool {
+    let in_word = |it: char| it.is_alphanumeric() || "'’\"`-_/.".contains(it);
+    let clause = before.rsplit(|it| it != ' ' && !in_word(it)).next().unwrap_or_default();
+    let clause = clause.to_lowercase();
+    let continues = |word: &&str| {
+        word.contains(char::is_alphanumeric) && !word.ends_with('.') && !CONJUNCTIONS.contains(word)
+    };
+    // The last piece is the start of the marker's own word.
+    let mut next = "";
+    clause.rsplit(' ').skip(1).take_while(continues).any(|word| {
+        let word = word.trim_start_matches(['"', '\'', '`']);
+        let before_to = std::mem::replace(&mut next, word) == "to";
+        CLAUSE_DENIALS.contains(&word)
+            || is_contraction(word)
+            || before_to && FAILURES.contains(&word)
+    })
+}
+
+/// As in `ready: false`, `Ready=False` and `"ready": false`.
+fn is_set_to_false(after: &str) -> bool {
+    let Some(value) = after.trim_start_matches(['"', '\'', ' ']).strip_prefix([':', '=']) else {
+        return false;
+    };
+    let mut words =
+        value.trim_start_matches(['"', '\'', ' ']).split(|it: char| !it.is_alphanumeric());
+    words.next().is_some_and(|word| word.eq_ignore_ascii_case("false"))
 }
 
 fn continues_word(before: &str, marker: &str) -> bool {
@@ -44,7 +84,11 @@ fn is_denied(mut before: &str) -> bool {
 }
 
 fn is_denial(word: &str) -> bool {
-    DENIALS.contains(&word) || word.ends_with("n't") || word.ends_with("n’t")
+    DENIALS.contains(&word) || is_contraction(word)
+}
+
+fn is_contraction(word: &str) -> bool {
+    word.ends_with("n't") || word.ends_with("n’t")
 }
 
 /// A capital after a small letter also starts a word, as in `KubeletNot`.
