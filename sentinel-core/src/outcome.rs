@@ -18,7 +18,7 @@ pub enum Status {
     Failed,
     /// A check could not do its job: it timed out, is not installed, or the machine is at fault.
     Environment,
-    /// There was nothing to run.
+    /// There was nothing to run, or only checks that warn, and none of them passed.
     NoChecks,
     /// Source files kept changing while the checks ran, so the results describe no one state.
     Stale,
@@ -102,6 +102,19 @@ impl CheckResult {
         }
     }
 
+    /// A warning if an accepted failure may have kept the rest of the check from running.
+    fn cut_short(&self) -> Option<String> {
+        let Check { name, cmd, why, .. } = &self.check;
+        // A detected check's reason quotes its scripts.
+        let mut scripts = why.split('`').skip(1).step_by(2).chain([cmd.as_str()]);
+        (matches!(self.status, CheckStatus::Known(_)) && scripts.any(is_chain)).then(|| {
+            format!(
+                "`{name}` joins commands with `&&`, so those after the known failure may not have run. \
+                 Make each a step of its own."
+            )
+        })
+    }
+
     pub(crate) fn blocks(&self) -> bool {
         self.failure().is_some() && !self.check.warn_only
     }
@@ -112,14 +125,18 @@ impl Outcome {
         let mut outcome = Self { status: Status::Passed, results, caveats: Vec::new() };
         let could_not_run =
             |it: &CheckResult| it.failure().is_some_and(|it| it.pruned.kind != Kind::Code);
+        let proves_nothing =
+            |it: &CheckResult| it.check.warn_only && it.status != CheckStatus::Passed;
         outcome.status = match outcome.blocking() {
             Some(result) if could_not_run(result) => Status::Environment,
             Some(_) => Status::Failed,
             None if outcome.results.is_empty() => Status::NoChecks,
             None if outcome.results.iter().all(could_not_run) => Status::Environment,
+            None if outcome.results.iter().all(proves_nothing) => Status::NoChecks,
             None if outcome.known() > 0 => Status::KnownFailures,
             None => Status::Passed,
         };
+        outcome.caveats = outcome.results.iter().filter_map(CheckResult::cut_short).collect();
         outcome
     }
 
@@ -141,4 +158,11 @@ impl Outcome {
     pub(crate) fn is_green(&self) -> bool {
         matches!(self.status, Status::Passed | Status::KnownFailures)
     }
+}
+
+/// Whether `script` joins two commands with `&&`, besides those that only prepare the shell.
+fn is_chain(script: &str) -> bool {
+    const PREPARATIONS: [&str; 5] = ["cd", "export", "source", ".", "set"];
+    let programs = script.split("&&").filter_map(|command| command.split_whitespace().next());
+    programs.filter(|program| !PREPARATIONS.contains(program)).count() > 1
 }

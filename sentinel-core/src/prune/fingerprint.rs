@@ -4,11 +4,11 @@ use std::fmt;
 use std::sync::LazyLock;
 
 use host_core::Exit;
-use regex::Regex;
+use regex::{Captures, Regex};
 use sha2::{Digest, Sha256};
 
 use super::block::{Block, Class, Line, Role};
-use super::found::Found;
+use super::found::{Found, MAX_FINGERPRINTS};
 use super::shape::ALARMING;
 use super::{Kind, regex};
 
@@ -22,6 +22,16 @@ static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
         r"^\s*(not ok \d+|\d+\)|\d+:\d+|==\d+==|✖ \d+)|^_+|_+$",
     ])
 });
+
+/// A runner's own count of its failures.
+static TOTAL: LazyLock<Regex> = LazyLock::new(|| {
+    regex(&[
+        r"\b(\d+) (?:failed|failing|failures?|errors?|tests? failed|FAILED TESTS?)\b",
+        r"(?:[#ℹ] fail |\bfailures=|\bFailures: )(\d+)",
+    ])
+});
+/// Stands for a failure that the runner counted and the output does not show.
+const UNSEEN: Fingerprint = Fingerprint(0);
 
 /// Identifies one failure, whatever its line numbers and timings. It displays as hexadecimal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -53,9 +63,23 @@ impl Failures {
         exit.code().filter(|code| (1..124).contains(code) || *code == 255)?;
         let count = found.count();
         let mut fingerprints = found.fingerprints.clone();
+        let unseen = reported_total(found).saturating_sub(count);
+        if unseen > MAX_FINGERPRINTS {
+            return None;
+        }
+        fingerprints.extend(std::iter::repeat_n(UNSEEN, unseen));
         fingerprints.sort();
         (count > 0 && !found.overflowed).then_some(Self { count, fingerprints })
     }
+}
+
+/// The most failures that one summary line counts.
+fn reported_total(found: &Found) -> usize {
+    let number = |found: Captures<'_>| found.iter().skip(1).flatten().next()?.as_str().parse().ok();
+    let total = |line: &Line| {
+        TOTAL.captures_iter(&line.text).filter_map(number).fold(0, usize::saturating_add)
+    };
+    found.summaries.iter().map(total).max().unwrap_or_default()
 }
 
 fn hash<'a>(parts: impl Iterator<Item = &'a str>) -> Fingerprint {

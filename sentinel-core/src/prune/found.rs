@@ -9,7 +9,7 @@ use super::shape::{ALARMING, COMPARES, Shape};
 
 /// Of each class. Later failures are only counted and fingerprinted.
 const MAX_BLOCKS: usize = 200;
-const MAX_FINGERPRINTS: usize = 10_000;
+pub(super) const MAX_FINGERPRINTS: usize = 10_000;
 /// Of lines outside any block, from the start and from the end.
 const MAX_LOOSE: usize = 20;
 

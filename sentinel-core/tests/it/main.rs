@@ -2,6 +2,7 @@
 
 mod config;
 mod detect;
+mod gate;
 mod prune;
 mod remote;
 mod repair;
