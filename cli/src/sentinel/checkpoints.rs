@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
 use std::sync::mpsc;
 use std::time::{Duration, SystemTime};
@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use host_core::{Command, Exit, SpawnError};
 use rustix::process::{Pid, Signal, kill_process};
 use sentinel_core::checkpoint::{self, Checkpoint, CheckpointId, Left, Report, Store};
-use sentinel_core::{Config, tools};
+use sentinel_core::{Config, Project, tools};
 use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -112,6 +112,9 @@ impl Rewind {
         let mut request = checkpoint::Rewind::newest();
         (request.id, request.force, request.dry_run) = (self.id, self.force, self.dry_run);
         let report = store.rewind(&request, SystemTime::now())?;
+        if let Some(folder) = report.is_none().then(checkpointed_parent).flatten() {
+            warn(format!("{} has checkpoints; to use them, rewind there", folder.display()));
+        }
         if self.json {
             print_json(&describe(report.as_ref()));
         } else {
@@ -129,6 +132,16 @@ impl Rewind {
             SOMETHING_LEFT.into()
         })
     }
+}
+
+/// The nearest folder above this one that has checkpoints.
+fn checkpointed_parent() -> Option<PathBuf> {
+    let state_home = pi_adapter::environment::state_home().ok()?;
+    let has_checkpoints = |folder: &&Path| {
+        let Ok(project) = Project::open(folder, &state_home) else { return false };
+        Store::new(project, super::store_config()).list().is_ok_and(|list| !list.is_empty())
+    };
+    std::env::current_dir().ok()?.ancestors().skip(1).find(has_checkpoints).map(Path::to_owned)
 }
 
 fn paths<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Value {

@@ -161,3 +161,14 @@ fn an_interrupted_command_gets_its_checkpoint() {
         assert_eq!(project.json("rewind").1["restored"], json!(["a"]));
     }
 }
+
+#[test]
+fn a_rewind_points_to_the_folder_above_and_tells_a_damaged_copy_from_the_file() {
+    let project = Project::new(&[("d/a", "first")]);
+    let stderr = |script| String::from_utf8(project.sh(script).stderr).unwrap();
+    assert_eq!(stderr("cd d; deckwatch rewind"), "");
+    project.sh("deckwatch checkpoint -- rm d/a");
+    assert!(stderr("cd d; deckwatch rewind").contains("has checkpoints"));
+    let damaged = stderr("rm ../state/sentinel/*/checkpoints/packs/*; deckwatch rewind");
+    assert!(damaged.contains("the saved copy of d/a is missing"), "{damaged}");
+}

@@ -33,6 +33,7 @@ pub(super) fn walk(scanner: &Scanner, keeper: &dyn Keeper) -> Result<Folder, Sca
         path: root,
         relative: PathBuf::new(),
         depth: 0,
+        exposed: false,
         repository: repository.as_ref(),
         first_rules: rules.clone(),
         rules,
@@ -54,6 +55,8 @@ struct Place<'a> {
     path: PathBuf,
     relative: PathBuf,
     depth: usize,
+    /// Whether it was ignored when the series began, and no longer is.
+    exposed: bool,
     repository: Option<&'a Repository>,
     rules: Rules,
     /// The rules as the first scan of the series had them.
@@ -183,6 +186,8 @@ impl Walk<'_> {
             });
             names.extend(covered.map(|(name, _)| &**name));
         }
+        let fresh = self.fresh_names(place);
+        names.extend(fresh.iter().map(|name| &**name));
         names.sort_unstable();
         names.dedup();
         self.files.fetch_add(names.len() as u64, Relaxed);
@@ -194,6 +199,18 @@ impl Walk<'_> {
             entries.push((name.into(), node));
         }
         Ok(Folder { mode, entries, unlisted: Some(why), rules: Rules::default() })
+    }
+
+    /// What has changed in an exposed folder. The rest of it may be huge, and stays unrecorded.
+    fn fresh_names(&self, place: &Place<'_>) -> Vec<Name> {
+        let first = self.scanner.first.as_ref().filter(|_| place.exposed && !self.scanner.narrow);
+        let Some(first) = first else { return Vec::new() };
+        let room = usize::try_from(self.scanner.limits.max_files).unwrap_or(usize::MAX);
+        let entries = fs::read_dir(&place.path).into_iter().flatten().flatten().take(room);
+        let is_fresh = |entry: &DirEntry| {
+            entry.metadata().is_ok_and(|it| Stat::of(&it).changed >= first.started)
+        };
+        entries.filter(is_fresh).map(|entry| entry.file_name().into_vec().into()).collect()
     }
 
     fn entry(
@@ -264,8 +281,12 @@ impl Walk<'_> {
         mode: u32,
         inherited: Option<Omission>,
     ) -> Result<Folder, ScanError> {
+        let exposed = !is_dependency_folder(name)
+            && (parent.exposed || parent.first_rules.ignore(&path, true))
+            && !parent.rules.ignore(&path, true);
         let place = Place {
             path,
+            exposed,
             relative: parent.relative.join(OsStr::from_bytes(name)),
             depth: parent.depth + 1,
             repository: parent.repository,

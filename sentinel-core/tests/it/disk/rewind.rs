@@ -301,3 +301,12 @@ fn losing_an_uncovered_file_keeps_no_unrelated_one() {
         assert_eq!(scene.root.join("huge").exists(), run.ends_with("huge"));
     }
 }
+
+#[test]
+fn a_new_file_in_a_folder_that_the_run_stops_ignoring_is_named() {
+    let scene = Scene::new("echo out/ > .gitignore; mkdir out; echo old > out/k");
+    let run = "rm .gitignore; echo new > out/n; mkdir out/d; echo new > out/d/n";
+    let report = scene.rewind(scene.run(&format!("{LATER}; {run}")));
+    assert_eq!(names(&report.unrecoverable), ["out/d/n", "out/n"]);
+    assert_eq!((scene.read("out/k"), scene.read("out/n")), ("old".into(), "new".into()));
+}
