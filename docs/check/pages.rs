@@ -8,6 +8,8 @@ struct Page {
     path: PathBuf,
     /// Each fenced block's info string and text.
     blocks: Vec<(String, String)>,
+    links: Vec<String>,
+    anchors: Vec<String>,
 }
 
 fn root() -> &'static Path {
@@ -22,8 +24,15 @@ fn read(path: PathBuf) -> Page {
         let Event::Start(tag) = event else { continue };
         let end = Event::End(tag.to_end());
         let inner = events.by_ref().take_while(|event| *event != end).filter_map(words);
-        if let Tag::CodeBlock(CodeBlockKind::Fenced(info)) = tag {
-            page.blocks.push((info.into_string(), inner.collect()));
+        match tag {
+            Tag::CodeBlock(CodeBlockKind::Fenced(info)) => {
+                page.blocks.push((info.into_string(), inner.collect()));
+            }
+            Tag::Heading { .. } => page.anchors.push(anchor(&inner.collect::<String>())),
+            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
+                page.links.push(dest_url.into_string());
+            }
+            _ => {}
         }
     }
     page
@@ -31,6 +40,11 @@ fn read(path: PathBuf) -> Page {
 
 fn words(event: Event) -> Option<String> {
     if let Event::Text(text) | Event::Code(text) = event { Some(text.into_string()) } else { None }
+}
+
+fn anchor(heading: &str) -> String {
+    let dropped = |c: char| !c.is_alphanumeric() && !"-_".contains(c);
+    heading.to_lowercase().replace(' ', "-").replace(dropped, "")
 }
 
 fn pages() -> Vec<Page> {
@@ -80,4 +94,21 @@ fn accept_json(page: &str, text: &str) -> Result<(), Box<dyn std::error::Error>>
 fn accept_toml(text: &str) -> Result<(), Box<dyn std::error::Error>> {
     sentinel_core::Config::from_toml(text)?;
     Ok(())
+}
+
+#[test]
+fn relative_links_lead_to_a_file_and_a_heading() {
+    let mut broken = Vec::new();
+    for page in pages() {
+        for link in page.links.iter().filter(|link| !link.contains("://")) {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target =
+                if file.is_empty() { page.path.clone() } else { page.path.with_file_name(file) };
+            let has_heading = || read(target.clone()).anchors.iter().any(|it| it == heading);
+            if !target.exists() || !(heading.is_empty() || has_heading()) {
+                broken.push(format!("{}: {link}", page.path.display()));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
 }
