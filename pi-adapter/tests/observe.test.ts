@@ -17,7 +17,7 @@ const repairs = () => [
 
 describe("observe in Pi", { concurrency: 3 }, () => {
   it("records what an import of the same session finds, and names the files that a shell changed", async (t) => {
-    const script = [...repairs(), bash("sh -c 'date | dd of=made.js'"), say("Made it."), bash("sleep 60")];
+    const script = [...repairs(), bash("sh -c 'date | dd of=made.js'"), say("Made it."), bash("tail -f test.sh")];
     const { pi, agent } = await started(t, { script, files });
     write(
       join(agent, "skills/careful-work/SKILL.md"),
@@ -30,7 +30,7 @@ describe("observe in Pi", { concurrency: 3 }, () => {
     const since = pi.mark;
     await pi.command("prompt", { message: "wait" });
     await pi.wait("tool_execution_start", { since });
-    assert.match((await pi.run("/trace"))[0], /running.*sleep 60/s);
+    assert.match((await pi.run("/trace"))[0], /running.*tail -f/s);
     await pi.command("abort");
     await pi.wait("agent_settled", { since });
 

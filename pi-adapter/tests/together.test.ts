@@ -39,6 +39,8 @@ describe("all five engines in one session", { concurrency: 2 }, () => {
       pi.events.filter((event) => event.entry?.customType === "deckwatch-observe").map(({ entry }) => entry.data.run);
     await pi.run("Get the tests running");
     await until(() => model.script.length === 0 && cards().at(-1).outcome === "verified");
+    // The card comes just before Pi says that it has settled.
+    await pi.wait("agent_settled", { since: pi.events.findLastIndex(({ type }) => type === "agent_end") });
 
     assert.match(seen.stop.lastResult, /The lookout stopped/);
     assert.match(seen.wake.lastUserText, /the database listens.*Listening on :5432/s);
