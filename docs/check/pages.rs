@@ -83,7 +83,7 @@ fn accept_json(page: &str, text: &str) -> Result<(), Box<dyn std::error::Error>>
     let json: serde_json::Value = serde_json::from_str(text)?;
     let watch_tool = if json["cmd"].is_null() { "watch_create" } else { "process_start" };
     match page {
-        "watch.md" => drop(watch_core::tools::Request::parse(watch_tool, &json)?),
+        "watch.md" => drop(watch_core::tools::Request::from_json(watch_tool, &json)?),
         "monitor.md" => drop(monitor_core::Spec::from_json(&json)?),
         _ => {}
     }

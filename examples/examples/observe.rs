@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::SystemTime;
 
-use observe_core::{Config, Correlator, Event, Lesson, Store, Workspace, report};
+use observe_core::{ChangeTracker, Config, Correlator, Event, Lesson, Store, report};
 use serde_json::json;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -11,7 +11,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     std::fs::write(project.path().join("test.sh"), "sh greet.sh")?;
     let mut correlator =
         Correlator::new("example", project.path().to_string_lossy(), Config::default());
-    let mut workspace = Workspace::new(project.path());
+    let mut tracker = ChangeTracker::new(project.path());
     let mut record = |event| correlator.record(SystemTime::now(), event);
 
     record(Event::Prompt("Add a greeting".into()));
@@ -19,11 +19,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         [("1", "echo 'echo hi' > greet.sh"), ("2", "sh test.sh"), ("3", "echo exit >> greet.sh")]
     {
         record(Event::call(id, "bash", json!({ "command": command })));
-        workspace.before(id);
+        tracker.before(id);
         let output = Command::new("sh").args(["-c", command]).current_dir(&project).output()?;
         let text = String::from_utf8_lossy(&output.stdout);
         record(Event::result(id, if output.status.success() { Ok(&text) } else { Err(&text) }));
-        workspace.after(id).into_iter().for_each(&mut record);
+        tracker.after(id).into_iter().for_each(&mut record);
     }
 
     let run = correlator.settle(SystemTime::now()).ok_or("nothing was recorded")?;

@@ -43,6 +43,6 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     if let Some(report) = session.rewind(Rewind::newest()).await? {
         println!("{report}\nThe script is again: {}", fs::read_to_string(&script)?);
     }
-    session.shutdown();
+    session.shutdown().await;
     Ok(())
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 #[non_exhaustive]
 pub struct ToolSpec {
     /// The name that the model calls.
-    pub name: &'static str,
+    pub name: String,
     /// What the model reads.
     pub description: String,
     /// The JSON Schema of the arguments.
@@ -14,8 +14,8 @@ pub struct ToolSpec {
 
 impl ToolSpec {
     /// Describes a tool.
-    pub fn new(name: &'static str, description: impl Into<String>, parameters: Value) -> Self {
-        Self { name, description: description.into(), parameters }
+    pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
+        Self { name: name.into(), description: description.into(), parameters }
     }
 }
 

@@ -26,6 +26,7 @@ pub struct CheckId(u64);
 #[non_exhaustive]
 pub enum Step {
     /// Ask a judge, and pass its reply to [`Lookout::answer`]. It replaces any earlier check.
+    #[non_exhaustive]
     Check {
         /// For the answer.
         id: CheckId,

@@ -55,7 +55,7 @@ pub struct Arguments {
 
 impl Arguments {
     /// Reads them from the call. A `lookout` that is present and not `true` turns it off, which is the safe side.
-    pub fn parse(arguments: &Value) -> Self {
+    pub fn from_json(arguments: &Value) -> Self {
         Self {
             purpose: arguments["purpose"].as_str().map(str::to_owned),
             lookout: matches!(arguments["lookout"], Value::Null | Value::Bool(true)),

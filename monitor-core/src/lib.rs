@@ -52,7 +52,8 @@ pub use serde_json;
 pub use session::{MonitorId, Record, Session, Started};
 pub use spec::{Config, Options, Spec};
 pub use watch_core::{
-    ArgumentError, Condition, ConditionError, Delivery, DeliveryId, Field, Notice, Outbox, Redactor,
+    self, ArgumentError, Condition, ConditionError, Delivery, DeliveryId, Field, Notice, Outbox,
+    Pattern, Redactor,
 };
 
 /// Why a request was refused. Nothing was started.
@@ -73,13 +74,13 @@ pub enum Error {
     },
     /// This many monitors are running already.
     #[error("{0} monitors are running, which is the limit; cancel one with monitor_cancel")]
-    TooMany(usize),
+    TooManyMonitors(usize),
     /// Too many results wait to be delivered.
     #[error("too many results are waiting; end your turn to receive them")]
     OutboxFull,
     /// The session knows no such monitor.
     #[error("there is no monitor {0}; see monitor_status")]
-    Unknown(MonitorId),
+    UnknownMonitor(MonitorId),
     /// The session ended, or moved to another branch, before the monitor could start.
     #[error("the session has ended or moved on")]
     Closed,

@@ -74,6 +74,14 @@ impl Status {
     }
 }
 
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on attempt {}: {}", self.status, self.progress.attempts, self.reason)?;
+        let display: Vec<_> = self.progress.display.iter().map(ToString::to_string).collect();
+        if display.is_empty() { Ok(()) } else { write!(f, "\n{}", display.join(" · ")) }
+    }
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

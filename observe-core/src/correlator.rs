@@ -10,7 +10,7 @@ use text_core::Redactor;
 use crate::analysis::{self, Intent, Project, excerpt, short_hash};
 use crate::{
     Check, CheckKind, EngineEvent, Entry, EntryKind, Event, Mutation, Outcome, Rule, RunId, Skill,
-    Status, Stop, TaskRun, Usage, Verdict, findings,
+    Status, StopReason, TaskRun, Usage, Verdict, findings,
 };
 
 const MAX_ENTRIES: usize = 5000;
@@ -53,7 +53,7 @@ struct Task {
     timeline: Vec<Entry>,
     overflow: [u64; 3],
     turn: u32,
-    stop: Option<Stop>,
+    stop: Option<StopReason>,
     model: Option<String>,
     usage: Usage,
     open: HashMap<String, Vec<OpenCall>>,
@@ -116,8 +116,8 @@ impl Correlator {
         let started_ms =
             task.started.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis();
         let outcome = match task.stop {
-            Some(Stop::Aborted | Stop::ToolUse) => Outcome::Aborted,
-            Some(Stop::Error(_)) => Outcome::Failed,
+            Some(StopReason::Aborted | StopReason::ToolUse) => Outcome::Aborted,
+            Some(StopReason::Error(_)) => Outcome::Failed,
             _ => match analysis::outcome(&self.project.folder, &task.timeline) {
                 // A result without its call: what that call did is lost.
                 Outcome::Verified if !task.early_results.is_empty() => Outcome::Completed,
@@ -197,11 +197,11 @@ impl Task {
                     model.map(|name| project.line(&name, NAME_CHARS)).or(self.model.take());
                 let mut entry =
                     Entry::new(EntryKind::Reply, "model", "interrupted by the user".into());
-                if let Stop::Error(message) = &stop {
+                if let StopReason::Error(message) = &stop {
                     (entry.input, entry.status) = ("the reply failed".into(), Status::Failed);
                     entry.reason = Some(project.line(message, PROMPT_CHARS));
                 }
-                if matches!(stop, Stop::Error(_) | Stop::Aborted) {
+                if matches!(stop, StopReason::Error(_) | StopReason::Aborted) {
                     self.push(now, entry);
                 }
                 self.stop = Some(stop);

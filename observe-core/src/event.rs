@@ -13,7 +13,7 @@ pub enum Event {
     /// The model finished a reply. Its tool calls follow as events of their own.
     Reply {
         /// Why it ended.
-        stop: Stop,
+        stop: StopReason,
         /// The model's name.
         model: Option<String>,
     },
@@ -69,7 +69,7 @@ impl Event {
 /// Why a reply ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Stop {
+pub enum StopReason {
     /// The model was done.
     Done,
     /// It wants its tool calls answered.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
-use crate::{Activation, Outcome, RunId, Status, TaskRun, TaskType, Usage};
+use crate::{Activation, Outcome, RunId, Standing, Status, TaskRun, TaskType, Usage};
 
 /// Sums over runs.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -52,8 +52,8 @@ pub struct Bottleneck {
     pub advice: String,
     /// The runs, oldest first.
     pub runs: Vec<RunId>,
-    /// `evidence-backed` if three of them are in one project, else `provisional`.
-    pub standing: &'static str,
+    /// That of its lesson, in the project with the most of these runs.
+    pub standing: Standing,
 }
 
 /// How the runs went in which one version of a Skill was active.
@@ -161,13 +161,16 @@ fn bottlenecks(runs: &[&TaskRun]) -> Vec<Bottleneck> {
     {
         let (bottleneck, projects) = found.entry(&finding.id).or_insert_with(|| {
             let crate::Finding { id, title, advice, .. } = finding.clone();
-            (Bottleneck { id, title, advice, runs: Vec::new(), standing: "" }, BTreeMap::new())
+            (
+                Bottleneck { id, title, advice, runs: Vec::new(), standing: Standing::Provisional },
+                BTreeMap::new(),
+            )
         });
         bottleneck.runs.push(run.id.clone());
         *projects.entry(&run.project).or_default() += 1;
     }
     let with_standing = |(bottleneck, projects): (Bottleneck, BTreeMap<&str, usize>)| Bottleneck {
-        standing: crate::skills::standing(projects.into_values().max().unwrap_or(0)),
+        standing: Standing::of(projects.into_values().max().unwrap_or(0)),
         ..bottleneck
     };
     let mut bottlenecks: Vec<Bottleneck> = found.into_values().map(with_standing).collect();

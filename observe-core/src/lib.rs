@@ -22,6 +22,8 @@
 //! ```
 
 mod analysis;
+#[cfg(feature = "scan")]
+mod changes;
 mod correlator;
 #[cfg(feature = "dashboard")]
 mod dashboard;
@@ -34,13 +36,13 @@ pub mod report;
 mod run;
 mod skills;
 mod store;
-#[cfg(feature = "scan")]
-mod workspace;
 
+#[cfg(feature = "scan")]
+pub use changes::ChangeTracker;
 pub use correlator::{Config, Correlator};
 #[cfg(feature = "dashboard")]
 pub use dashboard::Dashboard;
-pub use event::{EngineEvent, Event, Stop};
+pub use event::{EngineEvent, Event, StopReason};
 pub use findings::{Finding, Rule};
 pub use history::{History, HistoryError, Skipped};
 pub use host_core;
@@ -50,8 +52,6 @@ pub use run::{
     TaskRun, TaskType, Usage, Verdict,
 };
 pub use serde_json;
-pub use skills::{Lesson, Skill, SkillError};
+pub use skills::{Lesson, Skill, SkillError, Standing};
 pub use store::Store;
 pub use text_core::Redactor;
-#[cfg(feature = "scan")]
-pub use workspace::Workspace;

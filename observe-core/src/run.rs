@@ -20,6 +20,7 @@ macro_rules! words {
                 match self { $(Self::$variant => $word,)* }
             }
 
+            #[allow(dead_code, reason = "not every such enum is stored")]
             pub(crate) fn parse(word: &str) -> Option<Self> {
                 match word { $($word => Some(Self::$variant),)* _ => None }
             }

@@ -210,7 +210,7 @@ impl Reaction {
 
 impl From<host_core::ToolSpec> for Tool {
     fn from(spec: host_core::ToolSpec) -> Self {
-        Self { name: spec.name.into(), description: spec.description, parameters: spec.parameters }
+        Self { name: spec.name, description: spec.description, parameters: spec.parameters }
     }
 }
 

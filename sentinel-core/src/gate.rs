@@ -21,6 +21,7 @@ pub struct ActionId(pub(crate) u64);
 pub enum Step {
     /// Start `command`, whose working folder is relative to the project. Give its output to
     /// [`Gate::output`] and its end to [`Gate::answer`].
+    #[non_exhaustive]
     Run {
         /// Names this run in those calls.
         id: ActionId,

@@ -1,5 +1,6 @@
 //! What a run of the checks found.
 
+use std::fmt;
 use std::time::Duration;
 
 use host_core::Exit;
@@ -35,6 +36,12 @@ impl Status {
             Self::NoChecks => "no_checks",
             Self::Stale => "stale",
         }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
     }
 }
 

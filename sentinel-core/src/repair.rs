@@ -9,6 +9,7 @@ use crate::{ActionId, Changed, Config, Status, TreeId};
 #[non_exhaustive]
 pub enum RepairStep {
     /// Run the gate for these changes, and give its status to [`Repair::answer`].
+    #[non_exhaustive]
     Verify {
         /// Names this run in the answer.
         id: ActionId,

@@ -86,6 +86,7 @@ impl Changed {
 #[non_exhaustive]
 pub enum Moment {
     /// The user has sent a prompt: a new run begins.
+    #[non_exhaustive]
     Prompt {
         /// The prompt, without secrets.
         label: String,
@@ -95,11 +96,13 @@ pub enum Moment {
         config: Arc<Config>,
     },
     /// The agent or a check is about to write. What changed until now was someone else's doing.
+    #[non_exhaustive]
     Before {
         /// A file that will be written, as the tool names it.
         file: Option<PathBuf>,
     },
     /// The agent is writing, and one more of its tools is about to write `file`.
+    #[non_exhaustive]
     Also {
         /// As the tool names it.
         file: PathBuf,
@@ -107,6 +110,7 @@ pub enum Moment {
         only: Option<BTreeSet<PathBuf>>,
     },
     /// The agent has written.
+    #[non_exhaustive]
     AfterTools {
         /// If set, its tools wrote only these.
         only: Option<BTreeSet<PathBuf>>,

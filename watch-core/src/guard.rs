@@ -71,7 +71,7 @@ pub enum LongCommands {
 /// Why a call is blocked. It displays as the text for the model, which says what to call instead.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Block {
+pub enum Blocked {
     /// It would sleep this long.
     Sleep(Duration),
     /// It would sleep in a loop.
@@ -98,7 +98,7 @@ impl Guard {
     /// Why a call of `command` with `timeout` should not run, if it should not.
     ///
     /// A command that cannot be parsed is judged by its timeout alone.
-    pub fn check(&self, command: &str, timeout: Option<Duration>) -> Option<Block> {
+    pub fn check(&self, command: &str, timeout: Option<Duration>) -> Option<Blocked> {
         if !self.blocking {
             return None;
         }
@@ -113,12 +113,12 @@ impl Guard {
         if let Some(timeout) =
             timeout.filter(|&asked| self.max_timeout.is_some_and(|max| asked > max))
         {
-            return Some(Block::Timeout(timeout));
+            return Some(Blocked::Timeout(timeout));
         }
         let long = commands
             .iter()
             .find(|command| self.may_last(command.time_limit) && self.is_long(command));
-        long.map(|command| Block::LongCommand(command.program().to_owned()))
+        long.map(|command| Blocked::LongCommand(command.program().to_owned()))
     }
 
     /// What to append to the result of a call of `command` that took `elapsed`, if it was slow.
@@ -135,7 +135,7 @@ impl Guard {
         ))
     }
 
-    fn sleep(&self, command: &SimpleCommand) -> Option<Block> {
+    fn sleep(&self, command: &SimpleCommand) -> Option<Blocked> {
         let is_question = |arg: &String| arg == "--help" || arg == "--version";
         if !matches!(command.program(), "sleep" | "gsleep")
             || command.args().iter().any(is_question)
@@ -143,12 +143,12 @@ impl Guard {
             return None;
         }
         if command.in_loop.is_some_and(|outer| self.may_last(outer.time_limit)) {
-            return Some(Block::SleepingLoop);
+            return Some(Blocked::SleepingLoop);
         }
         let lengths = command.args().iter().filter_map(|arg| shell::duration(arg));
         let length = lengths.reduce(Duration::saturating_add)?;
         let length = length.min(command.time_limit.unwrap_or(Duration::MAX));
-        (length >= self.sleep_threshold).then_some(Block::Sleep(length))
+        (length >= self.sleep_threshold).then_some(Blocked::Sleep(length))
     }
 
     fn may_last(&self, time_limit: Option<Duration>) -> bool {
@@ -195,7 +195,7 @@ fn is_known_long(command: &SimpleCommand) -> bool {
     LONG_COMMANDS.iter().any(|long| words.starts_with(&long.split(' ').collect::<Vec<_>>()))
 }
 
-impl fmt::Display for Block {
+impl fmt::Display for Blocked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (cause, instead) = match self {
             Self::Sleep(Duration::MAX) => ("this sleep would never end".to_owned(), POLL_INSTEAD),

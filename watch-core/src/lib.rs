@@ -42,7 +42,7 @@ pub use condition::{Condition, ConditionError, Explanation, Field, Mismatch, Ope
 pub use driver::{follow, run};
 pub use error::Error;
 #[cfg(feature = "shell")]
-pub use guard::{Block, Guard, LongCommands};
+pub use guard::{Blocked, Guard, LongCommands};
 pub use host_core::{self, ArgumentError, Child, Command, Exit, Host, SpawnError, Stream, Time};
 pub use outbox::{Delivery, DeliveryId, Notice, Outbox};
 pub use serde_json;

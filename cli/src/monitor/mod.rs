@@ -64,9 +64,10 @@ impl Command {
     }
 }
 
-fn print(Outcome { status, reason, progress, elapsed, .. }: &Outcome, as_json: bool) {
-    let display: Vec<_> = progress.display.iter().map(ToString::to_string).collect();
+fn print(outcome: &Outcome, as_json: bool) {
     if as_json {
+        let Outcome { status, reason, progress, elapsed, .. } = outcome;
+        let display: Vec<_> = progress.display.iter().map(ToString::to_string).collect();
         output::print_json(&json!({
             "status": status.to_string(),
             "attempts": progress.attempts,
@@ -76,9 +77,6 @@ fn print(Outcome { status, reason, progress, elapsed, .. }: &Outcome, as_json: b
             "elapsedMs": elapsed.as_millis(),
         }));
     } else {
-        output::print(
-            format!("{status} on attempt {}: {reason}\n{}", progress.attempts, display.join(" · "))
-                .trim_end(),
-        );
+        output::print(outcome);
     }
 }

@@ -101,7 +101,7 @@ fn describe_result(result: &CheckResult) -> Value {
 
 fn show_progress(event: Event) {
     match event {
-        Event::Running { check, elapsed } => match elapsed.as_secs() {
+        Event::Running { check, elapsed, .. } => match elapsed.as_secs() {
             0 => warn(format!("running {check}")),
             seconds if seconds % PROGRESS_SECONDS == 0 => warn(format!("{check}: {seconds} s")),
             _ => {}

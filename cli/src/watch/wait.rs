@@ -61,7 +61,7 @@ impl Arguments {
 
 async fn wait(host: &Host, spec: &Value, mut config: Config) -> Result<Outcome> {
     let starts_process = spec.get("cmd").or(spec.get("watch")).is_some();
-    match Request::parse(if starts_process { "process_start" } else { "watch_create" }, spec)? {
+    match Request::from_json(if starts_process { "process_start" } else { "watch_create" }, spec)? {
         Request::WatchCreate(spec, Target::Poll(poll)) => {
             announce(&spec, &Source::Poll(poll.clone()), &config)?;
             Ok(watch_core::run(host, spec, poll, &config).await?)

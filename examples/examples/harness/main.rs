@@ -14,7 +14,7 @@ use std::time::Duration;
 use host_core::{Command, Host, ToolSpec};
 use lookout_core::BuiltIn;
 use model::{Call, Model};
-use observe_core::{Correlator, EngineEvent, Event, Stop, report};
+use observe_core::{Correlator, EngineEvent, Event, StopReason, report};
 use sentinel_core::{Decision, Disk, Project, Writes};
 use serde_json::{Value, json};
 use text_core::clip_start;
@@ -63,8 +63,8 @@ async fn main() -> Result<()> {
     let worked = agent.work(Model::from_env()?, &prompt).await;
 
     agent.sentinel.settled().await;
-    agent.sentinel.shutdown();
-    agent.monitors.shutdown("exit");
+    agent.sentinel.shutdown().await;
+    agent.monitors.shutdown().await;
     agent.watches.shutdown().await;
     if let Some(run) = agent.trace.settle(agent.host.clock().wall()) {
         println!("\n{}", report::trace(&run));
@@ -104,7 +104,7 @@ impl Agent {
             let (message, calls) = model.reply(&self.host, &self.messages, &specs).await?;
             message["content"].as_str().inspect(|text| println!("[agent] {text}"));
             self.messages.push(message);
-            let stop = if calls.is_empty() { Stop::Done } else { Stop::ToolUse };
+            let stop = if calls.is_empty() { StopReason::Done } else { StopReason::ToolUse };
             self.record(Event::Reply { stop, model: None });
             for call in &calls {
                 self.answer(call).await;
@@ -191,7 +191,7 @@ impl Agent {
         if let Some(block) = Guard::default().check(script, None) {
             return Err(block.to_string().into());
         }
-        let asked = lookout_core::tools::Arguments::parse(args);
+        let asked = lookout_core::tools::Arguments::from_json(args);
         let mut config = lookout_core::Config::default();
         (config.purpose, config.timeout) = (asked.purpose, Some(BASH_TIMEOUT));
         config.enabled = asked.lookout;

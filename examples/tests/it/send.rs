@@ -80,7 +80,7 @@ fn monitors() {
             monitor_core::tools::call(&session, shell, "monitor_start", &args).await.unwrap();
             outbox.due(&host).await;
             assert!(outbox.take().unwrap().text().contains("completed"));
-            session.shutdown("exit");
+            session.shutdown().await;
         };
         zip(driver, agent).await;
     });
@@ -111,7 +111,7 @@ async fn the_sentinel_whose_driver_ends_at_shutdown() {
         assert_eq!(reply.unwrap().details["status"], "no_checks");
         assert_eq!(session.stopped(false).await.decision, Decision::Unchanged);
         session.settled().await;
-        session.shutdown();
+        session.shutdown().await;
     });
     agent.await.unwrap();
     driver.await.unwrap();

@@ -15,6 +15,7 @@ const FOLDER: u8 = 2;
 
 impl Tree {
     /// The covered files, in a versioned form for [`decode`](Self::decode).
+    #[doc(hidden)]
     pub fn encode(&self) -> Vec<u8> {
         let mut bytes = MAGIC.to_vec();
         bytes.extend(self.started.to_le_bytes());
@@ -25,6 +26,7 @@ impl Tree {
 
     /// A tree for [`Scanner::primed`](super::Scanner::primed), in which all but the regular files
     /// is unrecorded. `None` if the bytes are damaged or of another version.
+    #[doc(hidden)]
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         let (body, checksum) = bytes.split_last_chunk()?;
         if Digest::of(body).0 != *checksum {

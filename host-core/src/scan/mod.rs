@@ -32,9 +32,10 @@ use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
 pub use diff::Change;
-pub use git::head;
-pub use moves::Arrivals;
 pub use tree::{Digest, Omission, State, Tree};
+// What is hidden here serves checkpoints alone, which require this exact version. It is not public API.
+#[doc(hidden)]
+pub use {git::head, moves::Arrivals};
 
 use rules::PathSet;
 
@@ -69,6 +70,7 @@ impl Default for Limits {
 pub enum ScanError {
     /// The root cannot be listed.
     #[error("cannot read {}: {source}", path.display())]
+    #[non_exhaustive]
     Root {
         /// The root.
         path: PathBuf,
@@ -81,12 +83,13 @@ pub enum ScanError {
     /// Over [`Limits::max_bytes`].
     #[error("the folder holds more than {0} bytes in files that are not ignored")]
     TooManyBytes(u64),
-    /// The [`Keeper`] failed.
+    /// A copy for a checkpoint could not be saved.
     #[error("cannot save a copy: {0}")]
     Keep(#[source] io::Error),
 }
 
 /// Receives the contents that a scan reads, from several threads at once.
+#[doc(hidden)]
 pub trait Keeper: Sync {
     /// Whether these contents are kept already. If not, the file is read even though unchanged.
     fn has(&self, digest: &Digest) -> bool;
@@ -157,23 +160,26 @@ impl Scanner {
 
     /// Spares the first scan from reading the files that `earlier` knows and that are unchanged.
     #[must_use]
+    #[doc(hidden)]
     pub fn primed(mut self, earlier: Tree) -> Self {
         self.latest = Some(earlier);
         self
     }
 
     /// Covers `file`, given relative to the root, for the rest of the series even if it is ignored.
+    #[doc(hidden)]
     pub fn pin(&mut self, file: &Path) {
         self.pinned.insert(file.as_os_str().as_bytes());
     }
 
     /// For the rest of the series, looks only at pinned files and those already covered. This is
     /// the way on when a tree is over the limits.
+    #[doc(hidden)]
     pub fn narrow(&mut self) {
         self.narrow = true;
     }
 
-    /// Begins a new series, under the ignore rules of that moment and with nothing pinned.
+    /// Begins a new series, under the ignore rules of that moment.
     pub fn restart(&mut self) {
         self.pinned = PathSet::default();
         self.narrow = false;
@@ -186,6 +192,7 @@ impl Scanner {
     }
 
     /// Like [`scan`](Self::scan); afterwards `keeper` has the contents of every covered file.
+    #[doc(hidden)]
     pub fn scan_into(&mut self, keeper: &dyn Keeper) -> Result<Tree, ScanError> {
         let started = tree::nanos(SystemTime::now());
         let work = || {

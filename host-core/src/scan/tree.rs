@@ -219,6 +219,7 @@ impl Tree {
     }
 
     /// Calls `visitor` with each covered regular file and the hash of its contents.
+    #[doc(hidden)]
     pub fn for_each_file(&self, mut visitor: impl FnMut(&Path, &Digest)) {
         self.root.visit(&mut PathBuf::new(), &mut |path, node| {
             if let Node::File(_, digest) = node {

@@ -32,7 +32,7 @@ fn lookout(output: &str) -> Lookout {
 #[track_caller]
 fn check(lookout: &mut Lookout, now: f64) -> (CheckId, Arc<Review>) {
     match lookout.step(at(now)) {
-        Step::Check { id, review } => (id, review),
+        Step::Check { id, review, .. } => (id, review),
         other => panic!("expected a check, got {other:?}"),
     }
 }
@@ -230,7 +230,7 @@ proptest! {
             }
             loop {
                 match lookout.step(now) {
-                    Step::Check { id, review } => {
+                    Step::Check { id, review, .. } => {
                         checks.push((id, review, now, printed));
                         skipped_since_check = false;
                     }

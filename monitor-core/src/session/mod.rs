@@ -64,7 +64,7 @@ impl Session {
                 return Ok(Started { record: same.snapshot(), reused: true });
             }
             if state.running.len() >= config.max_monitors {
-                return Err(Error::TooMany(config.max_monitors));
+                return Err(Error::TooManyMonitors(config.max_monitors));
             }
             if self.0.outbox.is_full() {
                 return Err(Error::OutboxFull);
@@ -120,7 +120,7 @@ impl Session {
         self.0.state.update(|state| {
             let Some(monitor) = state.monitor(id) else {
                 let known = state.history.iter().any(|record| record.id == *id);
-                return if known { Ok(false) } else { Err(Error::Unknown(id.clone())) };
+                return if known { Ok(false) } else { Err(Error::UnknownMonitor(id.clone())) };
             };
             monitor.cancel(now, reason);
             let cancelled =
@@ -142,10 +142,10 @@ impl Session {
         });
     }
 
-    /// Interrupts, and starts no more.
-    pub fn shutdown(&self, cause: &str) {
+    /// Interrupts, starts no more, and ends the driver.
+    pub async fn shutdown(&self) {
         self.0.tasks.close();
-        self.interrupt(cause);
+        self.interrupt("shutdown");
     }
 
     /// Whether a monitor that started at `since` or later is running.

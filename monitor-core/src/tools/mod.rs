@@ -79,7 +79,7 @@ fn status(session: &Session, id: Option<&str>) -> Result<Reply, Error> {
         session.records().iter().map(json::record).chain(session.recalled()).collect();
     records.retain(|record| id.is_none_or(|id| record["id"] == id));
     let text = match id {
-        Some(id) => records.first().ok_or_else(|| Error::Unknown(id.into()))?.to_string(),
+        Some(id) => records.first().ok_or_else(|| Error::UnknownMonitor(id.into()))?.to_string(),
         None => json!(records).to_string(),
     };
     Ok(Reply::new(text, json!({"count": records.len(), "records": records})))

@@ -37,7 +37,7 @@ pub fn status_command(session: &Session, argument: &str) -> String {
     match (lines.is_empty(), wanted) {
         (false, _) => lines.join("\n"),
         (true, "") => "No monitors.".to_owned(),
-        (true, id) => Error::Unknown(MonitorId::from(id)).to_string(),
+        (true, id) => Error::UnknownMonitor(MonitorId::from(id)).to_string(),
     }
 }
 

@@ -19,7 +19,7 @@ pub fn with_session(tool: &Arc<Scripted>, test: impl AsyncFnOnce(&Agent)) {
     let agent = Agent { session, outbox, tool: tool.clone() };
     tool.sim.block_on(futures_lite::future::zip(driver, async {
         test(&agent).await;
-        agent.session.shutdown("quit");
+        agent.session.shutdown().await;
     }));
 }
 

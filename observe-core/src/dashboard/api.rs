@@ -117,7 +117,7 @@ impl Api {
             json!({
                 "name": lesson.name,
                 "finding": lesson.finding,
-                "standing": lesson.standing(),
+                "standing": lesson.standing().as_str(),
                 "runs": lesson.runs.len(),
                 "files": lesson.files,
                 "exists": lesson.folder().symlink_metadata().is_ok(),

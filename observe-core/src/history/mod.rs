@@ -23,6 +23,7 @@ const MAX_READERS: usize = 4;
 pub enum HistoryError {
     /// It is missing or unreadable.
     #[error("cannot read {}: {source}", path.display())]
+    #[non_exhaustive]
     Unreadable {
         /// The path.
         path: PathBuf,

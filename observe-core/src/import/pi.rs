@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::pi_format::{Kind, Line, Message, without_surrogates};
-use crate::{Config, Correlator, EngineEvent, Event, Skill, Stop, TaskRun};
+use crate::{Config, Correlator, EngineEvent, Event, Skill, StopReason, TaskRun};
 
 /// The gate's messages send the agent back to the same task.
 const GATE_MESSAGE: &str = "sentinel";
@@ -207,12 +207,12 @@ impl PiSession {
             .filter(|part| part.r#type.as_deref() == Some("toolCall"))
             .collect();
         let stop = match message.stop_reason.as_deref() {
-            Some("aborted") => Stop::Aborted,
-            Some("error") => Stop::Error(message.error_message.take().unwrap_or_default()),
-            _ if calls.is_empty() => Stop::Done,
-            _ => Stop::ToolUse,
+            Some("aborted") => StopReason::Aborted,
+            Some("error") => StopReason::Error(message.error_message.take().unwrap_or_default()),
+            _ if calls.is_empty() => StopReason::Done,
+            _ => StopReason::ToolUse,
         };
-        (self.working, self.finished) = (stop == Stop::ToolUse, stop != Stop::ToolUse);
+        (self.working, self.finished) = (stop == StopReason::ToolUse, stop != StopReason::ToolUse);
         // Opens the run, if nothing else has, at a time that a live record sees too.
         self.correlator.record(began, Event::Usage(crate::Usage::default()));
         self.correlator.record(self.now, Event::Reply { stop, model: message.model.take() });

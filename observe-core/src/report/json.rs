@@ -65,7 +65,7 @@ fn bottleneck(bottleneck: &Bottleneck) -> Value {
         "id": bottleneck.id,
         "title": bottleneck.title,
         "advice": bottleneck.advice,
-        "standing": bottleneck.standing,
+        "standing": bottleneck.standing.as_str(),
         "runs": bottleneck.runs.iter().map(RunId::as_str).collect::<Value>(),
     })
 }

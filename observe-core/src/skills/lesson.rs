@@ -13,6 +13,22 @@ const MAX_CHECKS: usize = 3;
 const MAX_RUNS_NAMED: usize = 10;
 const MAX_NAME_BYTES: usize = 64;
 
+crate::run::words! {
+    /// How much evidence there is for a lesson.
+    pub enum Standing {
+        /// Too little to rely on.
+        Provisional = "provisional",
+        /// Three distinct runs of one project bear it out.
+        EvidenceBacked = "evidence-backed",
+    }
+}
+
+impl Standing {
+    pub(crate) fn of(runs: usize) -> Self {
+        if runs >= BACKED_BY_RUNS { Self::EvidenceBacked } else { Self::Provisional }
+    }
+}
+
 /// What a finding teaches, as a Skill that can be previewed and created.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -25,8 +41,8 @@ pub struct Lesson {
     pub project: String,
     /// The runs of that project that have the finding.
     pub runs: Vec<RunId>,
-    /// Paths within the Skill's folder, and contents.
-    pub files: [(&'static str, String); 3],
+    /// Paths within the Skill's folder, and contents. `SKILL.md` comes first.
+    pub files: Vec<(&'static str, String)>,
 }
 
 impl Lesson {
@@ -43,14 +59,9 @@ impl Lesson {
             .collect()
     }
 
-    /// Whether three distinct runs bear it out. Until then it is provisional.
-    pub fn is_evidence_backed(&self) -> bool {
-        self.runs.len() >= BACKED_BY_RUNS
-    }
-
-    /// `evidence-backed` or `provisional`.
-    pub fn standing(&self) -> &'static str {
-        standing(self.runs.len())
+    /// How well its runs bear it out.
+    pub fn standing(&self) -> Standing {
+        Standing::of(self.runs.len())
     }
 
     fn draft(project: &str, finding: &Finding, runs: &[&TaskRun], checks: &[String]) -> Self {
@@ -97,7 +108,7 @@ impl Lesson {
         );
         text += &format!(
             "\nStanding: {}, from {} run(s): {}.\n",
-            standing(cases.len()),
+            Standing::of(cases.len()),
             cases.len(),
             named.join(", ")
         );
@@ -114,17 +125,13 @@ impl Lesson {
             finding: finding.id.clone(),
             project: project.to_owned(),
             runs: cases.iter().map(|(run, _)| run.id.clone()).collect(),
-            files: [
+            files: vec![
                 ("SKILL.md", text),
                 ("observability.json", format!("{observability:#}\n")),
                 ("agents/openai.yaml", interface),
             ],
         }
     }
-}
-
-pub(crate) fn standing(runs: usize) -> &'static str {
-    if runs >= BACKED_BY_RUNS { "evidence-backed" } else { "provisional" }
 }
 
 /// The commands that the agent has used as checks here, without what filtered their output.

@@ -6,7 +6,6 @@ mod templates;
 mod usage;
 
 pub use create::SkillError;
-pub use lesson::Lesson;
-pub(crate) use lesson::standing;
+pub use lesson::{Lesson, Standing};
 pub use usage::Skill;
 pub(crate) use usage::uses;

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use observe_core::{
-    CheckKind, EngineEvent, Event, Insights, Mutation, Outcome, Status, Stop, TaskType, Totals,
-    Verdict, report,
+    CheckKind, EngineEvent, Event, Insights, Mutation, Outcome, Status, StopReason, TaskType,
+    Totals, Verdict, report,
 };
 use serde_json::json;
 
@@ -19,7 +19,7 @@ fn parallel_early_and_missing_results_are_paired() {
         .event(read("early"))
         .event(Event::result("b", Err("ENOENT")))
         .event(Event::result("a", Ok("")))
-        .end(Stop::Aborted);
+        .end(StopReason::Aborted);
     let calls: Vec<_> = run.calls().map(|call| (call.status, call.duration.as_secs())).collect();
     assert_eq!(
         calls,
@@ -144,15 +144,15 @@ fn shell_mutations_are_read_from_the_command_until_a_scan_knows_better() {
 #[test]
 fn a_workspace_names_what_changed_between_its_scans() {
     let project = tempfile::tempdir().unwrap();
-    let mut workspace = observe_core::Workspace::new(project.path());
-    workspace.before("1");
+    let mut tracker = observe_core::ChangeTracker::new(project.path());
+    tracker.before("1");
     std::fs::write(project.path().join("made.txt"), "x").unwrap();
     assert_eq!(
-        workspace.after("1"),
+        tracker.after("1"),
         Some(Event::Changed { id: "1".into(), files: vec!["made.txt".into()] })
     );
 
-    let mut unscannable = observe_core::Workspace::new(&project.path().join("missing"));
+    let mut unscannable = observe_core::ChangeTracker::new(&project.path().join("missing"));
     unscannable.before("2");
     assert_eq!(unscannable.after("2"), None);
 }
@@ -180,7 +180,7 @@ fn a_run_holds_no_secret_and_no_file_content() {
         .bash(&straddling, Err(&format!("error: {straddling}")))
         .bash("cat > b.ts <<EOF\nthe file's content\nEOF", Ok(""))
         .call("fetch", json!({ "headers": { "Cookie": "hunter2", "x": format!("Bearer {token}") }, "apiKey": "hunter2" }), Ok(&token))
-        .end(Stop::Error(format!("401 for {token}")));
+        .end(StopReason::Error(format!("401 for {token}")));
     let stored = run.to_json().to_string();
     for leak in [&token[..8], "hunter2", "file's content"] {
         assert!(!stored.contains(leak), "{leak} in {stored}");
@@ -233,7 +233,7 @@ fn insights_name_their_runs() {
     );
     let top = &insights.bottlenecks[0];
     assert_eq!(
-        (top.id.as_str(), top.runs.len(), top.standing),
+        (top.id.as_str(), top.runs.len(), top.standing.as_str()),
         ("unverified-mutation", 3, "provisional")
     );
     assert_eq!(insights.corrected, [runs[3].id.clone()]);

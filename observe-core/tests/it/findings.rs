@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use observe_core::{Config, Event, Finding, Skill, Stop, TaskRun};
+use observe_core::{Config, Event, Finding, Skill, StopReason, TaskRun};
 use serde_json::json;
 
 use crate::support::{TYPE_ERROR, Task, finding_ids};
@@ -113,7 +113,7 @@ fn unverified_mutation() {
     let near_misses = [
         task().edit("a.ts").pass().done(),
         task().edit("README.md").edit("/tmp/scratch.ts").done(),
-        task().edit("a.ts").end(Stop::Aborted),
+        task().edit("a.ts").end(StopReason::Aborted),
         task().edit("a.ts").call("process_start", json!({ "cmd": "npm test" }), Ok("p1")).done(),
     ];
     assert_rule("unverified-mutation", task().edit("a.ts").pass().edit("a.ts").done(), near_misses);
@@ -124,7 +124,7 @@ fn failed_verification() {
     let near_misses = [
         task().edit("a.ts").fail().pass().done(),
         task().fail().done(),
-        task().edit("a.ts").fail().end(Stop::Aborted),
+        task().edit("a.ts").fail().end(StopReason::Aborted),
     ];
     assert_rule(
         "failed-verification",

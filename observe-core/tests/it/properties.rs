@@ -2,7 +2,7 @@ use std::time::{Duration, SystemTime};
 
 use observe_core::import::PiSession;
 use observe_core::{
-    Config, Correlator, EngineEvent, Event, Lesson, Mutation, Outcome, Stop, TaskRun, Totals,
+    Config, Correlator, EngineEvent, Event, Lesson, Mutation, Outcome, StopReason, TaskRun, Totals,
     Verdict, report,
 };
 use proptest::prelude::*;
@@ -29,7 +29,12 @@ fn event() -> impl Strategy<Value = Event> {
             "[ -~\n]{0,40}"
         ]
     };
-    let stop = select(vec![Stop::Done, Stop::ToolUse, Stop::Aborted, Stop::Error("é".into())]);
+    let stop = select(vec![
+        StopReason::Done,
+        StopReason::ToolUse,
+        StopReason::Aborted,
+        StopReason::Error("é".into()),
+    ]);
     prop_oneof![
         1 => text().prop_map(Event::Prompt),
         1 => stop.prop_map(|stop| Event::Reply { stop, model: None }),

@@ -1,6 +1,6 @@
 use std::fs;
 
-use observe_core::{Activation, Config, Event, Insights, Lesson, Skill, SkillError};
+use observe_core::{Activation, Config, Event, Insights, Lesson, Skill, SkillError, Standing};
 
 use crate::support::{Task, eventful};
 
@@ -66,11 +66,14 @@ fn three_distinct_runs_of_one_project_back_a_lesson() {
         eventful("/work/other", 2),
         eventful("/work/shop", 3),
     ];
-    assert!(!Lesson::of(&runs[0], runs[..3].iter().chain(&runs[..2]))[0].is_evidence_backed());
+    assert_eq!(
+        Lesson::of(&runs[0], runs[..3].iter().chain(&runs[..2]))[0].standing(),
+        Standing::Provisional
+    );
     let lesson = Lesson::of(&runs[0], &runs).remove(0);
-    assert!(lesson.is_evidence_backed());
+    assert_eq!(lesson.standing(), Standing::EvidenceBacked);
     insta::assert_snapshot!(
-        lesson.files.map(|(path, text)| format!("==> {path}\n{text}")).concat()
+        lesson.files.iter().map(|(path, text)| format!("==> {path}\n{text}")).collect::<String>()
     );
 }
 

@@ -1,6 +1,6 @@
 use std::time::{Duration, SystemTime};
 
-use observe_core::{Config, Correlator, Event, Stop, TaskRun};
+use observe_core::{Config, Correlator, Event, StopReason, TaskRun};
 use serde_json::{Value, json};
 
 pub const TYPE_ERROR: &str =
@@ -33,7 +33,7 @@ impl Task {
     pub fn call(mut self, tool: &str, args: Value, result: Result<&str, &str>) -> Self {
         self.calls += 1;
         let id = self.calls.to_string();
-        self.event(Event::Reply { stop: Stop::ToolUse, model: None })
+        self.event(Event::Reply { stop: StopReason::ToolUse, model: None })
             .event(Event::call(&id, tool, args))
             .event(Event::result(id, result))
     }
@@ -62,13 +62,13 @@ impl Task {
         (0..count).fold(self, step)
     }
 
-    pub fn end(self, stop: Stop) -> TaskRun {
+    pub fn end(self, stop: StopReason) -> TaskRun {
         let mut task = self.event(Event::Reply { stop, model: Some("model-1".into()) });
         task.correlator.settle(task.now).unwrap()
     }
 
     pub fn done(self) -> TaskRun {
-        self.end(Stop::Done)
+        self.end(StopReason::Done)
     }
 }
 

@@ -99,7 +99,7 @@ impl Lookout {
         args: &Value,
         can_hand_back: bool,
     ) -> Option<Ending> {
-        let (arguments, command) = (tools::Arguments::parse(args), args["command"].as_str()?);
+        let (arguments, command) = (tools::Arguments::from_json(args), args["command"].as_str()?);
         let chosen = self.context.lookout.borrow().clone().filter(|_| arguments.lookout)?;
         let mut config = Config::default();
         (config.purpose, config.redactor) = (arguments.purpose, chosen.redactor.clone());

@@ -189,6 +189,6 @@ impl Binding for Monitors {
     }
 
     async fn shutdown(&self) {
-        self.session.shutdown("shutdown");
+        self.session.shutdown().await;
     }
 }

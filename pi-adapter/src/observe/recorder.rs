@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use observe_core::import::PiSession;
-use observe_core::{Activation, Skill, TaskRun, Workspace};
+use observe_core::{Activation, ChangeTracker, Skill, TaskRun};
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 
@@ -24,7 +24,7 @@ pub struct Recorder {
     context: Rc<Context>,
     session: RefCell<PiSession>,
     skills: RefCell<Vec<Skill>>,
-    workspace: RefCell<Option<Arc<Mutex<Workspace>>>>,
+    tracker: RefCell<Option<Arc<Mutex<ChangeTracker>>>>,
     /// For each call that needs a scan, what the scan found.
     scanned: RefCell<HashMap<String, Option<observe_core::Event>>>,
     /// For each call of a script, the calls that it made, in the shape of Pi's `nestedCalls`.
@@ -35,13 +35,13 @@ impl Recorder {
     pub fn new(context: Rc<Context>) -> Self {
         let session =
             PiSession::new(&context.session.id, &context.session.cwd, super::config_from_env());
-        let workspace = Arc::new(Mutex::new(Workspace::new(Path::new(&context.session.cwd))));
+        let tracker = Arc::new(Mutex::new(ChangeTracker::new(Path::new(&context.session.cwd))));
         let (skills, scanned, nested) = Default::default();
         Self {
             context,
             session: session.into(),
             skills,
-            workspace: Some(workspace).into(),
+            tracker: Some(tracker).into(),
             scanned,
             nested,
         }
@@ -85,15 +85,15 @@ impl Recorder {
                 ));
             }
             Event::ToolCall { id, parent: None, tool, args, .. }
-                if Workspace::needs_scan(Path::new(&self.context.session.cwd), tool, args) =>
+                if ChangeTracker::needs_scan(Path::new(&self.context.session.cwd), tool, args) =>
             {
                 self.scanned.borrow_mut().insert(id.clone(), None);
                 let id = id.clone();
-                self.scan(move |workspace| workspace.before(&id)).await;
+                self.scan(move |tracker| tracker.before(&id)).await;
             }
             Event::ToolResult { id, .. } if self.scanned.borrow().contains_key(id) => {
                 let call = id.clone();
-                let changed = self.scan(move |workspace| workspace.after(&call)).await.flatten();
+                let changed = self.scan(move |tracker| tracker.after(&call)).await.flatten();
                 self.scanned.borrow_mut().insert(id.clone(), changed);
             }
             Event::ToolEnd { id, parent: Some(parent), is_error, text, .. } => {
@@ -152,14 +152,14 @@ impl Recorder {
 
     async fn scan<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Workspace) -> T + Send + 'static,
+        work: impl FnOnce(&mut ChangeTracker) -> T + Send + 'static,
     ) -> Option<T> {
-        let workspace = self.workspace.borrow().clone()?;
+        let tracker = self.tracker.borrow().clone()?;
         let scanning =
-            spawn_blocking(move || workspace.lock().ok().map(|mut workspace| work(&mut workspace)));
+            spawn_blocking(move || tracker.lock().ok().map(|mut tracker| work(&mut tracker)));
         let result = self.context.host.until(self.context.host.now() + SCAN_LIMIT, scanning).await;
         if result.is_none() {
-            self.workspace.take();
+            self.tracker.take();
         }
         result?.ok()?
     }

@@ -114,7 +114,7 @@ impl Sentinel {
                     };
                     self.context.notify(level, format!("Sentinel: {text}"));
                 }
-                Event::Running { check, elapsed } => {
+                Event::Running { check, elapsed, .. } => {
                     let key = if self.busy.get() { "Esc" } else { "/sentinel cancel" };
                     status(&format!("running {check}, {} s ({key} stops it)", elapsed.as_secs()));
                 }

@@ -181,7 +181,7 @@ impl Binding for Watches {
         if let Some(id) = reply.details["watch"]["id"].as_str() {
             self.courier.begin_wait(NAME, id);
             self.oversee_watched_processes();
-        } else if let Ok(Request::WatchCancel(id)) = Request::parse(name, &args) {
+        } else if let Ok(Request::WatchCancel(id)) = Request::from_json(name, &args) {
             self.courier.end_wait(NAME, Some(&id.to_string()));
         }
         ToolResult { text: reply.text, details: reply.details, is_error: false }

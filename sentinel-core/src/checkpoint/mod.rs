@@ -39,7 +39,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::SystemTime;
 
-pub use host_core::scan::{Change, Limits, Omission, ScanError, State, Tree};
+pub use host_core::scan::{Change, Limits, Omission, ScanError, State};
 pub use recorder::{Interrupt, Recorder};
 pub use report::{Left, Reason, Report};
 
@@ -153,6 +153,7 @@ pub enum CheckpointError {
         "checkpoint {id} is damaged: {} is missing or altered; no file was touched",
         damaged_part(path)
     )]
+    #[non_exhaustive]
     Damaged {
         /// The checkpoint.
         id: CheckpointId,

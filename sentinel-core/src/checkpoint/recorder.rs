@@ -184,7 +184,7 @@ impl Recorder {
     }
 
     /// Scans without saving anything. Gives the changes since the last scan, which are not the run's.
-    pub fn look(&mut self) -> Result<Vec<Change>, CheckpointError> {
+    pub(crate) fn look(&mut self) -> Result<Vec<Change>, CheckpointError> {
         self.look_amid(|_| false)
     }
 
@@ -228,7 +228,7 @@ impl Recorder {
     }
 
     /// The latest scan of this run.
-    pub fn tree(&self) -> Option<&Tree> {
+    pub(crate) fn tree(&self) -> Option<&Tree> {
         self.latest.as_ref()
     }
 

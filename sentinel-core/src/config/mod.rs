@@ -99,6 +99,7 @@ impl Config {
 pub enum ConfigError {
     /// The configuration or a manifest is broken.
     #[error("{file}: {problem}")]
+    #[non_exhaustive]
     Invalid {
         /// Which file.
         file: String,
@@ -107,6 +108,7 @@ pub enum ConfigError {
     },
     /// A pattern is not a glob.
     #[error("`{pattern}` is not a valid glob: {problem}")]
+    #[non_exhaustive]
     Glob {
         /// The pattern.
         pattern: String,

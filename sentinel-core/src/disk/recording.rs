@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::checkpoint::{Change, CheckpointError, Recorder, ScanError, State, Tree};
+use host_core::scan::Tree;
+
+use crate::checkpoint::{Change, CheckpointError, Recorder, ScanError, State};
 use crate::memory::looks_generated;
 use crate::{Changed, Moment, Scan};
 

@@ -34,6 +34,7 @@ pub enum Event {
     /// Tell the user.
     Notice(Level, String),
     /// A check of the gate is running. Repeated every second.
+    #[non_exhaustive]
     Running {
         /// Its name.
         check: String,
@@ -246,7 +247,7 @@ impl<W: Workspace> Session<W> {
     }
 
     /// Ends the driver, and any check that follows an edit. Await [`settled`](Self::settled) first.
-    pub fn shutdown(&self) {
+    pub async fn shutdown(&self) {
         self.state().closed = true;
         self.wake.notify(usize::MAX);
     }

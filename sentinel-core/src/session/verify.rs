@@ -24,6 +24,7 @@ pub enum VerifyError {
     Config(#[from] ConfigError),
     /// No check has the name that was asked for.
     #[error("there is no check named `{name}`; expected one of: {}", if known.is_empty() { "(none)".to_owned() } else { known.join(", ") })]
+    #[non_exhaustive]
     UnknownCheck {
         /// The name.
         name: String,

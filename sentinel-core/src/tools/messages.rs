@@ -68,7 +68,12 @@ impl fmt::Display for Outcome {
         };
         match (self.status, self.blocking()) {
             (Status::Stale, _) => write!(f, "Not verified: the result is stale.")?,
-            (Status::NoChecks, _) => write!(f, "Not verified: no checks apply.")?,
+            (Status::NoChecks, _) if self.results.is_empty() => {
+                write!(f, "Not verified: no checks apply.")?;
+            }
+            (Status::NoChecks, _) => {
+                write!(f, "Not verified: the only checks warn, and none passed.")?
+            }
             (Status::Failed, Some(result)) => {
                 write!(f, "`{}` {}.\n{}", result.check.name, ending(result), details(result))?;
             }

@@ -38,7 +38,7 @@ fn a_failure_goes_back_with_its_dependents_and_a_fix_clears_it() {
         assert_eq!(agent.stop().await.decision, Unchanged);
     });
     assert_eq!(agent.cleared(), ["test"]);
-    assert!(agent.events().contains(&Event::Running { check: "test".into(), elapsed: seconds(1) }));
+    assert!(agent.events().iter().any(|event| matches!(event, Event::Running { check, elapsed, .. } if check == "test" && *elapsed == seconds(1))));
     assert_snapshot!(format!(
         "{}\n\n{}",
         agent.session.guidance().unwrap(),

@@ -18,7 +18,7 @@ use crate::{Error, Session};
 
 /// Runs the tool `name`. An error displays as the text for the model.
 pub async fn call(session: &Session, name: &str, arguments: &Value) -> Result<Reply, Error> {
-    Ok(match Request::parse(name, arguments)? {
+    Ok(match Request::from_json(name, arguments)? {
         Request::ProcessStart(launch) => {
             let (process, watch) = session.start(launch).await?;
             let mut details = json!({"process": text::process_json(&process)});

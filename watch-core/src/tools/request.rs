@@ -48,7 +48,7 @@ pub enum Request {
 
 impl Request {
     /// Reads a call of the tool `name`.
-    pub fn parse(name: &str, arguments: &Value) -> Result<Self, Error> {
+    pub fn from_json(name: &str, arguments: &Value) -> Result<Self, Error> {
         let args = |known: &[&str]| Args::new(arguments, "", known);
         Ok(match name {
             "process_start" => {

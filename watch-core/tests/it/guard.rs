@@ -1,5 +1,5 @@
 use serde_json::Value;
-use watch_core::{Block, Guard, LongCommands, Pattern};
+use watch_core::{Blocked, Guard, LongCommands, Pattern};
 
 use crate::harness::seconds;
 
@@ -81,7 +81,7 @@ fn further_sleeps() {
 fn a_high_timeout() {
     let guard = Guard::default();
     assert_eq!(guard.check("make", Some(seconds(120))), None);
-    assert_eq!(guard.check("make", Some(seconds(600))), Some(Block::Timeout(seconds(600))));
+    assert_eq!(guard.check("make", Some(seconds(600))), Some(Blocked::Timeout(seconds(600))));
     assert_eq!(guard.check("sudo make install", Some(seconds(600))), None);
 }
 
@@ -122,10 +122,10 @@ fn long_commands_are_opt_in() {
 
 #[test]
 fn each_block_names_the_tool_to_call() {
-    for block in [Block::Sleep(seconds(60)), Block::SleepingLoop] {
+    for block in [Blocked::Sleep(seconds(60)), Blocked::SleepingLoop] {
         assert!(block.to_string().contains("Call watch_create"));
     }
-    for block in [Block::Timeout(seconds(600)), Block::LongCommand("npm".into())] {
+    for block in [Blocked::Timeout(seconds(600)), Blocked::LongCommand("npm".into())] {
         assert!(block.to_string().contains("Call process_start"));
     }
 }

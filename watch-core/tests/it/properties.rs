@@ -185,7 +185,7 @@ proptest! {
             prop_assert_eq!(explanation.to_string().is_empty(), condition.matches(&value));
         }
         let arguments = json!({"goal": "g", "poll": {"cmd": "x"}, "success": json, "timeoutMs": 1});
-        if let Ok(tools::Request::WatchCreate(spec, _)) = tools::Request::parse("watch_create", &arguments) {
+        if let Ok(tools::Request::WatchCreate(spec, _)) = tools::Request::from_json("watch_create", &arguments) {
             drop(spec.check(&Source::Process, &Config::default()));
         }
     }
@@ -193,7 +193,7 @@ proptest! {
     #[test]
     fn the_first_ending_stands(inputs in inputs()) {
         let start = json!({"cmd": "x", "watch": watch_arguments()});
-        let Ok(tools::Request::ProcessStart(launch)) = tools::Request::parse("process_start", &start) else { panic!() };
+        let Ok(tools::Request::ProcessStart(launch)) = tools::Request::from_json("process_start", &start) else { panic!() };
         let mut now = Time::ZERO;
         let mut watch = Watch::new(now, launch.watch.unwrap(), Source::Process, &Config::default()).unwrap();
         let mut endings = Vec::new();

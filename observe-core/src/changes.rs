@@ -17,12 +17,12 @@ const MAX_OPEN_CALLS: usize = 16;
 ///
 /// On a tree of over 20,000 files or 200 MiB it gives up for good, and mutations stay unknown.
 #[derive(Debug)]
-pub struct Workspace {
+pub struct ChangeTracker {
     scanner: Option<Scanner>,
     before: HashMap<String, Tree>,
 }
 
-impl Workspace {
+impl ChangeTracker {
     /// For the project at `root`.
     pub fn new(root: &Path) -> Self {
         let mut limits = Limits::default();
