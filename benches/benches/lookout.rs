@@ -50,7 +50,7 @@ fn write_log(path: &Path, ending: &str) {
 }
 
 fn main() {
-    for folder in ["first", "second", "third", "fourth"] {
+    for folder in ["first", "second", "third", "fourth", "fifth", "sixth"] {
         let corpus::Score {
             wrong_stops,
             stuck,

@@ -20,7 +20,8 @@ impl fmt::Display for BlockId {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Line {
     pub text: Arc<str>,
-    /// Since the command began.
+    /// When its first and its last byte came, since the command began.
+    pub began: Duration,
     pub at: Duration,
     pub unfinished: bool,
 }

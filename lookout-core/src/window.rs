@@ -28,6 +28,8 @@ struct Reader {
     /// The start of this line was skipped, so the rest of it is too.
     torn: bool,
     last_output: Duration,
+    /// When the unfinished line began, if there is one.
+    line_began: Option<Duration>,
 }
 
 #[derive(Debug, Default)]
@@ -64,6 +66,7 @@ impl Window {
             redaction: config.redactor.stream(),
             torn: false,
             last_output: Duration::ZERO,
+            line_began: None,
         };
         Self {
             command: sanitised(command),
@@ -111,7 +114,7 @@ impl Window {
         self.unreviewed_bytes = self.unreviewed_bytes.saturating_add(count);
         for reader in &mut self.readers {
             reader.redaction.skip(b"-----BEGIN ");
-            (reader.splitter, reader.torn) = (LineSplitter::new(), true);
+            (reader.splitter, reader.torn, reader.line_began) = (LineSplitter::new(), true, None);
         }
     }
 
@@ -187,14 +190,16 @@ impl Window {
     }
 
     fn read(&mut self, index: usize, at: Duration, piece: &[u8]) {
-        let Reader { splitter, redaction, .. } = &mut self.readers[index];
+        let Reader { splitter, redaction, line_began, .. } = &mut self.readers[index];
+        let began = line_began.unwrap_or(at);
+        *line_began = (!piece.ends_with(b"\n")).then_some(began);
         splitter.push(piece, |raw| {
             let redacted = redaction.line(raw);
             let text = clip_middle(redacted.trim_end(), LINE_CHARS);
             self.intake.chars += cost(&text);
             self.intake.lines += 1;
             if !text.is_empty() {
-                self.history.push_back(Line { text: text.into(), at, unfinished: false });
+                self.history.push_back(Line { text: text.into(), began, at, unfinished: false });
                 self.unjudged += 1;
             }
         });
@@ -210,6 +215,7 @@ impl Window {
         reader.redaction.skip(reader.splitter.partial().as_bytes());
         reader.redaction.skip(bytes);
         (reader.splitter, reader.torn) = (LineSplitter::new(), !bytes.ends_with(b"\n"));
+        reader.line_began = None;
         self.unreviewed_bytes += bytes.len() as u64;
     }
 
@@ -220,6 +226,7 @@ impl Window {
             let text = clip_middle(without_half_word(&redacted).trim_end(), LINE_CHARS);
             (!text.is_empty()).then(|| Line {
                 text: text.into(),
+                began: reader.line_began.unwrap_or(reader.last_output),
                 at: reader.last_output,
                 unfinished: true,
             })

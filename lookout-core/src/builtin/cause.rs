@@ -53,7 +53,7 @@ impl Cause {
                     | :_\d+:_[^_]+:_not_found | \.h(pp)?:_no_such_file
                     | \.h(pp)?'_file_not_found | cannot_find_-l | spawn_[^_]+_enoent
                     | executable_(file_not_found|doesn't_exist) | could_not_find_driver
-                    | no_suitable_driver | package_[^_]+_does_not_exist"
+                    | extension_[^_]+_is_not_available | no_suitable_driver | package_[^_]+_does_not_exist"
                 ),
             ),
             (
@@ -80,7 +80,7 @@ impl Cause {
                     r"
                 read-only_file_system | \berofs\b | readonly_database
                 | (creat|writ|mkstemp|mkdir).*(permission_denied|eacces)
-                | accessdenied | 403:?_forbidden | (error|status|code|http)[\x22':=_(]{1,4}403\b"
+                | payment_required | accessdenied | 403:?_forbidden | (error|status|code|http)[\x22':=_(]{1,4}403\b"
                 ),
             ),
             (
@@ -88,6 +88,7 @@ impl Cause {
                 rule!(
                     r"certificate_verif | certificate\_verify
                     | certificate_(has_expired|problem|signed_by_unknown)
+                    | certificate.{0,80}is_not_trusted
                     | self.signed_certificate | host_key_verification_failed | pkix_path
                     | cannot_load_certificate"
                 ),

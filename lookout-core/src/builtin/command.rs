@@ -20,7 +20,7 @@ pub(super) struct Shape {
     pub failures_are_its_product: bool,
     /// A filter, a redirection or a quiet flag may drop the successes.
     pub hides_output: bool,
-    /// A server, a watcher, or a script with a plan for failure.
+    /// A server, a watcher, or a script with a plan for failure or with steps that a stop would skip.
     pub is_open_ended: bool,
     /// A loop that waits for one success.
     pub retries: bool,
@@ -63,12 +63,7 @@ impl Shape {
         let retries =
             rule!(r"\buntil\b | \bwhile_+(!|true|:) | \b(break|exit|return)\b").is_match(&script);
 
-        let has_known_runner = rule!(
-            r"\b(pytest|unittest|ctest|vitest|nextest|jest|mocha|rspec|ava|tap|bats|prove|behave
-            |cucumber|phpunit|tox|nox|nose2 | busted|jasmine|playwright|(npm|pnpm|yarn|bun|deno
-            |go|cargo|dotnet|mix|rake|make)_(run_)?test|make_check)\b | --test\b"
-        )
-        .is_match(&lower);
+        let has_known_runner = is_known_runner(&lower);
 
         Self {
             failures_are_its_product: only_reads || work().any(|it| finds_faults(it)),
@@ -84,7 +79,8 @@ impl Shape {
                 | chaos | repro | \b(rollback|cleanup|teardown|uninstall|destroy)
                 | --(no-fail-fast|continue-on|maxfail|junit|runxfail)"
             )
-            .is_match(&script),
+            .is_match(&script)
+                || has_later_steps(&script),
             retries,
             attempts: attempts(&lower, retries),
             walks_items: rule!(
@@ -103,6 +99,32 @@ impl Shape {
             produces: work().any(|it| produces(it)) && work().all(|it| produces(it) || reads(it)),
         }
     }
+}
+
+fn is_known_runner(command: &str) -> bool {
+    rule!(
+        r"\b(pytest|unittest|ctest|vitest|nextest|jest|mocha|rspec|ava|tap|bats|prove|behave
+        |cucumber|phpunit|tox|nox|nose2 | busted|jasmine|playwright|(npm|pnpm|yarn|bun|deno
+        |go|cargo|dotnet|mix|rake|make)_(run_)?test|make_check)\b | --test\b"
+    )
+    .is_match(command)
+}
+
+/// Whether work follows that would run even after a failure, as in `git stash; pytest; git stash pop`.
+fn has_later_steps(script: &str) -> bool {
+    let mut steps = vec![String::new()];
+    let mut open_loops = 0_usize;
+    for statement in script.split([';', '\n']) {
+        open_loops += rule!(r"(^|&&|\|)_*(for|while|until)_").find_iter(statement).count();
+        open_loops = open_loops.saturating_sub(rule!(r"^_*done\b").is_match(statement).into());
+        let continues = statement.trim_end().ends_with(['&', '|', '\\']);
+        steps.last_mut().into_iter().for_each(|step| *step += &format!("{statement};"));
+        steps.extend((open_loops == 0 && !continues).then(String::new));
+    }
+    steps.retain(|step| step.split([';', '&', '|', '(', ')']).any(|it| invocation(it).is_some()));
+    // If only the last step runs tests, then it is the one whose tests fail.
+    let first_runner = steps.iter().position(|step| is_known_runner(step));
+    steps.len() > first_runner.unwrap_or(0) + 1
 }
 
 /// The program, without its folder, and its arguments.
@@ -132,7 +154,8 @@ fn finds_faults(invocation: &str) -> bool {
     rule!(
         r"fuzz | mutant | mutat | mutmut | inject | chaos | ^configure\b | ^git_bisect
         | ^nc_-\w*z | stryker | lint\b
-        | ^(shellcheck|mypy|ruff|flake8|pyright|rubocop|wrk|ab|hey|k6|locust|siege|vegeta|nmap)(_|$)
+        | ^(shellcheck|mypy|ruff|flake8|pyright|rubocop|wrk|ab|hey|k6|locust|siege|vegeta|nmap
+        |cppcheck|clang-tidy|staticcheck|phpstan|psalm|bandit|semgrep|checkstyle|codespell)(_|$)
         | \bclippy\b | ^tsc_.*(--watch|-w)\b"
     )
     .is_match(invocation)

@@ -90,7 +90,8 @@ fn unanswered<'a>(review: &Review, readings: &'a [Reading<'a>]) -> Option<Findin
         .take(2)
         .filter(|line| label.is_match(&line.text) && line.kind != Kind::Failure);
     let is_a_row = |(newer, older): (&Reading, &Reading)| {
-        newer.line.at > older.line.at && newer.template.resembles(&older.template)
+        let same_result = newer.text.rsplit(':').next() == older.text.rsplit(':').next();
+        newer.line.at > older.line.at && (same_result || newer.template.resembles(&older.template))
     };
     let is_label = text.ends_with(':') && earlier.next().zip(earlier.next()).is_some_and(is_a_row);
     let silence = review.elapsed.saturating_sub(last.line.at);

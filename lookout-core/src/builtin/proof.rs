@@ -209,7 +209,7 @@ fn others<'a>(lines: &'a [Reading<'a>]) -> impl Iterator<Item = &'a Reading<'a>>
 fn announcements_per_round(rounds: &[&[Reading]], command: &str) -> Option<usize> {
     let command = command.to_lowercase();
     let announces = rule!(
-        r"^[^a-z]*((info|debug)[^a-z]+)?[a-z]{2,}ing\b | ^[-=>*\#+]+_ | ^[^_]+$
+        r"^[^a-z]*((info|debug)[^a-z]+)?[a-z]{2,}ing\b | ^[-=>*\#+]+_ | ^[^_]+$ | ^[^a-z]*https?://[^_]+$
         | ^'[^']+'_->_'[^']+'$ | ^[\w+./-]+_.*_-[co]_"
     );
     let understood = |line: &Reading| {

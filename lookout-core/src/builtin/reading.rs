@@ -1,5 +1,7 @@
 //! What one line says about the work.
 
+use std::borrow::Cow;
+
 use super::cause::Cause;
 use super::rule;
 use super::template::Template;
@@ -14,7 +16,7 @@ pub(super) enum Kind {
         in_setup: bool,
     },
     Failure,
-    /// A stack frame, quoted source or a skipped test.
+    /// A stack frame, quoted source, a skipped test or advice on a flag.
     Detail,
     Other,
 }
@@ -43,7 +45,7 @@ impl<'a> Reading<'a> {
             let after_frame =
                 std::mem::replace(&mut quotes_source, text.trim_start().starts_with("file \""));
             let is_detail = after_frame && text.starts_with("    ") || is_detail(&text);
-            let cause = Cause::of(&text).filter(|_| !is_detail);
+            let cause = Cause::of(&without_test_names(&line.text, &text)).filter(|_| !is_detail);
             let kind = if is_detail { Kind::Detail } else { kind(&line.text, &text, cause) };
             Self { line, kind, cause, progress, template: Template::of(&text), text }
         };
@@ -82,6 +84,24 @@ impl<'a> Reading<'a> {
 fn is_detail(text: &str) -> bool {
     rule!(r"_\.\.\._*(skipped|ignored)\b | ^(\s+(at_|file_\x22|from_[^_]+:\d)|[\s>]*\d*_+\|(_|$)|\s*[~^]+$|\s+\d+:_)")
         .is_match(text)
+        || rule!(r"\b(re-?run|retry|run)_(it_|again_)?with_(the_)?--\w").is_match(text)
+}
+
+/// A test may be named after the error that it expects, so its name is no cause.
+fn without_test_names<'a>(raw: &str, text: &'a str) -> Cow<'a, str> {
+    if failed_tests(raw).is_some() {
+        let after_verdict = rule!(r"(?:_\.\.\._*|::[^_]+_)(?:error|fail|failed)\b(.*)");
+        return after_verdict
+            .captures(text)
+            .and_then(|it| it.get(1))
+            .map_or("", |it| it.as_str())
+            .into();
+    }
+    rule!(
+        r"^\s*(===_(run|name|cont)|\#_subtest:|\[_run_+\]|start_|scenario:|●|▶).* | .*_\.\.\._*$
+        | \btest\_\w+ | \btest[a-z]{3,}\w* | [^_]+::[^_]*test[^_]* | [^_]*test[^_]*::[^_]+"
+    )
+    .replace_all(text, " ")
 }
 
 fn kind(raw: &str, text: &str, cause: Option<Cause>) -> Kind {
@@ -90,6 +110,10 @@ fn kind(raw: &str, text: &str, cause: Option<Cause>) -> Kind {
     }
     if let Some(failed) = failed_tests(raw) {
         return failed;
+    }
+    // A compiler's warning may quote anything.
+    if cause.is_none() && rule!(r"^[^_]+:\d+:_(warning|note):").is_match(text) {
+        return Kind::Other;
     }
     // A count of zero says the opposite of its word. A flag or a file name says nothing, nor does
     // a bar's "completed 3/9", which advances while every item fails.
@@ -128,11 +152,13 @@ fn has_success_mark(raw: &str, text: &str) -> bool {
 
 fn failed_tests(raw: &str) -> Option<Kind> {
     if let Some(marks) =
-        rule!(r"^(?:[^_]+\.py_([EFs]+)|([EF]{2,}))(?:_+\[_*\d+%\])?$").captures(raw)
+        rule!(r"^(?:[^_]+\.py_([EFs]+)|([EF]{2,}))(?:_+\[_*\d+%\]|_+\d+_/_\d+.*)?$").captures(raw)
     {
         let marks = marks.get(1).or(marks.get(2))?.as_str();
         let count = marks.matches(['E', 'F']).count();
-        return (count > 0).then_some(Kind::FailedTests { count, in_setup: !marks.contains('F') });
+        // Only pytest keeps `E` for set-up; elsewhere it is any exception.
+        let in_setup = !marks.contains('F') && (raw.contains(".py ") || raw.ends_with("%]"));
+        return (count > 0).then_some(Kind::FailedTests { count, in_setup });
     }
     let in_setup =
         rule!(r"^[^_]+::.*_ERROR(_+\[_*\d+%\])?$ | ^ERROR_+\[_*\d+%\]$ | %\]_ERROR_[^_]+::")
@@ -159,6 +185,7 @@ fn says_failure(text: &str) -> bool {
         | in_use | retrying | still_waiting | waiting_(for|on) | bad | broken | unsupported
         | too_(large|many|long))\b
         | (http/[.0-9]+\x22?|status[\x22:=]*|code[\x22:=]*|->|http)_?[45]\d\d\b | ^[45]\d\d\b
+        | \b[45]\d\d_(payment|method|conflict|gone|precondition|unprocessable|internal)
         | _[45]0\d$ | fehler | fehlgeschlagen | verweigert | erreur | échec | échoué
         | impossible | refusé | \berro(re)?\b | fall[oó]\b | falh(a|ou) | no_se_p | denegado
         | fallit | mislukt | błąd | ошибка | не_удалось | отказано | エラー | 失敗 | できません | 错误 | 失败
@@ -176,7 +203,8 @@ fn says_success(text: &str) -> bool {
         | deleted | removed | migrated | synced | indexed | verified | accepted | accepting
         | converted | rendered | committed | fetched | acquired)\b
         | (http/[.0-9]+\x22?|status[\x22:=]*|code[\x22:=]*|->|http)_?[23]\d\d\b | ^20\d(_|$)
-        | _20[0-6]$ | \b100% | ^[0-9a-f]{32,}__ | geschrieben | gespeichert | importiert | hochgeladen | enregistré | envoyé | importé
+        | ->_[^_]+_+\(?[.0-9]+_?[kmg]i?b\b
+        | _20[0-6]$ | \b100%($|[^_]|_[^/]) | ^[0-9a-f]{32,}__ | geschrieben | gespeichert | importiert | hochgeladen | enregistré | envoyé | importé
         | guardad[oa] | enviad[oa] | importad[oa] | erfolgreich | fertig | réussi | terminé
         | éxito | correcto | sucesso | успешно | готово | 成功 | 完了 | 完成 | 성공 | 완료"
     )

@@ -70,7 +70,9 @@ impl<'a> Streak<'a> {
     }
 
     pub fn began(&self) -> Duration {
-        self.lines[self.repeats[0]].line.at
+        let first = &self.lines[self.repeats[0]];
+        // A row of marks grows by one for each test.
+        if first.failed_tests() > 1 { first.line.began } else { first.line.at }
     }
 
     pub fn latest(&self) -> Duration {

@@ -29,7 +29,10 @@ impl Template {
     pub fn resembles(&self, other: &Self) -> bool {
         let (short, long) =
             if self.0.len() <= other.0.len() { (&self.0, &other.0) } else { (&other.0, &self.0) };
-        let differing = long.iter().filter(|word| !short.contains(word)).count();
+        let absent = |words: &[String], from: &[String]| {
+            words.iter().filter(|word| !from.contains(word)).count()
+        };
+        let differing = absent(long, short).max(absent(short, long));
         let shares_a_word = short.iter().any(|word| word != VARIABLE && long.contains(word));
         self == other
             || shares_a_word

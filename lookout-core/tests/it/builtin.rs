@@ -37,6 +37,7 @@ fn a_suite_on_a_dead_database_is_stopped_by_the_second_check() {
 fn other_stuck_scenarios_are_stopped() {
     let question = ["Deploy to production? [y/N]".to_owned()];
     for (name, ran) in [
+        ("last step", lines("make db; pytest -v; echo $?", "", 1.0, numbered(30, REFUSED))),
         ("five a second", lines(TESTS, QUERY_BUILDER, 0.2, numbered(75, REFUSED))),
         (
             "credential",
@@ -127,6 +128,16 @@ fn what_is_not_understood_allows_a_suspicion_at_most() {
             &numbered(60, "ci@web-#7: Permission denied (publickey)."),
         ),
         ("pytest -v | grep -v PASSED", QUERY_BUILDER, &refused),
+        ("git stash -q; pytest -v; git stash pop", QUERY_BUILDER, &refused),
+        ("mv .env .env.bak && sh test.sh\nmv .env.bak .env", QUERY_BUILDER, &refused),
+        (TESTS, QUERY_BUILDER, &numbered(60, "test_unauthorized_# (auth.Api) ... FAIL")),
+        ("pytest -v", "", &numbered(60, "test_api.py::test_econnrefused[#] FAILED [  5%]")),
+        ("npx mocha", "", &numbered(60, "    #) answers 401 Unauthorized to guest #")),
+        (
+            "go test -v",
+            "",
+            &numbered(60, "=== RUN   TestUnauthorized#\n--- FAIL: TestUnauthorized# (1.00s)"),
+        ),
         (TESTS, QUERY_BUILDER, &foreign_passes),
         (TESTS, QUERY_BUILDER, &numbered(60, "test_query_# ... FAIL")),
         (
@@ -148,6 +159,16 @@ fn what_is_not_understood_allows_a_suspicion_at_most() {
             output[1]
         );
     }
+}
+
+#[test]
+fn a_growing_row_of_failed_tests_is_suspect_before_its_line_ends() {
+    let row = |mark: &'static str| {
+        let script = (0..60).fold(Script::new(), |row, _| row.wait(seconds(0.5)).stdout(mark));
+        play("python -m unittest", config("", Stdin::Closed), script.exit(1))
+    };
+    assert!(row("E").stop().is_none() && row("E").suspect().is_some());
+    assert_eq!(row(".E").reports, []);
 }
 
 #[test]
