@@ -317,3 +317,13 @@ fn redact_streams_and_leaves_other_bytes_alone() {
     child.stdin.take().unwrap().write_all(b"que").unwrap();
     assert_eq!(text(&child.wait_with_output().unwrap().stdout), "then [REDACTED]");
 }
+
+#[test]
+fn a_key_in_a_file_is_redacted_even_while_jev_is_not_used() {
+    let mut key = tempfile::NamedTempFile::new().unwrap();
+    key.write_all("\u{feff}opaque-words\r\n".as_bytes()).unwrap();
+    let mut command = deckwatch(&["redact"]);
+    command.env("JEV_API_KEY_FILE", key.path()).env("PI_OFFLINE", "1");
+    let output = command.stdin(key.reopen().unwrap()).output().unwrap();
+    assert_eq!(text(&output.stdout), "\u{feff}[REDACTED]\r\n");
+}

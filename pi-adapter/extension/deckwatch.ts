@@ -2,11 +2,12 @@
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { forwardEvents } from "./events.ts";
-import { Link } from "./link.ts";
+import { Link, quietly } from "./link.ts";
 import { bindLookout } from "./lookout.ts";
 import { bindMonitor } from "./monitor.ts";
 import { registerEngines } from "./register.ts";
 import { bindSentinel } from "./sentinel.ts";
+import { wasAsked } from "./trust.ts";
 import { bindWatch } from "./watch.ts";
 
 export default function deckwatch(pi: ExtensionAPI): void {
@@ -17,6 +18,7 @@ export default function deckwatch(pi: ExtensionAPI): void {
 
   pi.on("session_start", (_, ctx) => {
     link.ctx = ctx;
+    quietly(() => wasAsked(ctx.cwd));
   });
   // This follows every extension's `session_start`, so the names that others register there are known.
   pi.on("resources_discover", () => link.open());

@@ -8,6 +8,7 @@ import { type Ready, Sidecar } from "./sidecar.ts";
 
 const MAX_RESTARTS = 3;
 const STATUS_KEY = "deckwatch";
+const KEPT_ENTRY = "deckwatch-kept";
 
 /** What an engine's own TypeScript can hook into. */
 export interface EngineHooks {
@@ -101,6 +102,11 @@ export class Link {
     try {
       this.binary = findBinary();
       const { shellPath, shellCommandPrefix } = this.pi.getSettings();
+      const kept = ctx.sessionManager
+        .getEntries()
+        .flatMap((entry) =>
+          entry.type === "custom" && entry.customType === KEPT_ENTRY ? [entry.data as [string, unknown]] : [],
+        );
       const session = {
         id: ctx.sessionManager.getSessionId(),
         cwd: ctx.cwd,
@@ -108,6 +114,7 @@ export class Link {
         hasUi: ctx.hasUI,
         shellPath: shellPath?.replace(/^~(?=\/)/, homedir()) || null,
         commandPrefix: shellCommandPrefix || null,
+        kept: [...new Map(kept)],
       };
       this.#sidecar = new Sidecar(this.binary, ctx.cwd, {
         act: (action, signal) => this.#act(action, signal),
@@ -196,6 +203,8 @@ export class Link {
       }
       case "entry":
         return this.pi.appendEntry(action.customType, action.data);
+      case "keep":
+        return this.pi.appendEntry(KEPT_ENTRY, [action.key, action.value]);
       case "select":
         return ui.select(action.title, action.options, { signal });
       case "confirm":

@@ -1,17 +1,12 @@
 // Pi's mechanics for monitors: polls go through Pi's own tool execution, so its hooks apply to them.
 
-import {
-  type ExtensionContext,
-  type ExtensionToolContext,
-  getAgentDir,
-  hasTrustRequiringProjectResources,
-  ProjectTrustStore,
-} from "@earendil-works/pi-coding-agent";
+import type { ExtensionToolContext } from "@earendil-works/pi-coding-agent";
 import { endWithSession, withChildren } from "./children.ts";
 import { textOf } from "./events.ts";
 import { type Link, quietly } from "./link.ts";
 import { withLease } from "./monitor-leases.ts";
 import type { Callable, MonitorAction, Polled } from "./monitor-protocol.ts";
+import { trustOf } from "./trust.ts";
 
 const ENGINE = "monitor";
 const ENTRY = "pi-monitor-state";
@@ -26,12 +21,6 @@ interface Starter {
   ctx: ExtensionToolContext;
   users: number;
   inFlight: Promise<unknown>;
-}
-
-/** Pi calls a project trusted without asking when it has none of Pi's own resources. */
-function hasConsent(ctx: ExtensionContext): boolean {
-  const saidYes = new ProjectTrustStore(getAgentDir()).get(ctx.cwd) === true;
-  return ctx.isProjectTrusted() && (saidYes || hasTrustRequiringProjectResources(ctx.cwd));
 }
 
 function polled({ result, isError }: Awaited<ReturnType<ExtensionToolContext["executeTool"]>>): Polled {
@@ -49,7 +38,7 @@ export function bindMonitor(link: Link): void {
 
   const inspect = (starter: Starter, tool: string): Callable | null => {
     const annotations = pi.getAllTools().find(({ name }) => name === tool)?.annotations ?? null;
-    return isCallable(starter, tool) ? { annotations, consent: hasConsent(link.ctx) } : null;
+    return isCallable(starter, tool) ? { annotations, consent: trustOf(link.ctx) === "trusted" } : null;
   };
 
   const poll = (starter: Starter, action: Extract<MonitorAction, { type: "poll" }>, signal: AbortSignal) => {

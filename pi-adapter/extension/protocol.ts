@@ -10,7 +10,11 @@ export type Session = { id: string, cwd: string,
 /**
  * Absent for a session in memory. It may not exist yet.
  */
-file: string | null, hasUi: boolean, shellPath: string | null, commandPrefix: string | null, };
+file: string | null, hasUi: boolean, shellPath: string | null, commandPrefix: string | null,
+/**
+ * The last `Keep` of each key, from earlier sidecars of this session.
+ */
+kept: Array<[string, unknown]>, };
 
 export type Taken = {
 /**
@@ -55,4 +59,4 @@ export type Level = "info" | "warning" | "error";
 
 export type Delivery = "wake" | "show" | "nextPrompt";
 
-export type Action = { "type": "status", key: string, text: string | null, } | { "type": "widget", key: string, lines: Array<string> | null, } | { "type": "notify", level: Level, text: string, } | { "type": "send", message: Message, delivery: Delivery, } | { "type": "entry", customType: string, data: unknown, } | { "type": "select", title: string, options: Array<string>, } | { "type": "confirm", title: string, text: string, } | { "type": "engine", engine: string, payload: unknown, } | { "type": "group", id: number, live: boolean, } | { "type": "wait", engine: string, id: string, ifLost: Message | null, } | { "type": "failed", engine: string, };
+export type Action = { "type": "status", key: string, text: string | null, } | { "type": "widget", key: string, lines: Array<string> | null, } | { "type": "notify", level: Level, text: string, } | { "type": "send", message: Message, delivery: Delivery, } | { "type": "entry", customType: string, data: unknown, } | { "type": "keep", key: string, value: unknown, } | { "type": "select", title: string, options: Array<string>, } | { "type": "confirm", title: string, text: string, } | { "type": "engine", engine: string, payload: unknown, } | { "type": "group", id: number, live: boolean, } | { "type": "wait", engine: string, id: string, ifLost: Message | null, } | { "type": "failed", engine: string, };

@@ -19,7 +19,7 @@ import { pathToFileURL } from "node:url";
 const file = realpathSync(process.argv[1]);
 const url = pathToFileURL(file).href;
 const helper = new URL("deckwatch-define-config.cjs", url).href;
-const isModule = /^\s*export\s/m.test(readFileSync(file, "utf8"));
+const isModule = /(^|[;}])\s*export[\s{*]/m.test(readFileSync(file, "utf8"));
 const format = (isModule ? "module" : "commonjs") + (file.endsWith(".ts") ? "-typescript" : "");
 registerHooks({
   resolve: (name, context, next) =>

@@ -1,15 +1,10 @@
 // Pi's mechanics for the sentinel engine: project trust, and collapsing failures that are superseded.
 
-import {
-  type ContextEvent,
-  type ExtensionContext,
-  getAgentDir,
-  hasTrustRequiringProjectResources,
-  ProjectTrustStore,
-} from "@earendil-works/pi-coding-agent";
+import type { ContextEvent, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type Link, quietly } from "./link.ts";
 import { loadConfig } from "./sentinel-config.ts";
-import type { SentinelAction, Trust } from "./sentinel-protocol.ts";
+import type { SentinelAction } from "./sentinel-protocol.ts";
+import { trustOf } from "./trust.ts";
 
 const CLEARED_ENTRY = "sentinel-cleared";
 const HINT = /^\n\[sentinel\] Hint: `(.+?)` fails/;
@@ -18,13 +13,6 @@ type AgentMessage = ContextEvent["messages"][number];
 type Cleared = { check: string; text: string; at: number };
 /** Gives the text that stands in for a failure of `check` that was reported at `at`, if any. */
 type Replacer = (check: string, at: number) => string | undefined;
-
-/** Pi calls a project trusted without asking when it has none of Pi's own resources. */
-function trustOf(ctx: ExtensionContext): Trust {
-  if (!ctx.isProjectTrusted()) return "untrusted";
-  const asked = hasTrustRequiringProjectResources(ctx.cwd) || new ProjectTrustStore(getAgentDir()).get(ctx.cwd);
-  return asked ? "trusted" : "neverAsked";
-}
 
 function collapsed(message: AgentMessage, replace: Replacer): AgentMessage {
   if (message.role !== "custom" && message.role !== "toolResult") return message;

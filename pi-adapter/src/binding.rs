@@ -59,6 +59,11 @@ pub trait Binding {
         Vec::new()
     }
 
+    /// Whether one of them belongs to the present run: it began since the prompt, or is awaited.
+    fn is_running_for_this_run(&self) -> bool {
+        false
+    }
+
     /// The session is ending; Pi may be gone already. There are five seconds.
     async fn shutdown(&self) {}
 }

@@ -27,6 +27,7 @@ pub struct Context {
     pub(crate) bindings: RefCell<Vec<(String, Rc<dyn Binding>)>>,
     /// Each wait's engine and id, and whether it began after the user's last prompt.
     waits: RefCell<HashMap<(String, String), bool>>,
+    kept: RefCell<HashMap<String, Value>>,
     shared: RefCell<HashMap<TypeId, Rc<dyn Any>>>,
     out: Sender<FromSidecar>,
     asked: RefCell<HashMap<u32, oneshot::Sender<Value>>>,
@@ -36,6 +37,7 @@ pub struct Context {
 impl Context {
     pub fn new(session: Session, host: Host, out: Sender<FromSidecar>) -> Self {
         Self {
+            kept: RefCell::new(session.kept.iter().cloned().collect()),
             session,
             host,
             redactor: crate::environment::redactor(),
@@ -96,6 +98,19 @@ impl Context {
 
     pub fn status(&self, key: &str, text: Option<String>) {
         self.act(Action::Status { key: key.into(), text });
+    }
+
+    /// Keeps `value` across a restart, a reload or a resume. Gives the one before it, or null.
+    pub fn keep(&self, key: &str, value: Value) -> Value {
+        let earlier = self.kept.borrow_mut().insert(key.into(), value.clone()).unwrap_or_default();
+        if earlier != value {
+            self.act(Action::Keep { key: key.into(), value });
+        }
+        earlier
+    }
+
+    pub fn kept(&self, key: &str) -> Value {
+        self.kept.borrow().get(key).cloned().unwrap_or_default()
     }
 
     /// The engines that are on.

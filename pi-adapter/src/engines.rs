@@ -224,6 +224,7 @@ mod tests {
             has_ui: true,
             shell_path: None,
             command_prefix: None,
+            kept: Vec::new(),
         };
         let (out, sent) = std::sync::mpsc::channel();
         let context = Rc::new(Context::new(session, host_core::sim::Sim::new().host(), out));

@@ -1,12 +1,17 @@
 //! The variables that more than one engine depends on. Pi and the command line read them alike.
 
-use std::env;
+use std::io::{self, Read};
 use std::path::PathBuf;
+use std::{env, fs};
 
+use lookout_core::KeySource;
 use text_core::Redactor;
 
 const REDACT_LIST: &str = "PI_LOOKOUT_REDACT_ENV";
 const KEYS: [&str; 2] = ["JEV_API_KEY", "TYPESAFE_API_KEY"];
+pub(crate) const KEY_FILE: &str = "JEV_API_KEY_FILE";
+pub(crate) const GATEWAY_KEY_FILE: &str = "PI_LOOKOUT_SYSTEMONE_API_KEY_FILE";
+const MAX_KEY_BYTES: u64 = 16 * 1024;
 
 /// A variable that cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -62,11 +67,28 @@ pub(crate) fn pi_home() -> Option<PathBuf> {
     }
 }
 
+pub(crate) struct KeyFile(pub PathBuf);
+
+impl KeySource for KeyFile {
+    fn key(&self) -> io::Result<String> {
+        let mut key = String::new();
+        let read = fs::File::open(&self.0)
+            .and_then(|file| file.take(MAX_KEY_BYTES).read_to_string(&mut key));
+        read.map(|_| key.trim_start_matches('\u{feff}').to_owned())
+            .map_err(|error| io::Error::other(format!("{}: {error}", self.0.display())))
+    }
+}
+
 /// The redactor for the Jev key and the variables named in `PI_LOOKOUT_REDACT_ENV` that are set.
 pub fn redactor() -> Redactor {
     let names = list(REDACT_LIST).into_iter().chain(KEYS.map(str::to_owned));
+    let files = [KEY_FILE, GATEWAY_KEY_FILE].into_iter().filter_map(variable).map(PathBuf::from);
+    // A pipe would block, and could be read only once.
+    let from_files =
+        files.filter(|path| path.is_file()).filter_map(|path| KeyFile(path).key().ok());
     names
         .filter_map(|name| variable(&name))
+        .chain(from_files)
         .fold(Redactor::new(), |redactor, value| redactor.with_secret(&value))
 }
 

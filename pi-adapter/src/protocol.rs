@@ -67,6 +67,8 @@ wire! {
         pub has_ui: bool,
         pub shell_path: Option<String>,
         pub command_prefix: Option<String>,
+        /// The last `Keep` of each key, from earlier sidecars of this session.
+        pub kept: Vec<(String, Value)>,
     }
 
     pub struct Taken {
@@ -183,6 +185,8 @@ wire! {
         Notify { level: Level, text: String },
         Send { message: Message, delivery: Delivery },
         Entry { custom_type: String, data: Value },
+        /// Stores a value with the session, for the next sidecar's `Session::kept`.
+        Keep { key: String, value: Value },
         /// The reply is the chosen option, or null.
         Select { title: String, options: Vec<String> },
         /// The reply is true or false.

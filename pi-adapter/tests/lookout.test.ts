@@ -72,6 +72,14 @@ describe("the lookout in Pi", { concurrency: 4 }, () => {
     assert.match(model.last.lastResult, /y\nhello\n/);
   });
 
+  it("stays off through a restart of the sidecar", async (t) => {
+    const { pi } = await started(t, {});
+    await pi.run("/lookout off");
+    process.kill(await pi.sidecarPid(), "SIGKILL");
+    await until(() => pi.notices().some((notice) => notice.includes("restarted")));
+    await until(() => pi.status("lookout") === "lookout: off");
+  });
+
   it("says why it is off when a variable to redact is unset", async (t) => {
     const { pi } = await started(t, { env: { PI_LOOKOUT_REDACT_ENV: "NOT_THERE" } });
     assert.match(

@@ -159,6 +159,8 @@ describe("monitors in Pi", { concurrency: 4 }, () => {
     const files = { "PI-MONITOR.md": "\ufeff## ALLOW\r\n- Peek\r\n" };
     const { pi, model, agent, project } = await startedWith(t, PEEK, { script, files });
     write(join(agent, "pi-monitor.md"), "#".repeat(200_000));
+    // Pi would have asked about this, had it been there at the start.
+    write(join(project, ".agents/skills/a/SKILL.md"), "");
     assert.match((await pi.run("try")).join(), /pi-monitor\.md cannot be read.*128 KiB/);
     assert.match(model.last.lastResult, /PI-MONITOR\.md counts only once the user has trusted/);
     assert(!("agent_wait_policy" in model.last.tools));

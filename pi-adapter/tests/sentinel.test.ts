@@ -87,6 +87,39 @@ describe("the gate in Pi", { concurrency: 3 }, () => {
     assert.equal((await cli("-p", "go")).stdout.trim(), "mended");
   });
 
+  it("prints the agent's answer in print mode after giving up, and keeps the note for later", async (t) => {
+    const script = [breakSum, say("done"), say("I cannot"), say("hello")];
+    const { cli, model } = await profile(t, { script, files: NODE_PROJECT });
+    const { stdout, stderr } = await cli("-p", "go");
+    assert.equal(stdout.trim(), "I cannot");
+    assert.match(stderr, /Gave up/);
+    assert.equal((await cli("--continue", "-p", "hi")).stdout.trim(), "hello");
+    assert.match(model.last.texts("user").join(), /Do not claim/);
+  });
+
+  it("still owes the gate after a crash of the sidecar, and after a resume", async (t) => {
+    const made = await started(t, { files: { ...NODE_PROJECT, "slow.sh": "touch ../began; sleep 600" } });
+    const { pi, model, root, start } = made;
+    model.script.push(bash(`kill -9 ${await pi.sidecarPid()}; echo 'exports.sum = 1' > sum.js; sleep 2`));
+    model.script.push(say("done"), bash("sh slow.sh"), say("hi"), mendSum, say("mended"));
+    await pi.command("prompt", { message: "go" });
+    await until(() => existsSync(join(root, "began")));
+    assert.match(model.requests[2].lastUserText, /repair 1 of 3/);
+    await pi.command("abort");
+    await pi.close();
+
+    const resumed = await start("--continue");
+    await until(() => resumed.status("sentinel") === "sentinel: not verified yet");
+    assert.deepEqual(await resumed.run("hello"), ["Sentinel: Passed: test."]);
+  });
+
+  it("keeps a pass fresh although the trace is stored in the project", async (t) => {
+    const pi = await (await profile(t, { script: [mendSum, say("done")], files: NODE_PROJECT })).start("--no-session");
+    await pi.run("go");
+    await pi.run("/sentinel");
+    assert.equal(pi.status("sentinel"), "sentinel: passed");
+  });
+
   it("tells the user when the run weakens a check", async (t) => {
     const script = [breakSum, put("package.json", '{"scripts": {"test": "true"}}'), say("done")];
     const { pi } = await started(t, { script, files: NODE_PROJECT });
@@ -152,6 +185,22 @@ describe("the gate beside watches and monitors", { concurrency: 3 }, () => {
     assert.deepEqual([read(project, "sum.js"), existsSync(join(project, "b"))], [NODE_PROJECT["sum.js"], false]);
   });
 
+  it("judges what a background process wrote, which a forced rewind takes back", async (t) => {
+    const watch = { goal: "it ends", success: { exitCode: { eq: 0 } }, timeoutMs: 120_000 };
+    const codemod = "until [ -e ../go ]; do sleep 0.1; done; echo 'exports.sum = 1' > sum.js";
+    const script = [call("process_start", { cmd: codemod, watch }), say("waiting"), say("done"), say("not me")];
+    const { pi, model, root, project } = await started(t, { script, files: NODE_PROJECT });
+    await pi.run("go");
+    const since = pi.mark;
+    write(join(root, "go"), "");
+    await pi.wait("agent_settled", { since });
+    assert.match(model.requests[3].lastUserText, /repair 1 of 3/);
+
+    assert.match((await pi.run("/sentinel rewind 1")).join(), /sum\.js \(changed by a background process/);
+    await pi.run("/sentinel rewind 1 --force");
+    assert.equal(read(project, "sum.js"), NODE_PROJECT["sum.js"]);
+  });
+
   it("runs when the wait is cancelled, and wakes the agent to repair", async (t) => {
     const script = [breakSum, monitor, say("waiting"), mendSum, say("mended")];
     const { pi, model } = await started(t, { script, files: NODE_PROJECT });
@@ -201,6 +250,21 @@ export default defineConfig({ checks: { beforeDone: [{ name, cmd: "${cmd}", time
     assert(!existsSync(join(root, "loaded")));
   });
 
+  it("takes no Skill that appears later for consent, and no trust of Pi's for a yes after a no", async (t) => {
+    const script = [put(".agents/skills/a/SKILL.md", ""), say("done"), say("hi"), say("hi")];
+    const files = { "sentinel.config.ts": typescript("true") };
+    const { pi, cli, root, project, agent } = await started(t, { script, files });
+    const running = pi.run("go");
+    pi.answer(await pi.wait("extension_ui_request", { where: ({ method }) => method === "confirm" }), {
+      confirmed: false,
+    });
+    await running;
+    await pi.run("again");
+    write(join(agent, "trust.json"), { [project]: true });
+    assert.match((await cli("-p", "again")).stderr, /has not been approved/);
+    assert(!existsSync(join(root, "loaded")));
+  });
+
   it("runs nothing in an untrusted project", async (t) => {
     const files = { "package.json": { scripts: { test: "touch ../ran" } } };
     const { cli, root } = await profile(t, { script: [put("a.js", ""), say("done")], files });
@@ -215,7 +279,7 @@ export default defineConfig({ checks: { beforeDone: [{ name, cmd: "${cmd}", time
       return (await pi.run("/sentinel status")).join();
     };
     assert.match(
-      await status("sentinel.config.mjs", "export const config = { repair: { maxAttempts: 7 } }"),
+      await status("sentinel.config.mjs", "const n = 7;export const config = { repair: { maxAttempts: n } }"),
       /up to 7/,
     );
     const required = 'const { defineConfig } = require("@patimweb/pi-sentinel");\r\nmodule.exports = defineConfig';
@@ -280,6 +344,19 @@ describe("checkpoints in Pi", { concurrency: 3 }, () => {
     assert.equal(read(project, "a"), "first");
     await pi.run("/sentinel rewind 2");
     assert.equal(read(project, "a"), "user");
+  });
+
+  it("gives a queued prompt a checkpoint of its own", async (t) => {
+    const script = [bash("sh slow.sh"), say("one"), put("b", ""), say("two")];
+    const files = { "slow.sh": "touch a; until [ -e ../go ]; do sleep 0.1; done" };
+    const { pi, root, project } = await started(t, { script, files });
+    await pi.command("prompt", { message: "first" });
+    await until(() => existsSync(join(project, "a")));
+    await pi.command("prompt", { message: "second", streamingBehavior: "followUp" });
+    write(join(root, "go"), "");
+    await pi.wait("agent_settled");
+    assert.match((await pi.run("/sentinel rewind 2")).join(), /checkpoint 2 \(second\)/);
+    assert.deepEqual([existsSync(join(project, "a")), existsSync(join(project, "b"))], [true, false]);
   });
 
   it("gives an aborted run its checkpoint", async (t) => {

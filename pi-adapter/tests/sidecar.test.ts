@@ -81,18 +81,21 @@ describe("the sidecar's lifetime", { concurrency: 3 }, () => {
     assert("purpose" in model.last.tools.bash.parameters.properties);
   });
 
-  it("starts afresh on /new and /reload", async (t) => {
+  it("starts afresh on /new and /reload, where the lookout stays off only within its session", async (t) => {
     const made = await profile(t);
     const reloader = 'export default (pi) => pi.registerCommand("again", { handler: (_, ctx) => ctx.reload() })';
     const pi = await made.start("-e", write(join(made.root, "reloader.ts"), reloader));
-    for (const renew of [() => pi.command("new_session"), () => pi.run("/again")]) {
+    for (const [renew, state] of [
+      [() => pi.command("new_session"), "on (built-in)"],
+      [() => pi.run("/again"), "off"],
+    ]) {
       const before = await pi.sidecarPid();
       await pi.run("/lookout off");
       await renew();
       assert(!isRunning(before));
       await assertBashWorks(pi, made.model);
       assert("purpose" in made.model.last.tools.bash.parameters.properties);
-      assert.equal(pi.status("lookout"), "lookout: on (built-in)");
+      assert.equal(pi.status("lookout"), `lookout: ${state}`);
     }
   });
 });

@@ -125,6 +125,15 @@ describe("watches in Pi", { concurrency: 4 }, () => {
     assert.match(model.last.lastUserText, /success.*exitCode 7.*401 Unauthorized\nfinished/s);
   });
 
+  it("tells the agent when a command that was handed back dies with the sidecar", async (t) => {
+    const script = [call("bash", { command: "sh job.sh" }), say("it goes on"), say("noted")];
+    const { pi, model } = await started(t, { script, files: { "job.sh": SUSPECT } });
+    await pi.run("go");
+    process.kill(await pi.sidecarPid(), "SIGKILL");
+    await until(() => model.requests.length === 3);
+    assert.match(model.last.lastUserText, /was ended, because Deckwatch had to restart: sh job\.sh/);
+  });
+
   it("ends a command that was handed back on process_kill, or at its own timeout", async (t) => {
     const bash = (name, timeout) => call("bash", { command: `mkdir ${name}; cd ${name}; sh ../job.sh`, timeout });
     const kill = (shown) => call("process_kill", { id: /process (p\d)/.exec(shown.texts("tool")[0])[1] });

@@ -167,6 +167,10 @@ impl Repair {
         self.changed_since_failure = true;
     }
 
+    pub(crate) fn is_verifying(&self) -> bool {
+        matches!(self.phase, Phase::Verifying(_))
+    }
+
     /// The whole gate has passed on the present tree, perhaps because the user ran it.
     pub(crate) fn verified(&mut self) {
         (self.unverified, self.owed, self.clean) = (Changed::default(), false, None);

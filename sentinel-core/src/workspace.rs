@@ -161,6 +161,9 @@ pub trait Workspace: Files + Send + Sync {
     /// Identifies the files for which `include` holds, as of the latest scan; `None` if unknown.
     fn tree(&self, include: &dyn Fn(&Path) -> bool) -> Option<TreeId>;
 
+    /// Says that what the next scan finds may be the work of the agent's background processes.
+    fn expect_background_writes(&self) {}
+
     /// Asks a scan that is taking too long to end with what it has.
     fn hurry(&self) {}
 

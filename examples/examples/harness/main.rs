@@ -121,6 +121,7 @@ impl Agent {
         let waiting = self.watches.is_waiting(began)
             || self.monitors.is_waiting(began)
             || !self.outbox.is_empty();
+        self.sentinel.background(!watch_core::tools::running(&self.watches).is_empty());
         let stop = self.sentinel.stopped(waiting).await;
         if let Some(outcome) = stop.outcome {
             self.record_gate(outcome.status.as_str(), outcome.to_string());
@@ -151,6 +152,7 @@ impl Agent {
         let result = self.run(tool, args).await.map_err(|error| error.to_string());
         self.record(Event::result(id, result.as_deref().map_err(String::as_str)));
 
+        self.sentinel.background(!watch_core::tools::running(&self.watches).is_empty());
         let hint = self.sentinel.after_tool(id, result.is_ok()).await;
         let (Ok(mut text) | Err(mut text)) = result;
         text.extend(hint.map(|hint| format!("\n\n{}", hint.text)));

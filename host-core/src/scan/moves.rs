@@ -1,11 +1,15 @@
 //! Finding the files that came from a place that no scan covers.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::Change;
 use super::tree::{Node, Omission, Stat, State, Tree, nanos};
+
+const ARCHIVES: [&str; 13] =
+    ["7z", "age", "br", "bz2", "gpg", "gz", "lz4", "rar", "tar", "tgz", "xz", "zip", "zst"];
 
 /// Follows, through the scans of one series, the files that may have been moved in from an
 /// uncovered place. Nothing else may hold their contents.
@@ -40,7 +44,9 @@ impl Arrivals {
                 Err(_) => same_inode || stat.modified < mark,
             };
             let like_a_copy = change.before == State::Absent
-                && (lost.sizes.contains(&stat.size) || (lost.folder && stat.modified < mark));
+                && (lost.sizes.contains(&stat.size)
+                    || (lost.folder && stat.modified < mark)
+                    || lost.may_be_packed_in(&change.path));
             let seen_before = self.inodes.contains(&stat.inode);
             let arrived = if existed {
                 let in_place = earlier.node(&change.path).and_then(covered_inode);
@@ -66,6 +72,8 @@ struct Lost {
     sizes: HashSet<u64>,
     /// Whether a folder with unknown entries is among them.
     folder: bool,
+    /// Their names, without extensions.
+    stems: HashSet<OsString>,
 }
 
 impl Lost {
@@ -76,13 +84,22 @@ impl Lost {
                 Some(Node::Skipped(_, Omission::Git | Omission::Special)) => {}
                 Some(Node::Skipped(stat, _)) => {
                     lost.inodes.insert(stat.inode);
+                    lost.stems.extend(change.path.file_prefix().map(Into::into));
                     lost.sizes.extend(Some(stat.size).filter(|size| *size > 0));
                 }
-                Some(Node::Folder(folder)) => lost.folder |= folder.unlisted.is_some(),
+                Some(Node::Folder(folder)) if folder.unlisted.is_some() => lost.folder = true,
                 _ => {}
             }
         }
         lost
+    }
+
+    /// An archive may hold any of them, and `data.csv` may have become `data.parquet`.
+    fn may_be_packed_in(&self, new: &Path) -> bool {
+        let is_archive =
+            new.extension().is_some_and(|it| ARCHIVES.iter().any(|known| it == *known));
+        is_archive && (self.folder || !self.stems.is_empty())
+            || new.file_prefix().is_some_and(|stem| self.stems.contains(stem))
     }
 }
 

@@ -1,13 +1,14 @@
 //! Supervising the commands of Pi's `bash` tool, which Pi itself runs.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use host_core::{Exit, ProcessEvent, Stream, async_trait};
 use lookout_core::{Alarm, Config, Feed, Notice, Report, supervise, tools};
-use serde_json::Value;
+use serde_json::{Value, json};
+use text_core::clip_middle;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::sync::{OnceCell, oneshot};
 
@@ -16,11 +17,14 @@ use super::{ChosenJudge, judge_from_env};
 use crate::binding::{Binding, Deed, Engine, HandBack};
 use crate::context::Context;
 use crate::environment::VariableError;
-use crate::protocol::{Description, Level, from_json, to_json, wire};
+use crate::protocol::{Action, Description, Level, Message, from_json, to_json, wire};
+use crate::watch::courier::WATCH_CARD;
 
 const NAME: &str = "lookout";
+const SWITCHED_OFF: &str = "lookoutOff";
 /// How much of a command's output goes with it when it is handed back.
 const KEPT_BYTES: usize = 256 * 1024;
+const QUOTED_CHARS: usize = 200;
 const SIGKILL: i32 = 9;
 
 wire! {
@@ -61,8 +65,8 @@ pub fn engine() -> Option<Engine> {
         cards: Vec::new(),
     };
     let start = |context| -> Rc<dyn Binding> {
-        let (judge, runs, displaced_by, degraded, switched_off) = Default::default();
-        Rc::new(Lookout { context, judge, runs, displaced_by, degraded, switched_off })
+        let (judge, runs, displaced_by, degraded) = Default::default();
+        Rc::new(Lookout { context, judge, runs, displaced_by, degraded })
     };
     Some(Engine { description, marks: &["/lookout"], start })
 }
@@ -78,16 +82,24 @@ struct Lookout {
     runs: RefCell<HashMap<u32, Run>>,
     displaced_by: RefCell<Option<String>>,
     degraded: RefCell<Option<String>>,
-    switched_off: Cell<bool>,
 }
 
 impl Lookout {
+    fn is_switched_off(&self) -> bool {
+        self.context.kept(SWITCHED_OFF) == true
+    }
+
+    /// Has the agent told if the command `run` dies with this sidecar, or no longer.
+    fn guard_against_loss(&self, run: u32, if_lost: Option<Message>) {
+        self.context.act(Action::Wait { engine: NAME.into(), id: run.to_string(), if_lost });
+    }
+
     fn show_state(&self) {
         let judge = self
             .judge
             .get()
             .and_then(|judge| judge.as_ref().ok())
-            .filter(|_| !self.switched_off.get());
+            .filter(|_| !self.is_switched_off());
         self.context.lookout.replace(judge.cloned());
         self.context.status(NAME, Some(format!("{NAME}: {}", self.state())));
     }
@@ -151,6 +163,13 @@ impl Lookout {
         };
         let text = self.context.engines().iter().find_map(|engine| engine.adopt(&mut offer))?;
         self.runs.borrow_mut().insert(run, Run::HandedBack(sender));
+        let command = self.context.redactor.redact(command);
+        let content = format!(
+            "The command that went on in the background was ended, because Deckwatch had to restart: {}",
+            clip_middle(&command, QUOTED_CHARS)
+        );
+        let lost = Message { custom_type: WATCH_CARD.into(), content, details: json!({}) };
+        self.guard_against_loss(run, Some(lost));
         let context = self.context.clone();
         tokio::task::spawn_local(async move {
             let _ = dropped.await;
@@ -192,6 +211,7 @@ impl Lookout {
             },
             LookoutRequest::Exited { run, code } => {
                 if let Run::HandedBack(events) = runs.remove(&run)? {
+                    self.guard_against_loss(run, None);
                     events
                         .send(ProcessEvent::Exit(code.map_or(Exit::Signal(SIGKILL), Exit::Code)))
                         .ok()?;
@@ -217,7 +237,7 @@ impl Binding for Lookout {
         match (self.judge.get(), &*self.displaced_by.borrow(), &*self.degraded.borrow()) {
             (_, Some(owner), _) => format!("disabled (bash comes from {owner})"),
             (Some(Err(reason)), ..) => format!("disabled ({reason})"),
-            _ if self.switched_off.get() => "off".into(),
+            _ if self.is_switched_off() => "off".into(),
             (None, ..) => "starting".into(),
             (Some(Ok(chosen)), _, Some(reason)) => {
                 format!("degraded ({}: {reason})", chosen.judge.name())
@@ -243,9 +263,9 @@ impl Binding for Lookout {
     async fn command(&self, _: &str, args: &str) {
         match args.to_lowercase().as_str() {
             "" | "status" => {}
-            "on" => self.switched_off.set(false),
+            "on" => drop(self.context.keep(SWITCHED_OFF, false.into())),
             "off" => {
-                self.switched_off.set(true);
+                self.context.keep(SWITCHED_OFF, true.into());
                 self.runs.borrow_mut().retain(|_, run| matches!(run, Run::HandedBack(_)));
             }
             _ => {

@@ -1,20 +1,19 @@
 //! Choosing the judge from the environment.
 
-use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::{env, fmt, fs};
+use std::{env, fmt};
 
 use host_core::Host;
 use host_core::real::HttpClient;
-use lookout_core::{Betterleaks, BuiltIn, Jev, Judge, KeySource, Redactor, ScannerError};
+use lookout_core::{Betterleaks, BuiltIn, Jev, Judge, Redactor, ScannerError};
 use tempfile::TempDir;
 
-use crate::environment::{VariableError, complete_redactor, variable};
+use crate::environment::{
+    GATEWAY_KEY_FILE, KEY_FILE, KeyFile, VariableError, complete_redactor, variable,
+};
 
 const GATEWAY: &str = "PI_LOOKOUT_SYSTEMONE_URL";
-const GATEWAY_KEY_FILE: &str = "PI_LOOKOUT_SYSTEMONE_API_KEY_FILE";
-const MAX_KEY_BYTES: u64 = 16 * 1024;
 
 /// The judge that the environment asks for.
 #[non_exhaustive]
@@ -34,18 +33,6 @@ impl fmt::Debug for ChosenJudge {
     }
 }
 
-struct KeyFile(PathBuf);
-
-impl KeySource for KeyFile {
-    fn key(&self) -> io::Result<String> {
-        let mut key = String::new();
-        let read = fs::File::open(&self.0)
-            .and_then(|file| file.take(MAX_KEY_BYTES).read_to_string(&mut key));
-        read.map(|_| key)
-            .map_err(|error| io::Error::other(format!("{}: {error}", self.0.display())))
-    }
-}
-
 /// Jev if a key is set and Pi is not offline, else the built-in judge. After an error, run unwatched.
 pub async fn judge_from_env(host: &Host) -> Result<ChosenJudge, VariableError> {
     let mut chosen = ChosenJudge {
@@ -58,12 +45,6 @@ pub async fn judge_from_env(host: &Host) -> Result<ChosenJudge, VariableError> {
         .is_some_and(|value| ["1", "true", "yes"].contains(&&*value.to_lowercase()));
     let Some(mut jev) = (if offline { None } else { jev()? }) else { return Ok(chosen) };
 
-    // Known from the start, a key from a file is removed before a line is clipped, and from notices.
-    for path in [GATEWAY_KEY_FILE, "JEV_API_KEY_FILE"].into_iter().filter_map(variable) {
-        if let Ok(key) = KeyFile(path.into()).key() {
-            chosen.redactor = chosen.redactor.with_secret(key.trim_start_matches('\u{feff}'));
-        }
-    }
     if let Some(program) = on_path("betterleaks") {
         let folder = TempDir::new()
             .map_err(|error| VariableError::new("TMPDIR", format!("cannot be used: {error}")))?;
@@ -95,7 +76,7 @@ fn jev() -> Result<Option<Jev>, VariableError> {
         )),
         (None, None) => {
             let direct = variable("JEV_API_KEY").map(|key| Jev::new(HttpClient::new(), key));
-            Ok(direct.or_else(|| variable("JEV_API_KEY_FILE").map(from_file)))
+            Ok(direct.or_else(|| variable(KEY_FILE).map(from_file)))
         }
     }
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 use tokio::task::{JoinHandle, spawn_blocking, spawn_local};
 
 use super::recorder::Recorder;
-use super::{config_from_env, default_paths, store_folder};
+use super::{config_from_env, default_paths, store_of};
 use crate::binding::{Binding, Deed, Engine};
 use crate::context::Context;
 use crate::protocol::{Action, Description, Event, Level, Reaction};
@@ -33,7 +33,7 @@ pub fn engine() -> Option<Engine> {
         cards: vec![PiSession::CARD.into()],
     };
     let start = |context: Rc<Context>| -> Rc<dyn Binding> {
-        let store = Store::new(store_folder(&context.session));
+        let store = store_of(&context.session);
         let sessions = context.session.file.as_ref().and_then(|file| Path::new(file).parent());
         let paths: Vec<PathBuf> =
             [store.path()].into_iter().chain(sessions).map(Into::into).collect();

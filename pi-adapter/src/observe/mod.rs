@@ -30,10 +30,8 @@ pub fn default_paths(project: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-fn store_folder(session: &crate::protocol::Session) -> PathBuf {
+pub(crate) fn store_of(session: &crate::protocol::Session) -> observe_core::Store {
     let beside_session = || Some(Path::new(session.file.as_ref()?).with_file_name("observability"));
-    variable(STORE_FOLDER)
-        .map(PathBuf::from)
-        .or_else(beside_session)
-        .unwrap_or_else(|| Path::new(&session.cwd).join(PROJECT_STORE))
+    let folder = variable(STORE_FOLDER).map(PathBuf::from).or_else(beside_session);
+    observe_core::Store::new(folder.unwrap_or_else(|| Path::new(&session.cwd).join(PROJECT_STORE)))
 }

@@ -18,9 +18,13 @@ use tokio::sync::Notify;
 use super::settings::SentinelAction;
 use crate::binding::{Binding, Deed, Engine};
 use crate::context::Context;
-use crate::protocol::{Action, Delivery, Description, Event, Level, Message, Reaction, ToolResult};
+use crate::protocol::{
+    Action, Delivery, Description, Event, Level, Message, Reaction, ToolResult, from_json, to_json,
+};
 
 pub(super) const NAME: &str = "sentinel";
+const OWED: &str = "sentinelOwed";
+const NOTE: &str = "sentinelNote";
 
 pub fn engine() -> Option<Engine> {
     let description = Description {
@@ -61,7 +65,9 @@ pub(super) struct Sentinel {
     pub busy: Cell<bool>,
     events: mpsc::Receiver<sentinel_core::Event>,
     has_events: Arc<Notify>,
-    begun: Cell<bool>,
+    pub begun: Cell<bool>,
+    /// Whether the last reply ended the agent's turn, so that a user's message is a new prompt.
+    turn_ended: Cell<bool>,
     /// Whether the gate is held up by a watch or a monitor.
     deferred: Cell<bool>,
     /// Pi can be told to go on only later than the gate can be cancelled, so the message waits here.
@@ -83,7 +89,11 @@ impl Sentinel {
             let _ = sender.send(event);
             signal.notify_one();
         });
-        let (loaded, cancel, busy, begun, deferred, pending, standing) = Default::default();
+        if context.kept(OWED) == true {
+            session.owe();
+        }
+        let (loaded, cancel, busy, begun, turn_ended, deferred, pending, standing) =
+            Default::default();
         Ok(Self {
             context,
             session,
@@ -94,6 +104,7 @@ impl Sentinel {
             events,
             has_events,
             begun,
+            turn_ended,
             deferred,
             pending,
             standing,
@@ -131,6 +142,7 @@ impl Sentinel {
                 _ => {}
             }
         }
+        self.context.keep(OWED, self.session.is_owed().then_some(true).into());
     }
 
     pub fn now(&self) -> SystemTime {
@@ -154,10 +166,37 @@ impl Sentinel {
         self.session.prompt(prompt);
     }
 
+    /// A sidecar that starts in the middle of a run has not heard its prompt.
+    async fn begin_if_restarted(&self) {
+        if !self.begun.get() {
+            self.begin("(after a restart)").await;
+        }
+    }
+
+    /// A prompt that was queued behind a run begins no run of Pi's, but it does begin one of ours.
+    fn notice_follow_up(&self, message: &Value) {
+        match message["role"].as_str() {
+            Some("assistant") => self.turn_ended.set(message["stopReason"] == "stop"),
+            Some("user") if self.turn_ended.take() && self.begun.get() => {
+                self.session.prompt(message["content"].as_str().unwrap_or_default());
+            }
+            _ => {}
+        }
+    }
+
+    /// Once the run is over, what its processes write can no longer be told from the user's work.
+    fn report_background(&self, settled: bool) {
+        let is_over = settled && !self.context.is_waiting_since_prompt();
+        let is_running = || self.context.engines().iter().any(|it| it.is_running_for_this_run());
+        self.session.background(!is_over && is_running());
+    }
+
     /// Gives the message for the agent, and whether it is to go on.
     async fn gate(&self) -> Option<(Message, bool)> {
-        let stop = self.session.stopped(self.context.is_waiting_since_prompt()).await;
-        self.deferred.set(stop.decision == Decision::NotYet);
+        let waiting = self.context.is_waiting_since_prompt();
+        let stop = self.session.stopped(waiting).await;
+        // What is awaited may yet change files.
+        self.deferred.set(waiting || stop.decision == Decision::NotYet);
         stop.outcome.iter().for_each(|outcome| self.announce(outcome, true));
 
         let attempt =
@@ -198,6 +237,11 @@ impl Sentinel {
                 let delivery = if resume { Delivery::Wake } else { Delivery::Show };
                 self.context.act(Action::Send { message, delivery });
             }
+            if !self.busy.get() {
+                self.report_background(true);
+                self.session.settled().await;
+            }
+            self.flush();
         }
     }
 
@@ -210,9 +254,14 @@ impl Sentinel {
 
     async fn react(&self, event: &Event) -> Reaction {
         let mut reaction = Reaction::default();
+        self.report_background(matches!(event, Event::Settled { .. }));
         match event {
             Event::Prompt { user, text, .. } => {
                 self.cancel.notify_waiters();
+                self.turn_ended.set(false);
+                if let Some(message) = from_json(self.context.keep(NOTE, Value::Null)) {
+                    self.context.act(Action::Send { message, delivery: Delivery::Show });
+                }
                 if *user || !self.begun.get() {
                     self.deferred.set(false);
                     self.begin(if *user { text } else { "(wake-up)" }).await;
@@ -226,18 +275,23 @@ impl Sentinel {
             }
             Event::ToolCall { id, poll: false, tool, args, .. } => {
                 let Some(writes) = writes(tool, args) else { return reaction };
-                if !self.begun.get() {
-                    self.begin("(after a restart)").await;
-                }
+                self.begin_if_restarted().await;
                 self.session.before_tool(id, writes).await;
             }
-            Event::ToolResult { id, is_error, .. } => {
+            Event::ToolResult { id, tool, args, is_error, .. } => {
+                // The sidecar that saw this call begin is gone.
+                if !self.begun.get() && writes(tool, args).is_some() {
+                    self.begin_if_restarted().await;
+                    self.session.owe();
+                }
                 reaction
                     .append
                     .extend(self.session.after_tool(id, !is_error).await.map(|it| it.text));
             }
             Event::ToolEnd { id, .. } => self.session.abandon_tool(id).await,
+            Event::Message { message } => self.notice_follow_up(message),
             Event::AgentEnd { stop_reason } => {
+                self.begin_if_restarted().await;
                 self.drop_pending();
                 if stop_reason.as_deref() == Some("stop") {
                     let message = self.unless_cancelled(self.gate()).await;
@@ -245,8 +299,15 @@ impl Sentinel {
                 }
             }
             Event::BeforeSettle { .. } => {
-                if let Some((message, resume)) = self.pending.take() {
-                    (reaction.messages, reaction.resume) = (vec![message], resume);
+                match self.pending.take() {
+                    // Print mode gives the agent's answer only if that is the last message.
+                    Some((note, false)) if !self.context.session.has_ui => {
+                        self.context.keep(NOTE, to_json(note));
+                    }
+                    Some((message, resume)) => {
+                        (reaction.messages, reaction.resume) = (vec![message], resume)
+                    }
+                    None => {}
                 }
             }
             Event::Settled { .. } => {
@@ -265,9 +326,7 @@ impl Sentinel {
         tool: &str,
         args: &Value,
     ) -> Result<ToolResult, Box<dyn std::error::Error>> {
-        if !self.begun.get() {
-            self.begin("(after a restart)").await;
-        }
+        self.begin_if_restarted().await;
         let Reply { text, details, .. } =
             tools::call(&self.session, &self.running_processes(), tool, args).await?;
         if let Some(status) = details["status"].as_str() {

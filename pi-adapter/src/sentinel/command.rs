@@ -21,7 +21,7 @@ impl Sentinel {
             self.session.workspace().project().set_consent(true)?;
         }
         // A run, and the gate that it still owes, keep the checks that it began with.
-        let settled = !self.busy.get() && !self.session.is_owed();
+        let settled = !self.begun.get() || !self.busy.get() && !self.session.is_owed();
         if verb == "approve" || (settled && !matches!(verb, "rewind" | "cancel")) {
             self.configure().await;
         }

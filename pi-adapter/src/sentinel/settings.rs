@@ -1,6 +1,6 @@
 //! Finding the configuration, and the user's consent to it.
 
-use sentinel_core::{Config, ConfigError, Files};
+use sentinel_core::{Config, ConfigError, Files, Globs, Workspace};
 use serde_json::Value;
 
 use super::binding::{NAME, Sentinel};
@@ -33,9 +33,20 @@ impl Sentinel {
             Err(refusal) => (Config::default(), Some(refusal)),
         };
         config.redactor = self.context.redactor.clone();
+        self.exclude_the_trace(&mut config);
         match refusal {
             None => self.session.configure(config),
             Some(why) => self.session.refuse(config, why),
+        }
+    }
+
+    /// Observe may store its runs inside the project, after each gate.
+    fn exclude_the_trace(&self, config: &mut Config) {
+        let store = crate::observe::store_of(&self.context.session);
+        if let Some(store) = self.session.workspace().locate(store.path()) {
+            let patterns =
+                config.exclude.patterns().iter().cloned().chain([store.display().to_string()]);
+            config.exclude = Globs::new(patterns).unwrap_or_else(|_| config.exclude.clone());
         }
     }
 
@@ -46,7 +57,9 @@ impl Sentinel {
             return Err(ConfigError::Untrusted);
         }
         let Some(file) = Config::file_in(project) else { return Ok(Config::default()) };
-        if trust != Trust::Trusted && !self.has_consent(file).await {
+        // Pi can come to trust a project without asking, which must not overrule a no.
+        let is_trusted = trust == Trust::Trusted && project.consent() != Some(false);
+        if !is_trusted && !self.has_consent(file).await {
             return Err(ConfigError::Unapproved(file.to_owned()));
         }
         match Config::load(project) {

@@ -51,6 +51,8 @@ struct Watches {
     calls: RefCell<HashMap<String, Time>>,
     /// The processes that the lookout is reading, or has warned of.
     overseen: Rc<RefCell<HashSet<ProcessId>>>,
+    /// Those from before the user's last prompt.
+    older: RefCell<HashSet<ProcessId>>,
 }
 
 impl Watches {
@@ -65,7 +67,7 @@ impl Watches {
         config.log_root = state_home().ok().map(|home| home.join("logs"));
         let courier = Courier::of(&context);
         let (session, driver) = Session::new(&context.host, &courier.outbox, config);
-        let (usable, calls, overseen) = Default::default();
+        let (usable, calls, overseen, older) = Default::default();
         Self {
             context,
             session,
@@ -75,6 +77,7 @@ impl Watches {
             usable,
             calls,
             overseen,
+            older,
         }
     }
 
@@ -141,6 +144,9 @@ impl Binding for Watches {
 
     async fn event(&self, event: &Event) -> Reaction {
         let (mut reaction, now) = (Reaction::default(), self.context.host.now());
+        if let Event::Prompt { user: true, .. } = event {
+            self.older.replace(self.session.processes().iter().map(|it| it.id).collect());
+        }
         match event {
             Event::Prompt { active_tools, .. } if self.note_tools(active_tools) => {
                 reaction.guidance.push((NAME.into(), tools::GUIDANCE.into()));
@@ -233,6 +239,15 @@ impl Binding for Watches {
 
     fn running(&self) -> Vec<String> {
         tools::running(&self.session)
+    }
+
+    fn is_running_for_this_run(&self) -> bool {
+        let watches = self.session.watches();
+        let is_awaited = |id| {
+            watches.iter().any(|watch| matches!(watch.target, Target::Process(it) if it == id))
+        };
+        let mut running = self.session.processes().into_iter().filter(|it| it.ended.is_none());
+        running.any(|it| !self.older.borrow().contains(&it.id) || is_awaited(it.id))
     }
 
     async fn shutdown(&self) {

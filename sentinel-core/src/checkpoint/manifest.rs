@@ -49,6 +49,8 @@ pub(super) struct Entry {
     pub after: State,
     /// Something else changed it between two of the run's changes, so `after` holds that work too.
     pub mixed: bool,
+    /// It changed while only a background process of the run can have written, or someone else did.
+    pub background: bool,
     /// It may have been moved here from an uncovered place, and so be the only copy.
     pub moved_in: bool,
     /// It was a folder with entries that were not recorded.
@@ -57,7 +59,7 @@ pub(super) struct Entry {
 
 impl Entry {
     pub fn new(before: State, after: State) -> Self {
-        Self { before, after, mixed: false, moved_in: false, lost_entries: None }
+        Self { before, after, mixed: false, background: false, moved_in: false, lost_entries: None }
     }
 }
 
@@ -123,6 +125,7 @@ impl Manifest {
             before: encode_state(&entry.before),
             after: encode_state(&entry.after),
             mixed: entry.mixed,
+            background: entry.background,
             moved_in: entry.moved_in,
             lost_entries: entry.lost_entries.map(|why| encode_omission(why).to_owned()),
         });
@@ -152,8 +155,8 @@ impl Manifest {
             let path = Some(PathBuf::from(unescape(&entry.path)?)).filter(|it| is_inside(it))?;
             let (before, after) = (decode_state(&entry.before)?, decode_state(&entry.after)?);
             let lost_entries = entry.lost_entries.as_deref().map(decode_omission);
-            let (mixed, moved_in) = (entry.mixed, entry.moved_in);
-            Some((path, Entry { before, after, mixed, moved_in, lost_entries }))
+            let (mixed, background, moved_in) = (entry.mixed, entry.background, entry.moved_in);
+            Some((path, Entry { before, after, mixed, background, moved_in, lost_entries }))
         };
         Some(Self {
             at: Duration::from_secs(stored.at_seconds),
@@ -194,6 +197,8 @@ struct StoredEntry {
     after: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     mixed: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    background: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     moved_in: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]

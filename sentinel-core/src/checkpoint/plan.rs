@@ -77,6 +77,7 @@ impl Plan {
             _ if entry.moved_in && is_file(&now) => Reason::MovedIn,
             _ if !force && now != entry.after => Reason::ChangedSince,
             _ if !force && entry.mixed => Reason::Mixed,
+            _ if !force && entry.background => Reason::Background,
             _ => {
                 self.moves.insert(path.to_owned(), Entry::new(now, entry.before.clone()));
                 return;

@@ -62,6 +62,8 @@ pub struct Recorder {
     /// What snapshots have had to read since the tree was last cached, in bytes.
     uncached: u64,
     narrowed: bool,
+    /// Whether a change outside the run's spans may be the work of its background processes.
+    pub(crate) background: bool,
     lease: Option<Lease>,
     id: Option<CheckpointId>,
     manifest: Manifest,
@@ -80,6 +82,7 @@ impl Recorder {
             arrivals: Arrivals::default(),
             uncached: 0,
             narrowed: false,
+            background: false,
             lease: None,
             id: None,
             manifest: Manifest::default(),
@@ -285,9 +288,11 @@ impl Recorder {
             _ => Default::default(),
         };
         for change in changes.iter().flatten() {
-            if ours(change) {
+            let is_ours = ours(change);
+            if is_ours || self.background {
                 self.add(change.clone());
                 if let Some(entry) = self.manifest.entries.get_mut(&change.path) {
+                    entry.background |= !is_ours;
                     entry.moved_in |= moved_in.contains(&change.path);
                     entry.moved_in &= entry.after != State::Absent;
                 }

@@ -57,6 +57,8 @@ pub enum Reason {
     ChangedSince,
     /// Something else changed it between the run's changes. Forcing overrides this.
     Mixed,
+    /// A background process of the run changed it, or someone else did meanwhile. Forcing overrides this.
+    Background,
     /// Something else changed it while the run was open, and the run did not.
     NotThisRun,
     /// The run may have moved it here from a place that is not covered, so it may be the only copy.
@@ -78,6 +80,9 @@ impl fmt::Display for Reason {
         f.write_str(match self {
             Self::ChangedSince => "changed since",
             Self::Mixed => "also changed by something else during the run",
+            Self::Background => {
+                "changed by a background process of the run, or by someone meanwhile"
+            }
             Self::NotThisRun => "changed by something other than the run",
             Self::MovedIn => "may be the only copy of a moved file that is not covered",
             Self::Occupied => "the folder holds other files",
@@ -146,7 +151,9 @@ impl Report {
 
     /// Whether forcing would do more.
     pub fn can_force(&self) -> bool {
-        self.conflicts.iter().any(|it| matches!(it.reason, Reason::ChangedSince | Reason::Mixed))
+        self.conflicts.iter().any(|it| {
+            matches!(it.reason, Reason::ChangedSince | Reason::Mixed | Reason::Background)
+        })
     }
 }
 

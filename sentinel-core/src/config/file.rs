@@ -81,7 +81,7 @@ struct WrittenCheck {
     timeout_ms: Option<NonZeroU64>,
     cwd: Option<Inside>,
     #[serde(default)]
-    env: BTreeMap<String, String>,
+    env: BTreeMap<String, Variable>,
     files: Option<Patterns>,
     #[serde(default)]
     warn_only: bool,
@@ -125,7 +125,7 @@ impl WrittenCheck {
         Check {
             timeout: self.timeout_ms.map_or(plain.timeout, |ms| Duration::from_millis(ms.get())),
             cwd: self.cwd.map(|it| it.0),
-            env: self.env,
+            env: self.env.into_iter().map(|(name, value)| (name, value.0)).collect(),
             files: self.files.map(|it| it.0).unwrap_or_default(),
             warn_only: self.warn_only,
             why: format!("configured in {file}"),
@@ -146,6 +146,23 @@ impl TryFrom<String> for Text {
             Err("expected some text, found a blank")
         } else {
             Ok(Self(text))
+        }
+    }
+}
+
+/// Node writes a number or a flag in a process's environment as text, and so do we.
+#[derive(Deserialize)]
+#[serde(try_from = "serde_json::Value")]
+struct Variable(String);
+
+impl TryFrom<serde_json::Value> for Variable {
+    type Error = &'static str;
+
+    fn try_from(value: serde_json::Value) -> Result<Self, Self::Error> {
+        match value {
+            serde_json::Value::String(text) => Ok(Self(text)),
+            _ if value.is_number() || value.is_boolean() => Ok(Self(value.to_string())),
+            _ => Err("expected text, a number, true or false"),
         }
     }
 }

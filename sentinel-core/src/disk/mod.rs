@@ -7,6 +7,7 @@ mod recording;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
@@ -29,6 +30,7 @@ pub struct Disk {
     session: String,
     store: Store,
     interrupt: Interrupt,
+    background: AtomicBool,
     recording: Arc<Mutex<Recording>>,
     /// The latest scan, if it saw the whole tree.
     tree: Arc<Mutex<Option<Tree>>>,
@@ -48,6 +50,7 @@ impl Disk {
             session,
             store,
             interrupt: recorder.interrupt(),
+            background: AtomicBool::default(),
             recording: Arc::new(Mutex::new(Recording::new(recorder))),
             tree: Arc::default(),
         }
@@ -107,9 +110,10 @@ impl Workspace for Disk {
 
     async fn scan(&self, moment: Moment) -> Scan {
         let (recording, tree) = (self.recording.clone(), self.tree.clone());
+        let background = self.background.swap(false, SeqCst);
         let scan = unblock(move || {
             let mut recording = lock(&recording);
-            let scan = recording.scan(moment);
+            let scan = recording.scan(moment, background);
             *lock(&tree) = recording.whole_tree();
             scan
         });
@@ -124,6 +128,10 @@ impl Workspace for Disk {
     fn tree(&self, include: &dyn Fn(&Path) -> bool) -> Option<TreeId> {
         let tree = lock(&self.tree).clone()?;
         Some(TreeId::of(tree.digest(include).0))
+    }
+
+    fn expect_background_writes(&self) {
+        self.background.store(true, SeqCst);
     }
 
     fn hurry(&self) {

@@ -32,7 +32,8 @@ impl Recording {
         Self { recorder, saving: false, sound: false, warning: None }
     }
 
-    pub fn scan(&mut self, moment: Moment) -> Scan {
+    pub fn scan(&mut self, moment: Moment, background: bool) -> Scan {
+        self.recorder.background = background && self.saving;
         if !matches!(moment, Moment::Prompt { .. }) {
             self.heed_interrupt();
         }
@@ -64,6 +65,7 @@ impl Recording {
                 changes
             }
         };
+        self.recorder.background = false;
         self.sound = changes.is_ok();
         let changes = changes.unwrap_or_default();
         let files = || changes.iter().filter(|change| change.is_file());

@@ -75,7 +75,7 @@ const MISSING_COMMAND: &[&str] = &[
     r"(?i)command not found|^\S*sh: (line )?(\d+: )?\S+: (not found|No such file)|is not recognized as an internal",
     r"^(\S*env|g?make(\[\d+\])?): \S+: No such file or directory|no such (sub)?command|Failed to spawn: ",
     r"python[\d.]*: No module named|npx canceled due to missing|could not determine executable",
-    r"Cannot find module '\S*node_modules/",
+    r"Cannot find module '\S*node_modules/[^']*'($|[^ ]| [^i])",
     r"(No module named|Cannot find (module|package)) '(_?pytest\w*|mypy|ruff|coverage|setuptools|jest|ts-jest|vitest|mocha|typescript|ts-node|tsx|eslint|@eslint/js)[/']",
 ];
 

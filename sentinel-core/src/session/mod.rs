@@ -21,7 +21,9 @@ pub use verify::VerifyError;
 pub use writes::Writes;
 
 use crate::memory::Memory;
-use crate::{Check, CheckResult, Checks, Config, ConfigError, Moment, Repair, TreeId, Workspace};
+use crate::{
+    Changed, Check, CheckResult, Checks, Config, ConfigError, Moment, Repair, TreeId, Workspace,
+};
 use crate::{config, graph, tools};
 
 /// How many warnings are remembered, so as to give each only once.
@@ -78,7 +80,7 @@ pub struct Message {
 /// |---|---|
 /// | the user sends a prompt | [`configure`](Self::configure), [`prompt`](Self::prompt), [`guidance`](Self::guidance) |
 /// | a tool that may write is about to run | [`before_tool`](Self::before_tool) |
-/// | any tool has ended | [`after_tool`](Self::after_tool) |
+/// | any tool has ended | [`background`](Self::background), [`after_tool`](Self::after_tool) |
 /// | the agent ends its turn | [`stopped`](Self::stopped) |
 /// | it is not going on, or was aborted | [`settled`](Self::settled) |
 /// | the conversation ends | [`shutdown`](Self::shutdown) |
@@ -103,11 +105,13 @@ struct State {
     checks: Result<Checks, ConfigError>,
     /// Whether the checks are missing because of the configuration, and not of a manifest.
     refused: bool,
+    configured: bool,
     /// The gate's checks and the configuration files before the changes that are still unverified.
     before_changes: (Vec<Check>, [Option<String>; config::FILES.len()]),
     /// The scan that begins the run, until it is made.
     beginning: Option<Moment>,
     spans: spans::Spans,
+    background: spans::Background,
     hints: hints::Hints,
     repair: Repair,
     memory: Memory,
@@ -140,9 +144,11 @@ impl<W: Workspace> Session<W> {
             config,
             checks: Ok(Checks::default()),
             refused: false,
+            configured: false,
             before_changes: Default::default(),
             beginning: None,
             spans: spans::Spans::default(),
+            background: spans::Background::default(),
             hints: hints::Hints::default(),
             memory: Memory::default(),
             reusable: None,
@@ -185,7 +191,7 @@ impl<W: Workspace> Session<W> {
         let config_texts = config::FILES.map(|file| self.workspace.read(file));
         let mut state = self.state();
         // An abort must not let a weakened check slip in unremarked with the next prompt.
-        if !state.repair.is_owed() {
+        if !std::mem::replace(&mut state.configured, true) || !state.repair.is_owed() {
             let gate = checks.iter().flat_map(|checks| checks.before_done.clone());
             state.before_changes = (gate.collect(), config_texts);
         }
@@ -244,6 +250,11 @@ impl<W: Workspace> Session<W> {
     /// Whether the agent has made changes that the gate has yet to settle.
     pub fn is_owed(&self) -> bool {
         self.state().repair.is_owed()
+    }
+
+    /// Makes the gate owed, as it was when an earlier session of this conversation ended.
+    pub fn owe(&self) {
+        self.note_changes(Changed::Unknown);
     }
 
     /// Ends the driver, and any check that follows an edit. Await [`settled`](Self::settled) first.

@@ -41,6 +41,19 @@ impl Spans {
     }
 }
 
+/// The agent's background processes, which can write at any time.
+#[derive(Default)]
+pub(super) struct Background {
+    running: bool,
+    ran_since_scan: bool,
+}
+
+impl Background {
+    pub fn may_have_written(&self) -> bool {
+        self.ran_since_scan
+    }
+}
+
 /// Proof that no other scan is under way, and that the run has begun.
 pub(super) type ScanTurn<'a> = MutexGuard<'a, ()>;
 
@@ -94,6 +107,15 @@ impl<W: Workspace> Session<W> {
     /// one that was blocked. It does nothing for a call that has already ended.
     pub async fn abandon_tool(&self, id: &str) {
         self.end_call(id, false).await;
+    }
+
+    /// Says whether a background process of this run is running. Call it after each tool call and
+    /// before [`stopped`](Self::stopped). What changes meanwhile calls for the gate, and a forced
+    /// rewind takes it back.
+    pub fn background(&self, running: bool) {
+        let background = &mut self.state().background;
+        (background.running, background.ran_since_scan) =
+            (running, background.ran_since_scan || running);
     }
 
     /// Returns whether the call was an edit that the fast checks should follow.
@@ -196,7 +218,22 @@ impl<W: Workspace> Session<W> {
     }
 
     pub(super) async fn scan(&self, _: &ScanTurn<'_>, moment: Moment) -> Scan {
+        let background = {
+            let background = &mut self.state().background;
+            std::mem::replace(&mut background.ran_since_scan, background.running)
+        };
+        if background {
+            self.workspace.expect_background_writes();
+        }
+        // What changes around a run of the gate is judged by that run, or makes it stale.
+        let is_judged = matches!(moment, Moment::AfterChecks) || self.state().repair.is_verifying();
         let mut scan = self.workspace.scan(moment).await;
+        if background && !is_judged {
+            let memory = self.state().memory.clone();
+            self.note_changes(
+                scan.changed.paths().iter().filter(|it| !memory.is_product(it)).collect(),
+            );
+        }
         if let Some(warning) = scan.warning.take() {
             self.warn_once(warning);
         }

@@ -25,7 +25,7 @@ impl<W: Workspace> Session<W> {
         let (mut outcome, mut changes) = (None, Changed::default());
         let turn = self.scan_turn().await;
         self.close_span(&turn).await;
-        if self.is_owed() {
+        if self.is_owed() || self.state().background.may_have_written() {
             self.scan(&turn, Moment::Before { file: None }).await;
         }
         let tree = self.is_owed().then(|| self.tree()).flatten();

@@ -24,7 +24,7 @@ make
 make test"""
 timeoutMs = 300_000
 cwd = "app"
-env = { MODE = "test" }
+env = { MODE = "test", PORT = "3000" }
 files = ["**/*.c"]
 warnOnly = true
 "#;
@@ -36,7 +36,7 @@ fn toml_and_javascript_have_the_same_keys_however_the_file_was_saved() {
         "repair": {"maxAttempts": 2}, "checkpoints": {"enabled": false, "retention": 4},
         "checks": {"afterEdit": "auto", "beforeDone": [{
             "name": "test", "cmd": "make\nmake test", "timeoutMs": 300_000, "cwd": "app",
-            "env": {"MODE": "test"}, "files": ["**/*.c"], "warnOnly": true,
+            "env": {"MODE": "test", "PORT": 3000}, "files": ["**/*.c"], "warnOnly": true,
         }]},
     });
     let config = Config::from_toml(FULL).unwrap();

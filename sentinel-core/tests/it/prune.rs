@@ -161,3 +161,10 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_wrong_path_into_a_package_is_the_codes_and_a_missing_runner_is_not() {
+    let missing = "Error: Cannot find module '/app/node_modules/dates/format'";
+    assert_eq!(prune(&format!("{missing} imported from /app/a.js\n")).kind, Kind::Code);
+    assert_eq!(prune(&format!("{missing}\n")).kind, Kind::MissingCommand);
+}

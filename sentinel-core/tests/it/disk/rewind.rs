@@ -269,6 +269,8 @@ fn the_only_copy_of_a_moved_file_stays_and_is_named() {
         ("cp -pR data data2; rm -r data", "data2/x"),
         ("mv data/x x", "x"),
         ("mv d e", "e/k.db"),
+        ("tail -1 big > big.txt; rm big", "big.txt"),
+        ("cat data/x > backup.tar; rm -r data", "backup.tar"),
     ] {
         let scene = with_uncovered_files();
         let report = scene.force(scene.run(&format!("{LATER}; {run}; echo new > other")));

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use sentinel_core::checkpoint::{Report, Rewind};
+use sentinel_core::checkpoint::{Reason, Report, Rewind};
 use sentinel_core::tools;
 use sentinel_core::{Config, Decision, Disk, Event, Host, Session, Status, Workspace, Writes};
 use serde_json::json;
@@ -197,4 +197,42 @@ async fn the_verify_tool_tells_the_whole_gate_from_one_step() {
     assert_eq!(reply.details, expected);
     let reply = tools::verify(&agent.session, &json!({"step": step})).await.unwrap();
     assert_eq!(reply.details["whole"], false);
+}
+
+#[tokio::test]
+async fn a_background_process_calls_for_the_gate_and_is_rewound_by_force() {
+    let scene = Scene::new("echo good > a; echo good > b");
+    let agent = Agent::new(&scene, &gate("grep good a"));
+    agent.shell("true").await;
+    agent.session.background(true);
+    assert_eq!(agent.session.stopped(true).await.decision, Decision::Unchanged);
+    agent.session.settled().await;
+
+    scene.sh("echo bad > a");
+    agent.session.background(false);
+    assert_eq!(agent.session.stopped(false).await.decision, Decision::SendBack { attempt: 1 });
+    scene.sh("echo mine > b");
+
+    let report = agent.rewind().await;
+    let reasons: Vec<_> = report.conflicts.iter().map(|it| it.reason).collect();
+    assert_eq!(
+        (reasons, scene.read("a")),
+        (vec![Reason::Background, Reason::NotThisRun], "bad".into())
+    );
+    let mut forced = Rewind::newest();
+    forced.force = true;
+    agent.session.rewind(forced).await.unwrap();
+    assert_eq!((scene.read("a"), scene.read("b")), ("good".into(), "mine".into()));
+}
+
+#[tokio::test]
+async fn a_servers_log_neither_calls_for_the_gate_nor_keeps_it_from_passing() {
+    let scene = Scene::new("echo good > a");
+    let agent = Agent::new(&scene, &gate("echo request >> server.log"));
+    agent.shell("true").await;
+    agent.session.background(true);
+    scene.sh("echo listening > server.log");
+    assert_eq!(agent.session.stopped(false).await.decision, Decision::Unchanged);
+    agent.edit("a").await;
+    assert_eq!(agent.session.stopped(false).await.decision, Decision::Finished(Status::Passed));
 }
