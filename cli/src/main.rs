@@ -14,6 +14,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+/// Reading sessions makes many small allocations, on several threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Supervises a coding agent: stops stuck commands, waits, verifies, rewinds and reviews.
 #[derive(Debug, Parser)]
 #[command(name = "deckwatch", version)]

@@ -193,8 +193,9 @@ impl Task {
             Event::Prompt(text) => self.prompt(project, now, &text),
             Event::Reply { stop, model } => {
                 self.turn = self.turn.saturating_add(1);
-                self.model =
-                    model.map(|name| project.line(&name, NAME_CHARS)).or(self.model.take());
+                if model.is_some() && model != self.model {
+                    self.model = model.map(|name| project.line(&name, NAME_CHARS));
+                }
                 let mut entry =
                     Entry::new(EntryKind::Reply, "model", "interrupted by the user".into());
                 if let StopReason::Error(message) = &stop {
@@ -209,8 +210,9 @@ impl Task {
             Event::Usage(usage) => self.usage += usage,
             Event::Call { id, tool, args, nested } => {
                 let kind = if nested { EntryKind::NestedCall } else { EntryKind::Call };
-                let (entry, intent) =
-                    analysis::call(project, kind, &project.line(&tool, NAME_CHARS), &args);
+                let is_known = matches!(&*tool, "bash" | "read" | "edit" | "write");
+                let tool = if is_known { tool } else { project.line(&tool, NAME_CHARS) };
+                let (entry, intent) = analysis::call(project, kind, &tool, &args);
                 self.call(now, &id, entry, intent);
                 if let Some((is_error, text)) = self.early_results.remove(&id) {
                     self.result(project, now, id, is_error, &text);

@@ -1,6 +1,7 @@
 //! The commands of the observe engine.
 
 use std::io::{BufWriter, ErrorKind, Write};
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -39,7 +40,10 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result {
         match self {
-            Self::Review { paths, run, json } => review(&history(paths)?, run.as_deref(), json)?,
+            Self::Review { paths, run, json } => {
+                // The process is about to end, which frees a large history sooner than a drop.
+                review(&ManuallyDrop::new(history(paths)?), run.as_deref(), json)?;
+            }
             Self::Dashboard { paths, port } => dashboard(history(paths)?, port)?,
         }
         Ok(ExitCode::SUCCESS)

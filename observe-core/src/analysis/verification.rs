@@ -1,5 +1,7 @@
 //! Whether a timeline proves that its changes work.
 
+use std::cell::LazyCell;
+
 use super::shell::Scope;
 use crate::{CheckKind, Entry, EntryKind, Mutation, Outcome, Verdict};
 
@@ -20,20 +22,19 @@ pub(crate) fn left_failing(
     timeline: &[Entry],
     benefit_of_doubt: bool,
 ) -> Vec<usize> {
-    let mut failing: Vec<(usize, CheckKind, Scope)> = Vec::new();
+    let mut failing = Vec::new();
     for (at, entry) in timeline.iter().enumerate() {
         let Some(check) = entry.check else { continue };
-        let scope = || {
+        let scope = LazyCell::new(move || {
             if entry.kind == EntryKind::Engine {
                 Scope::default()
             } else {
                 Scope::of(project, &entry.input)
             }
-        };
+        });
         if check.verdict == Verdict::Failed {
-            failing.push((at, check.kind, scope()));
+            failing.push((at, check.kind, scope));
         } else if !failing.is_empty() && (benefit_of_doubt || check.verdict == Verdict::Passed) {
-            let scope = scope();
             let last_change =
                 timeline[..at].iter().rposition(|entry| entry.mutation != Mutation::None);
             failing.retain(|(failed_at, kind, failed)| {

@@ -78,11 +78,8 @@ pub(super) struct Content<'a> {
 impl Content<'_> {
     pub fn text(&mut self) -> String {
         let of_parts = || {
-            self.parts
-                .iter()
-                .filter_map(|part| lenient(part.text?))
-                .collect::<Vec<String>>()
-                .join("\n")
+            let texts = self.parts.iter().filter_map(|part| lenient::<String>(part.text?));
+            texts.reduce(|all, text| all + "\n" + &text).unwrap_or_default()
         };
         self.text.take().unwrap_or_else(of_parts)
     }
@@ -128,11 +125,18 @@ impl Part<'_> {
         let Some(arguments) = self.arguments else { return Value::Null };
         match self.name.as_deref() {
             // The rest is a file's content, which is large and never kept.
-            Some("edit" | "write") => lenient(arguments)
-                .map_or(Value::Null, |OnlyPath { path }| serde_json::json!({ "path": path })),
+            Some("edit" | "write") => leading_path(arguments)
+                .or_else(|| lenient(arguments).map(|OnlyPath { path }| path))
+                .map_or(Value::Null, |path| serde_json::json!({ "path": path })),
             _ => lenient(arguments).unwrap_or_default(),
         }
     }
+}
+
+/// Models nearly always write the path first, which spares a second pass over the content.
+fn leading_path(arguments: &RawValue) -> Option<String> {
+    let rest = arguments.get().strip_prefix(r#"{"path":"#)?;
+    String::deserialize(&mut serde_json::Deserializer::from_str(rest)).ok()
 }
 
 fn lenient<T: for<'a> Deserialize<'a>>(json: &RawValue) -> Option<T> {

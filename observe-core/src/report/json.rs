@@ -1,31 +1,56 @@
 //! A history as JSON.
 
 use std::io::{self, Write};
+use std::sync::mpsc;
+use std::thread;
 
 use serde_json::{Value, json};
 
 use crate::store::{Record, milliseconds};
-use crate::{Bottleneck, History, Insights, RunId, SkillEvidence, Skipped};
+use crate::{Bottleneck, History, Insights, RunId, SkillEvidence, Skipped, TaskRun};
+
+/// How many runs a thread encodes at a time.
+const BATCH_RUNS: usize = 500;
 
 /// Writes one JSON object: `totals`, `insights`, `skipped`, and `runs` as in the store, each with its `position`.
 pub fn write_json(history: &History, out: &mut impl Write) -> io::Result<()> {
+    let runs: Vec<&TaskRun> = history.runs().collect();
+    let batches = || runs.chunks(BATCH_RUNS);
+    thread::scope(|scope| {
+        // A helper encodes every other batch. Without one, the channel is closed and we do it all.
+        let (sender, encoded) = mpsc::sync_channel(4);
+        let _ = thread::Builder::new().spawn_scoped(scope, move || {
+            batches().step_by(2).try_for_each(|batch| sender.send(encode(history, batch)))
+        });
+        let mut head = summary(history).to_string();
+        head.pop();
+        write!(out, "{head},\"runs\":[")?;
+        for (at, batch) in batches().enumerate() {
+            let by_helper = (at % 2 == 0).then(|| encoded.recv().ok()).flatten();
+            let json = by_helper.unwrap_or_else(|| encode(history, batch))?;
+            out.write_all(&json[usize::from(at == 0)..])?;
+        }
+        writeln!(out, "]}}")
+    })
+}
+
+/// Each run, after a comma.
+fn encode(history: &History, runs: &[&TaskRun]) -> serde_json::Result<Vec<u8>> {
     #[derive(serde::Serialize)]
     struct Placed<'a> {
         #[serde(flatten)]
         record: Record<'a>,
         position: Option<(usize, usize)>,
     }
-    let mut head = summary(history).to_string();
-    head.pop();
-    write!(out, "{head},\"runs\":[")?;
-    for (at, run) in history.runs().enumerate() {
-        out.write_all(if at == 0 { b"" } else { b"," })?;
+    let mut json = Vec::new();
+    for &run in runs {
+        json.push(b',');
         serde_json::to_writer(
-            &mut *out,
+            &mut json,
             &Placed { record: run.into(), position: history.position(&run.id) },
         )?;
     }
-    writeln!(out, "]}}")
+    Ok(json)
 }
 
 /// The object of [`write_json`] without its runs.

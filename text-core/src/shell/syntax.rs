@@ -84,9 +84,13 @@ pub enum Expansion {
 
 impl Word {
     pub fn push(&mut self, character: char) {
+        self.push_str(character.encode_utf8(&mut [0; 4]));
+    }
+
+    pub fn push_str(&mut self, more: &str) {
         match self.parts.last_mut() {
-            Some(Part::Text(text)) => text.push(character),
-            _ => self.parts.push(Part::Text(character.into())),
+            Some(Part::Text(text)) => text.push_str(more),
+            _ => self.parts.push(Part::Text(more.into())),
         }
     }
 

@@ -5,6 +5,11 @@ use super::grammar::parse;
 use super::scanner::{Parser, ends_word};
 use super::syntax::{Expansion, Part, Result, Word, is_name_character};
 
+/// Stands for itself wherever it is, so a run of them is taken at once.
+fn is_plain(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '_' | '-' | '.' | '/')
+}
+
 impl Parser<'_> {
     /// The next word, unless an operator or the end comes first.
     pub fn word(&mut self) -> Result<Option<Word>> {
@@ -13,7 +18,9 @@ impl Parser<'_> {
         while let Some(character) = self.peek() {
             let before = self.rest;
             let so_far = &start[..start.len() - before.len()];
-            if self.eat("<(") || self.eat(">(") {
+            if is_plain(character) {
+                word.push_str(self.take_while(is_plain));
+            } else if self.eat("<(") || self.eat(">(") {
                 let commands = self.substitution()?;
                 self.record(&mut word, commands, before)?;
             } else if so_far.ends_with('=') && self.eat("(") {
@@ -65,6 +72,7 @@ impl Parser<'_> {
                 }
                 None => return Err(Expected("a closing quote")),
                 Some('$' | '`') => self.expansion(word)?,
+                Some(character) if is_plain(character) => word.push_str(self.take_while(is_plain)),
                 Some(character) => {
                     self.next();
                     let escapes =

@@ -69,11 +69,9 @@ pub fn unwrap(words: &[String]) -> Option<Wrapped<'_>> {
     let (program, args) = words.split_first()?;
     let program = base_name(program);
     let (wrapper, mut rest) =
-        WRAPPERS.iter().find_map(|wrapper| match wrapper.name.split_once(' ') {
-            None => (wrapper.name == program).then_some((wrapper, args)),
-            Some((name, verb)) => {
-                (name == program && args.first()? == verb).then(|| (wrapper, &args[1..]))
-            }
+        WRAPPERS.iter().find_map(|wrapper| match wrapper.name.strip_prefix(program)? {
+            "" => (!program.contains(' ')).then_some((wrapper, args)),
+            verb => (args.first()? == verb.strip_prefix(' ')?).then(|| (wrapper, &args[1..])),
         })?;
     let mut detached = false;
     while let [word, after @ ..] = rest {
