@@ -59,7 +59,7 @@ impl Field {
         self.keys().any(Redactor::is_secret_name)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn find<'a>(&self, mut value: &'a Value) -> Option<Seen<'a>> {
         for (position, step) in self.steps.iter().enumerate() {
             value = match value {

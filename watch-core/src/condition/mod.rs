@@ -108,8 +108,9 @@ pub(crate) trait Subject {
     fn get(&self, field: &Field) -> Option<Seen<'_>>;
 }
 
+// The path from here to a verdict is always inlined, so that a `Seen` stays in registers.
 impl Subject for Value {
-    #[inline]
+    #[inline(always)]
     fn get(&self, field: &Field) -> Option<Seen<'_>> {
         field.find(self)
     }

@@ -56,7 +56,7 @@ impl Test {
         Self::Contains(Arc::new(Finder::new(part).into_owned()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn apply(&self, seen: Seen<'_>) -> Option<bool> {
         match self {
             Self::Custom(operator) => operator.test(&seen.to_json()),
@@ -124,7 +124,7 @@ impl Operand {
         Self { number: Seen::Json(&value).number(), value }
     }
 
-    #[inline]
+    #[inline(always)]
     fn equals(&self, seen: Seen<'_>) -> bool {
         match (&self.value, seen.text()) {
             (Value::String(expected), Some(text)) => expected == text,
@@ -142,7 +142,7 @@ impl Number {
         text.parse().ok().map(Self::Integer).or_else(float)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn compare(self, other: Self) -> Ordering {
         match (self, other) {
             (Self::Integer(left), Self::Integer(right)) => left.cmp(&right),
@@ -160,7 +160,7 @@ impl Number {
 }
 
 impl<'a> Seen<'a> {
-    #[inline]
+    #[inline(always)]
     fn text(self) -> Option<&'a str> {
         match self {
             Self::Text(text) => Some(text),
@@ -169,7 +169,7 @@ impl<'a> Seen<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(self) -> Option<Number> {
         match self {
             Self::Number(number) => Some(number),
