@@ -9,22 +9,17 @@ use std::time::SystemTime;
 use futures_lite::future;
 use host_core::{Reply, async_trait};
 use sentinel_core::tools;
-use sentinel_core::{
-    Config, Decision, Disk, Outcome, Project, Session, Status, Writes, checkpoint,
-};
-use serde_json::{Value, json};
+use sentinel_core::{Config, Disk, Outcome, Project, Session, Status, Writes, checkpoint};
+use serde_json::Value;
 use tokio::sync::Notify;
 
 use super::settings::SentinelAction;
 use crate::binding::{Binding, Deed, Engine};
 use crate::context::Context;
-use crate::protocol::{
-    Action, Delivery, Description, Event, Level, Message, Reaction, ToolResult, from_json, to_json,
-};
+use crate::protocol::{Description, Event, Level, Message, Reaction, ToolResult};
 
 pub(super) const NAME: &str = "sentinel";
 const OWED: &str = "sentinelOwed";
-const NOTE: &str = "sentinelNote";
 
 pub fn engine() -> Option<Engine> {
     let description = Description {
@@ -69,9 +64,9 @@ pub(super) struct Sentinel {
     /// Whether the last reply ended the agent's turn, so that a user's message is a new prompt.
     turn_ended: Cell<bool>,
     /// Whether the gate is held up by a watch or a monitor.
-    deferred: Cell<bool>,
+    pub deferred: Cell<bool>,
     /// Pi can be told to go on only later than the gate can be cancelled, so the message waits here.
-    pending: RefCell<Option<(Message, bool)>>,
+    pub pending: RefCell<Option<(Message, bool)>>,
     standing: RefCell<Option<String>>,
 }
 
@@ -184,67 +179,6 @@ impl Sentinel {
         }
     }
 
-    /// Once the run is over, what its processes write can no longer be told from the user's work.
-    fn report_background(&self, settled: bool) {
-        let is_over = settled && !self.context.is_waiting_since_prompt();
-        let is_running = || self.context.engines().iter().any(|it| it.is_running_for_this_run());
-        self.session.background(!is_over && is_running());
-    }
-
-    /// Gives the message for the agent, and whether it is to go on.
-    async fn gate(&self) -> Option<(Message, bool)> {
-        let waiting = self.context.is_waiting_since_prompt();
-        let stop = self.session.stopped(waiting).await;
-        // What is awaited may yet change files.
-        self.deferred.set(waiting || stop.decision == Decision::NotYet);
-        stop.outcome.iter().for_each(|outcome| self.announce(outcome, true));
-
-        let attempt =
-            if let Decision::SendBack { attempt } = stop.decision { Some(attempt) } else { None };
-        let message = stop.message?;
-        let details = json!({
-            "kind": if attempt.is_some() { "repair" } else { "stopped" },
-            "step": message.check,
-            "attempt": attempt,
-            "at": self.now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as u64,
-        });
-        Some((
-            Message { custom_type: NAME.into(), content: message.text, details },
-            attempt.is_some(),
-        ))
-    }
-
-    fn drop_pending(&self) {
-        match self.pending.take() {
-            Some((_, true)) => self.session.undelivered(),
-            Some((message, false)) => {
-                self.context.act(Action::Send { message, delivery: Delivery::NextPrompt })
-            }
-            None => {}
-        }
-    }
-
-    /// A wait that is cancelled wakes nobody, so the gate that it held up has to run by itself.
-    async fn run_deferred_gates(&self) {
-        loop {
-            let changed = self.context.waits_changed.notified();
-            if !self.deferred.get() || self.busy.get() || self.context.is_waiting_since_prompt() {
-                changed.await;
-                continue;
-            }
-            self.deferred.set(false);
-            if let Some(Some((message, resume))) = self.unless_cancelled(self.gate()).await {
-                let delivery = if resume { Delivery::Wake } else { Delivery::Show };
-                self.context.act(Action::Send { message, delivery });
-            }
-            if !self.busy.get() {
-                self.report_background(true);
-                self.session.settled().await;
-            }
-            self.flush();
-        }
-    }
-
     pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         tokio::select! {
             done = work => Some(done),
@@ -259,9 +193,7 @@ impl Sentinel {
             Event::Prompt { user, text, .. } => {
                 self.cancel.notify_waiters();
                 self.turn_ended.set(false);
-                if let Some(message) = from_json(self.context.keep(NOTE, Value::Null)) {
-                    self.context.act(Action::Send { message, delivery: Delivery::Show });
-                }
+                self.deliver_kept_note();
                 if *user || !self.begun.get() {
                     self.deferred.set(false);
                     self.begin(if *user { text } else { "(wake-up)" }).await;
@@ -294,22 +226,10 @@ impl Sentinel {
                 self.begin_if_restarted().await;
                 self.drop_pending();
                 if stop_reason.as_deref() == Some("stop") {
-                    let message = self.unless_cancelled(self.gate()).await;
-                    self.pending.replace(message.flatten());
+                    self.run_gate().await;
                 }
             }
-            Event::BeforeSettle { .. } => {
-                match self.pending.take() {
-                    // Print mode gives the agent's answer only if that is the last message.
-                    Some((note, false)) if !self.context.session.has_ui => {
-                        self.context.keep(NOTE, to_json(note));
-                    }
-                    Some((message, resume)) => {
-                        (reaction.messages, reaction.resume) = (vec![message], resume)
-                    }
-                    None => {}
-                }
-            }
+            Event::BeforeSettle { .. } => return self.hand_over_pending(),
             Event::Settled { .. } => {
                 self.drop_pending();
                 self.session.settled().await;

@@ -2,6 +2,7 @@
 
 mod binding;
 mod command;
+mod gate;
 mod settings;
 
 pub(crate) use binding::engine;
