@@ -50,7 +50,7 @@ fn write_log(path: &Path, ending: &str) {
 }
 
 fn main() {
-    for folder in ["first", "second", "third", "fourth", "fifth", "sixth"] {
+    for folder in ["first", "second", "third", "fourth", "fifth", "sixth", "seventh"] {
         let corpus::Score {
             wrong_stops,
             stuck,

@@ -98,6 +98,7 @@ fn is_inquiry(text: &str) -> bool {
         |prove|show)\b.*\b(which|how|no|none|nothing|nobody|cannot|can't|rejected|refused|denied
         |revoked|closed)\b | \b(wie_viele|welche|zählen|absichtlich|kein\w*|combien|quels?
         |aucun\w*|exprès|cuánt\w+|ningun\w*|quant[ioa]s?|nenhum\w*|nessun\w*)\b | reprodu
+        | (doi|deb|dev|soll|m[uü]ss)\w*_(\w+_)?(échouer|fallar|falhar|fallire|fehlschlagen)
         | inventa | сколько | какие | намеренно | 再現 | わざと | 复现 | 重现 | 故意 | 哪些 | 多少 | 재현"
     )
     .is_match(text)

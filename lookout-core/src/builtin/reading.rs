@@ -112,7 +112,9 @@ fn kind(raw: &str, text: &str, cause: Option<Cause>) -> Kind {
         return failed;
     }
     // A compiler's warning may quote anything.
-    if cause.is_none() && rule!(r"^[^_]+:\d+:_(warning|note):").is_match(text) {
+    if cause.is_none()
+        && rule!(r"^[^_]+:\d+:_(warning|note): | ^[^_]+:_in_(\w+_)?function_").is_match(text)
+    {
         return Kind::Other;
     }
     // A count of zero says the opposite of its word. A flag or a file name says nothing, nor does

@@ -5,9 +5,15 @@ use lookout_core::Recording;
 
 #[test]
 fn no_healthy_recording_is_stopped_and_most_stuck_ones_are_caught() {
-    for (folder, stopped_percent) in
-        [("first", 50), ("second", 30), ("third", 30), ("fourth", 0), ("fifth", 30), ("sixth", 10)]
-    {
+    for (folder, stopped_percent) in [
+        ("first", 50),
+        ("second", 30),
+        ("third", 30),
+        ("fourth", 0),
+        ("fifth", 30),
+        ("sixth", 10),
+        ("seventh", 30),
+    ] {
         let score = score::score(folder);
         assert!(score.wrong_stops.is_empty(), "{folder}: {score:?}");
         assert!(

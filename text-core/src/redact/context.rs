@@ -166,6 +166,12 @@ pub(super) fn value_at(text: &[u8], start: usize, before: &[u8]) -> (Span, bool)
     if let Some(inside) = quoted(text, start) {
         return (inside, true);
     }
+    // Go prints each header as a list: `Name:[value]`.
+    let in_list = text[..start].ends_with(b":") && text.get(start) == Some(&b'[') && {
+        let item = ahead(text, start + 1, SAMPLE_BYTES);
+        looks_random(&item[..run_end(item, 0, in_name)])
+    };
+    let start = start + usize::from(in_list);
     let mut end = start;
     while let Some(&byte) = text.get(end) {
         // A password may hold a separator, which then is not followed by another field.

@@ -32,6 +32,7 @@ const SHAPES: &[&str] = &[
     r"sbp_[%U]{40,}|sb_secret_[%U]{31,}",                        // Supabase
     r"glsa_[%A]{32,}_[%H]{8}|glc_[%A+/=]{32,}",                  // Grafana
     r"sntryu_[%H]{64,}|sntrys_[%U+/=]{60,}",                     // Sentry
+    r"nf[pcoub]_[%A]{36,}|pscale_(?:tkn|pw|oauth)_[%U]{32,}",    // Netlify, PlanetScale
     r"AGE-SECRET-KEY-1[%A]{58,}",
     r"(?:xox[abeprs]|xapp)-[0-9]+-[%A-]{10,}", // Slack
     r"[sr]k_(?:live|test)_[%A]{24,}|whsec_[%A+/=]{32,}", // Stripe

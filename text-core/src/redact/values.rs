@@ -104,7 +104,11 @@ pub(super) fn is_code(value: &[u8]) -> bool {
     let applied = matches!(value.get(head.len()), Some(b'(' | b'[' | b'<'));
     let dotted =
         head.len() == value.len() && head.contains(&b'.') && !head.iter().any(u8::is_ascii_digit);
-    worded && (applied || dotted)
+    // `process.env.API_KEY` has the mix of cases of a random value, but none of its parts has.
+    let has_one_case = |part: &[u8]| {
+        !part.iter().any(u8::is_ascii_uppercase) || !part.iter().any(u8::is_ascii_lowercase)
+    };
+    worded && (applied || dotted) || dotted && head.split(|&byte| byte == b'.').all(has_one_case)
 }
 
 /// Capitals scattered as in random text, not as in `camelCase` or `CAPITALS`.
