@@ -61,3 +61,15 @@ fn with_no_path_the_dashboard_shows_what_is_in_pis_folder() {
     let _ = (server.kill(), server.wait());
     assert!(reply.contains("Fix the cart total"), "{reply}");
 }
+
+#[test]
+fn a_binary_file_is_refused_although_a_line_of_it_starts_with_a_brace() {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    std::io::Write::write_all(&mut file, b"\x1f\x8b\x08\n{\x93\xff\n").unwrap();
+    let output = Command::new(env!("CARGO_BIN_EXE_deckwatch"))
+        .arg("review")
+        .arg(file.path())
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(2));
+}

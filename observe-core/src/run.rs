@@ -88,6 +88,11 @@ pub struct TaskRun {
 }
 
 impl TaskRun {
+    /// Whether its last check gave no verdict.
+    pub(crate) fn ends_unclear(&self) -> bool {
+        self.timeline.iter().rev().find_map(Entry::verdict) == Some(Verdict::Unclear)
+    }
+
     /// The calls that the model made itself.
     pub fn calls(&self) -> impl Iterator<Item = &Entry> {
         self.timeline.iter().filter(|entry| entry.kind == EntryKind::Call)

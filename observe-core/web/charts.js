@@ -34,11 +34,13 @@ export function outcomesOverTime(rows, outcomes) {
   const period =
     PERIODS.find((length) => (last - first) / length < MAX_COLUMNS - 1) ?? (last - first) / (MAX_COLUMNS - 2);
   const midnight = new Date(first).setHours(0, 0, 0, 0);
-  const start = first - ((first - midnight) % period);
+  const aligned = first - ((first - midnight) % period);
+  const needed = Math.floor((last - aligned) / period) + 1;
+  // A few runs should not look like a wall, so empty periods go before them.
+  const length = Math.max(needed, 12);
+  const start = aligned - (length - needed) * period;
   const groups = Map.groupBy(rows, (row) => Math.floor((row.startedAtMs - start) / period));
   const tallest = Math.max(...[...groups.values()].map((group) => group.length));
-  // A few runs should not look like a wall.
-  const length = Math.max(Math.floor((last - start) / period) + 1, 12);
   const label = (/** @type {number} */ ms) =>
     period >= DAY ? new Date(ms).toLocaleDateString(undefined, { dateStyle: "medium" }) : moment(ms);
 
@@ -74,6 +76,6 @@ export function outcomesOverTime(rows, outcomes) {
   return [
     h("div.row.legend", {}, legend),
     h("div.plot", {}, columns),
-    h("div.axis", {}, h("span", {}, label(start)), h("span", {}, label(start + length * period))),
+    h("div.axis", {}, h("span", {}, label(start)), h("span", {}, label(last))),
   ];
 }

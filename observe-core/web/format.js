@@ -36,3 +36,7 @@ export const position = (row) => `Run ${row.position[0]}/${row.position[1]}`;
 
 /** @type {(row: import("./api.js").Row) => string} */
 export const title = (row) => row.prompt || "(no prompt)";
+
+/** Pi's ids begin with the time, so their ends tell them apart.
+ * @type {(id: string) => string} */
+export const shortId = (id) => (id.length > 24 ? id.slice(-8) : id);

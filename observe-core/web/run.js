@@ -3,7 +3,7 @@
 /** @import { Details, Entry } from "./api.js" */
 /** @import { Route } from "./route.js" */
 import { badge, card, figure, h, table } from "./dom.js";
-import { count, duration, folderName, moment, money, position, title, words } from "./format.js";
+import { count, duration, folderName, moment, money, position, shortId, title, words } from "./format.js";
 import { href, runHref } from "./route.js";
 import { describe, reasonOf, timeline } from "./timeline.js";
 
@@ -240,7 +240,7 @@ export function runView(details, route, results) {
         "div.row.muted",
         {},
         badge(row.outcome),
-        h("a", { href: href("runs", { session: row.session }) }, `Session ${row.session.slice(0, 8)}`),
+        h("a", { href: href("runs", { session: row.session }) }, `Session ${shortId(row.session)}`),
         facts,
         h("code", {}, row.id.slice(0, 8)),
       ),

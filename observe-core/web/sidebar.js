@@ -3,7 +3,7 @@
 /** @import { Row, Summary } from "./api.js" */
 /** @import { Route } from "./route.js" */
 import { dot, h } from "./dom.js";
-import { count, duration, folderName, position, title, words } from "./format.js";
+import { count, duration, folderName, position, shortId, title, words } from "./format.js";
 import { activeFilters, OUTCOMES, runHref, withQuery } from "./route.js";
 
 /** @type {(route: Route, name: string, label: string, options: string[][]) => HTMLElement} */
@@ -76,7 +76,7 @@ export function sidebar({ insights, runs }, rows, route, limit) {
     h(
       "section.session",
       { "data-key": session },
-      h("h2.clipped", {}, `${folderName(group[0]?.project ?? "")} · Session ${session.slice(0, 8)}`),
+      h("h2.clipped", {}, `${folderName(group[0]?.project ?? "")} · Session ${shortId(session)}`),
       group.map((row) => entry(row, route)),
     ),
   );

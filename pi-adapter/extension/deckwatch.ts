@@ -2,6 +2,7 @@
 
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { forwardEvents } from "./events.ts";
+import { keepAcrossForks } from "./kept.ts";
 import { Link, quietly } from "./link.ts";
 import { bindLookout } from "./lookout.ts";
 import { bindMonitor } from "./monitor.ts";
@@ -14,6 +15,7 @@ export default function deckwatch(pi: ExtensionAPI): void {
   const link = new Link(pi);
   registerEngines(link);
   forwardEvents(link);
+  keepAcrossForks(pi);
   for (const bind of [bindLookout, bindWatch, bindMonitor, bindSentinel]) bind(link);
 
   pi.on("session_start", (_, ctx) => {

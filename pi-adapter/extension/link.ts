@@ -3,12 +3,12 @@
 import { homedir } from "node:os";
 import type { ExtensionAPI, ExtensionContext, ExtensionToolContext, SourceInfo } from "@earendil-works/pi-coding-agent";
 import { findBinary, INSTALL } from "./binary.ts";
+import { keep, kept } from "./kept.ts";
 import { type Action, type Level, type Message, type Request, type Taken, VERSION } from "./protocol.ts";
 import { type Ready, Sidecar } from "./sidecar.ts";
 
 const MAX_RESTARTS = 3;
 const STATUS_KEY = "deckwatch";
-const KEPT_ENTRY = "deckwatch-kept";
 
 /** What an engine's own TypeScript can hook into. */
 export interface EngineHooks {
@@ -102,11 +102,6 @@ export class Link {
     try {
       this.binary = findBinary();
       const { shellPath, shellCommandPrefix } = this.pi.getSettings();
-      const kept = ctx.sessionManager
-        .getEntries()
-        .flatMap((entry) =>
-          entry.type === "custom" && entry.customType === KEPT_ENTRY ? [entry.data as [string, unknown]] : [],
-        );
       const session = {
         id: ctx.sessionManager.getSessionId(),
         cwd: ctx.cwd,
@@ -114,7 +109,7 @@ export class Link {
         hasUi: ctx.hasUI,
         shellPath: shellPath?.replace(/^~(?=\/)/, homedir()) || null,
         commandPrefix: shellCommandPrefix || null,
-        kept: [...new Map(kept)],
+        kept: [...kept(ctx)],
       };
       this.#sidecar = new Sidecar(this.binary, ctx.cwd, {
         act: (action, signal) => this.#act(action, signal),
@@ -204,7 +199,7 @@ export class Link {
       case "entry":
         return this.pi.appendEntry(action.customType, action.data);
       case "keep":
-        return this.pi.appendEntry(KEPT_ENTRY, [action.key, action.value]);
+        return keep(this.pi, action.key, action.value);
       case "select":
         return ui.select(action.title, action.options, { signal });
       case "confirm":

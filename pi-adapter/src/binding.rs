@@ -59,8 +59,8 @@ pub trait Binding {
         Vec::new()
     }
 
-    /// Whether one of them belongs to the present run: it began since the prompt, or is awaited.
-    fn is_running_for_this_run(&self) -> bool {
+    /// Whether one of them is awaited or, with `or_recent`, began since the user's last prompt.
+    fn has_awaited_process(&self, _or_recent: bool) -> bool {
         false
     }
 

@@ -80,6 +80,16 @@ describe("the lookout in Pi", { concurrency: 4 }, () => {
     await until(() => pi.status("lookout") === "lookout: off");
   });
 
+  it("stays off in a fork from before it was turned off", async (t) => {
+    const { pi } = await started(t, { script: [say("one"), say("two")] });
+    await pi.run("first");
+    await pi.run("second");
+    await pi.run("/lookout off");
+    const { messages } = await pi.command("get_fork_messages");
+    await pi.command("fork", { entryId: messages[1].entryId });
+    assert.deepEqual(await pi.run("/lookout status"), ["lookout: off"]);
+  });
+
   it("says why it is off when a variable to redact is unset", async (t) => {
     const { pi } = await started(t, { env: { PI_LOOKOUT_REDACT_ENV: "NOT_THERE" } });
     assert.match(

@@ -201,6 +201,23 @@ describe("the gate beside watches and monitors", { concurrency: 3 }, () => {
     assert.equal(read(project, "sum.js"), NODE_PROJECT["sum.js"]);
   });
 
+  it("judges what an awaited process wrote before and after a question from the user", async (t) => {
+    const watch = { goal: "it ends", success: { exitCode: { eq: 0 } }, timeoutMs: 120_000 };
+    const when = (name) => `until [ -e ../${name} ]; do sleep 0.1; done`;
+    const cmd = `${when("first")}; touch early; ${when("second")}; echo 'exports.sum = 1' > sum.js`;
+    const script = [call("process_start", { cmd, watch }), say("waiting"), say("going"), say("done"), say("not me")];
+    const { pi, model, root, project } = await started(t, { script, files: NODE_PROJECT });
+    await pi.run("go");
+    write(join(root, "first"), "");
+    await until(() => existsSync(join(project, "early")));
+    assert.deepEqual(await pi.run("how is it going?"), ["Sentinel: Passed: test."]);
+
+    const since = pi.mark;
+    write(join(root, "second"), "");
+    await pi.wait("agent_settled", { since });
+    assert.match(model.requests[4].lastUserText, /repair 1 of 3/);
+  });
+
   it("runs when the wait is cancelled, and wakes the agent to repair", async (t) => {
     const script = [breakSum, monitor, say("waiting"), mendSum, say("mended")];
     const { pi, model } = await started(t, { script, files: NODE_PROJECT });

@@ -147,6 +147,11 @@ impl Memory {
         looks_generated(path) || self.products.contains(path)
     }
 
+    /// Whether `path` was taken for one.
+    pub fn forget_product(&mut self, path: &Path) -> bool {
+        self.products.remove(path)
+    }
+
     /// Source is never taken for a product: that could hide a save by the user.
     pub fn learn_product(&mut self, path: &Path) {
         if !is_source(path) && !looks_generated(path) {

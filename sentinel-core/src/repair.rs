@@ -66,6 +66,8 @@ pub struct Repair {
     /// The trees that have failed since the prompt, the latest last.
     failed: Vec<TreeId>,
     changed_since_failure: bool,
+    /// A stale result is tried once more, since files may never stop changing.
+    retried_stale: bool,
     issued: u64,
     phase: Phase,
 }
@@ -89,6 +91,7 @@ impl Repair {
             clean: None,
             failed: Vec::new(),
             changed_since_failure: true,
+            retried_stale: false,
             issued: 0,
             phase: Phase::Working,
         }
@@ -108,6 +111,7 @@ impl Repair {
     pub fn changed(&mut self, _now: Time, changed: Changed) {
         if !changed.is_empty() {
             self.unverified.merge(changed);
+            self.retried_stale = false;
             (self.owed, self.changed_since_failure, self.phase) = (true, true, Phase::Working);
         }
     }
@@ -152,8 +156,8 @@ impl Repair {
             _ => Decision::Finished(status),
         };
         self.clean = None;
-        self.owed =
-            matches!(decision, Decision::SendBack { .. } | Decision::Finished(Status::Stale));
+        let retries = status == Status::Stale && !std::mem::replace(&mut self.retried_stale, true);
+        self.owed = retries || matches!(decision, Decision::SendBack { .. });
         if matches!(status, Status::Passed | Status::KnownFailures) {
             self.verified();
         }
@@ -165,6 +169,15 @@ impl Repair {
         self.attempts = self.attempts.saturating_sub(1);
         self.failed.pop();
         self.changed_since_failure = true;
+    }
+
+    /// The user has rewound `paths`; with `all`, that was the whole of a run.
+    #[cfg(all(feature = "disk", unix))]
+    pub(crate) fn taken_back(&mut self, paths: &Changed, all: bool) {
+        self.owed &= match &self.unverified {
+            Changed::Paths(unverified) => !unverified.is_subset(paths.paths()),
+            Changed::Unknown => !all,
+        };
     }
 
     pub(crate) fn is_verifying(&self) -> bool {

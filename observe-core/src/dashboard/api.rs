@@ -104,8 +104,7 @@ impl Api {
             calls: totals.tool_calls,
             failed_calls: totals.failed_calls,
             corrected: run.was_corrected(),
-            unclear: run.timeline.iter().rev().find_map(|entry| entry.verdict())
-                == Some(crate::Verdict::Unclear),
+            unclear: run.ends_unclear(),
             findings: run.findings.iter().map(|finding| &*finding.id).collect(),
             tools: run.calls().map(|call| &*call.name).collect(),
             skills: active.map(|skill| format!("{}@{}", skill.name, skill.version)).collect(),

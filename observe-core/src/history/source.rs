@@ -145,7 +145,9 @@ impl Source {
                 self.runs.extend(ended);
             }
             _ => {
-                self.holds_json |= line.starts_with('{');
+                self.holds_json |= line.starts_with('{')
+                    && !line.contains(char::REPLACEMENT_CHARACTER)
+                    && line[1..].trim_start().starts_with('"');
                 self.skip();
                 self.runs.extend(
                     store::record_behind_damage(line).map(|run| (Arc::new(run), Origin::Stored)),

@@ -105,6 +105,10 @@ pub fn overview(history: &History) -> String {
         .collect();
     let categories: Vec<String> =
         insights.categories.iter().map(|(kind, runs)| format!("{} {kind}", runs.len())).collect();
+    let unclear = match history.runs().filter(|run| run.ends_unclear()).count() {
+        0 => String::new(),
+        runs => format!("; in {runs} the last check's exit status was hidden, as by a pipe"),
+    };
     let mut lines = vec![
         format!(
             "{} in {} · {} · ${:.2}",
@@ -116,7 +120,7 @@ pub fn overview(history: &History) -> String {
         String::new(),
         format!("Outcomes     {}", outcomes.join(", ")),
         format!(
-            "Verified     {:.0}% of the {} that changed or checked something",
+            "Verified     {:.0}% of the {} that changed or checked something{unclear}",
             100.0 * insights.verification_rate(),
             insights.verifiable.len()
         ),

@@ -90,10 +90,10 @@ impl Sentinel {
         }
     }
 
-    /// Once the run is over, what its processes write can no longer be told from the user's work.
+    /// Once the run is over, only the processes that are awaited still count as its own.
     pub fn report_background(&self, settled: bool) {
         let is_over = settled && !self.context.is_waiting_since_prompt();
-        let is_running = || self.context.engines().iter().any(|it| it.is_running_for_this_run());
-        self.session.background(!is_over && is_running());
+        self.session
+            .background(self.context.engines().iter().any(|it| it.has_awaited_process(!is_over)));
     }
 }

@@ -241,13 +241,13 @@ impl Binding for Watches {
         tools::running(&self.session)
     }
 
-    fn is_running_for_this_run(&self) -> bool {
+    fn has_awaited_process(&self, or_recent: bool) -> bool {
         let watches = self.session.watches();
         let is_awaited = |id| {
             watches.iter().any(|watch| matches!(watch.target, Target::Process(it) if it == id))
         };
         let mut running = self.session.processes().into_iter().filter(|it| it.ended.is_none());
-        running.any(|it| !self.older.borrow().contains(&it.id) || is_awaited(it.id))
+        running.any(|it| is_awaited(it.id) || or_recent && !self.older.borrow().contains(&it.id))
     }
 
     async fn shutdown(&self) {

@@ -1,5 +1,6 @@
 //! Turning scans into checkpoints.
 
+use std::collections::HashSet;
 use std::collections::btree_map::Entry::{Occupied, Vacant};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -64,6 +65,8 @@ pub struct Recorder {
     narrowed: bool,
     /// Whether a change outside the run's spans may be the work of its background processes.
     pub(crate) background: bool,
+    /// The paths that have changed only in that way.
+    only_in_background: HashSet<PathBuf>,
     lease: Option<Lease>,
     id: Option<CheckpointId>,
     manifest: Manifest,
@@ -83,6 +86,7 @@ impl Recorder {
             uncached: 0,
             narrowed: false,
             background: false,
+            only_in_background: HashSet::new(),
             lease: None,
             id: None,
             manifest: Manifest::default(),
@@ -128,6 +132,7 @@ impl Recorder {
             ..Manifest::default()
         };
         (self.id, self.lease, self.unsaved) = (None, None, false);
+        self.only_in_background.clear();
     }
 
     /// Covers `file` from the next snapshot on, even if it is ignored. Links are followed, as by a
@@ -289,6 +294,15 @@ impl Recorder {
         };
         for change in changes.iter().flatten() {
             let is_ours = ours(change);
+            // If that was the user's save, a rewind of the run's own change must give it back.
+            if is_ours && self.only_in_background.remove(&change.path) {
+                self.manifest.entries.remove(&change.path);
+            } else if !is_ours
+                && self.background
+                && !self.manifest.entries.contains_key(&change.path)
+            {
+                self.only_in_background.insert(change.path.clone());
+            }
             if is_ours || self.background {
                 self.add(change.clone());
                 if let Some(entry) = self.manifest.entries.get_mut(&change.path) {

@@ -22,8 +22,12 @@ impl Session<Disk> {
         if writing {
             self.scan(&turn, Moment::Before { file: None }).await;
         }
-        if report.as_ref().is_some_and(|report| report.undo.is_some()) {
-            self.set_standing(tools::NOT_RUN.to_owned());
+        if let Some(report) = report.as_ref().filter(|report| report.undo.is_some()) {
+            let paths = report.restored.iter().chain(&report.deleted).collect();
+            self.state().repair.taken_back(&paths, report.is_complete());
+            self.set_standing(
+                if self.is_owed() { tools::NOT_YET } else { tools::NOT_RUN }.to_owned(),
+            );
         }
         Ok(report)
     }

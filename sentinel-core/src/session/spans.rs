@@ -1,7 +1,7 @@
 //! Scanning around the tool calls that may write, to tell the agent's changes from everyone else's.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use async_lock::MutexGuard;
@@ -127,12 +127,24 @@ impl<W: Workspace> Session<W> {
             state.hints.edited.extend(file.clone());
             file
         };
+        edited.iter().for_each(|file| self.count_as_work(file));
         let turn = self.scan_turn().await;
         if self.state().spans.calls.is_empty() {
             self.close_span(&turn).await;
         }
         self.wake.notify(usize::MAX);
         edited.is_some()
+    }
+
+    /// A file that the agent edits is no product of a check, whatever was learnt before.
+    fn count_as_work(&self, file: &Path) {
+        if self.state().memory.forget_product(file) {
+            self.recall();
+            let memory = &mut self.state().memory;
+            memory.forget_product(file);
+            // If this cannot be stored, the file is only taken for a product again.
+            let _ = self.workspace.remember(&memory.encode());
+        }
     }
 
     /// Waits for the turn to scan, and begins the run if that is still to do.
@@ -142,6 +154,9 @@ impl<W: Workspace> Session<W> {
         if let Some(beginning) = beginning {
             // A harness may have lost the end of a call, as after a crash of the tool.
             self.close_span(&turn).await;
+            if self.state().background.may_have_written() {
+                self.scan(&turn, Moment::Settled).await;
+            }
             self.recall();
             // Renewed before the scan as well, in case that is dropped at its deadline.
             let config = self.config();

@@ -170,13 +170,18 @@ impl<W: Workspace> Session<W> {
         self.recall();
         let remembered = self.state().memory.clone();
 
+        // What changes in both runs is a check's own product, unless another process may write it.
+        let is_alone = !self.state().background.may_have_written();
         let (mut outcome, mut suspects) = self.attempt(&checks, changed, purpose).await;
         if !suspects.is_empty() {
             let caveat = tools::ran_again(&suspects);
             self.tell(Level::Info, caveat.clone());
             let (again, mut repeated) = self.attempt(&checks, changed, purpose).await;
             let memory = &mut self.state().memory;
-            suspects.intersection(&repeated).for_each(|path| memory.learn_product(path));
+            suspects
+                .intersection(&repeated)
+                .filter(|_| is_alone)
+                .for_each(|path| memory.learn_product(path));
             repeated.retain(|path| !memory.is_product(path));
             (outcome, suspects) = (again, repeated);
             outcome.caveats.push(if suspects.is_empty() {

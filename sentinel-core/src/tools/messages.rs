@@ -207,6 +207,6 @@ pub(crate) fn ran_again(files: &BTreeSet<PathBuf>) -> String {
 pub(crate) fn stale(files: &BTreeSet<PathBuf>) -> String {
     let files = some_of(files.iter().map(|file| file.display()));
     format!(
-        "files changed during both runs of the checks, last {files}. If a check writes them, add them to `exclude`."
+        "files changed during both runs of the checks, last {files}. If a check or a server writes them, add them to `exclude`."
     )
 }

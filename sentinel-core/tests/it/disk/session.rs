@@ -236,3 +236,39 @@ async fn a_servers_log_neither_calls_for_the_gate_nor_keeps_it_from_passing() {
     agent.edit("a").await;
     assert_eq!(agent.session.stopped(false).await.decision, Decision::Finished(Status::Passed));
 }
+
+#[tokio::test]
+async fn a_file_that_a_server_keeps_rewriting_is_no_product_and_is_not_tried_for_ever() {
+    let scene = Scene::new("echo 1 > a; echo 1 > api.json");
+    let agent = Agent::new(&scene, &gate("echo more >> api.json"));
+    agent.edit("a").await;
+    agent.session.background(true);
+    let stale = Decision::Finished(Status::Stale);
+    for expected in [stale, stale, Decision::Unchanged] {
+        assert_eq!(agent.session.stopped(false).await.decision, expected);
+    }
+}
+
+#[tokio::test]
+async fn the_agents_edit_of_a_checks_product_is_progress() {
+    let scene = Scene::new("echo 1 > a; echo 1 > api.json");
+    let agent = Agent::new(&scene, &gate("grep -q wrong api.json || echo more >> api.json; false"));
+    agent.edit("a").await;
+    assert_eq!(agent.session.stopped(false).await.decision, Decision::SendBack { attempt: 1 });
+    agent.tool(Writes::File("api.json".into()), "echo still wrong > api.json").await;
+    assert_eq!(agent.session.stopped(false).await.decision, Decision::SendBack { attempt: 2 });
+}
+
+#[tokio::test]
+async fn a_rewind_gives_back_the_users_save_beside_a_server_and_leaves_no_gate_owed() {
+    let scene = Scene::new("echo old > a");
+    let agent = Agent::new(&scene, &gate("false"));
+    agent.shell("true").await;
+    agent.session.background(true);
+    scene.sh("echo mine > a");
+    agent.edit("a").await;
+    agent.session.background(false);
+
+    assert!(agent.rewind().await.is_complete());
+    assert_eq!((scene.read("a"), agent.session.is_owed()), ("mine".into(), false));
+}
