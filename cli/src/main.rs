@@ -1,6 +1,7 @@
 //! The `deckwatch` command line. It holds no logic of its own: each command calls an engine.
 
 mod failure;
+mod foreground;
 mod lookout;
 mod monitor;
 mod observe;

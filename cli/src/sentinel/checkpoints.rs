@@ -1,27 +1,22 @@
 //! `checkpoint` and `rewind`.
 
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{ExitCode, ExitStatus};
+use std::process::ExitCode;
 use std::sync::mpsc;
 use std::time::{Duration, SystemTime};
 
-use host_core::{Command, Exit, SpawnError};
-use rustix::process::{Pid, Signal, kill_process};
+use host_core::Command;
 use sentinel_core::checkpoint::{self, Checkpoint, CheckpointId, Left, Report, Store};
 use sentinel_core::{Config, Project, tools};
 use serde_json::{Value, json};
-use tokio::signal::unix::{SignalKind, signal};
 
-use crate::failure::{Failure, Result, status_of};
+use crate::failure::{Failure, Result};
 use crate::output::{print, print_json, warn};
 
 const SOMETHING_LEFT: u8 = 1;
 /// A snapshot that takes longer is announced.
 const QUIET: Duration = Duration::from_secs(1);
-/// How long the command has to end after SIGTERM.
-const GRACE: Duration = Duration::from_secs(3);
 
 pub fn checkpoint(words: &[OsString]) -> Result {
     let (program, args) = words.split_first().ok_or(Failure::bad_input("expected a command"))?;
@@ -37,15 +32,13 @@ pub fn checkpoint(words: &[OsString]) -> Result {
         Failure::bad_input(format!("no checkpoint, so nothing was run: {error}"))
     })?;
 
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let status = runtime.block_on(run_in_foreground(program, args))?;
+    let ended = crate::foreground::run(program, args)?;
     match recorder.record(|_| true).and_then(|_| recorder.finish()) {
         Ok(Some(id)) => warn(format!("checkpoint {id}; to undo: deckwatch rewind {id}")),
         Ok(None) => warn("no file changed, so there is no checkpoint"),
         Err(error) => warn(format!("the checkpoint may not have been saved: {error}")),
     }
-    let exit = status.code().map(Exit::Code).or(status.signal().map(Exit::Signal));
-    Ok(status_of(exit.unwrap_or(Exit::Unknown)))
+    Ok(ended.conclude())
 }
 
 fn announced_if_slow<T>(work: impl FnOnce() -> T) -> T {
@@ -56,33 +49,6 @@ fn announced_if_slow<T>(work: impl FnOnce() -> T) -> T {
         }
     });
     work()
-}
-
-/// Runs the command on our own terminal and in our own process group. No signal ends us from here
-/// on, so that an interrupted command gets its checkpoint too.
-async fn run_in_foreground(program: &OsString, args: &[OsString]) -> Result<ExitStatus> {
-    let _from_terminal = (signal(SignalKind::interrupt())?, signal(SignalKind::quit())?);
-    let (mut terminated, mut hung_up) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-    let mut child = tokio::process::Command::new(program).args(args).spawn().map_err(|source| {
-        let program = program.to_string_lossy().into_owned();
-        Failure::not_started(match source.kind() {
-            std::io::ErrorKind::NotFound => SpawnError::NotFound(program),
-            _ => SpawnError::Failed { program, source },
-        })
-    })?;
-    tokio::select! {
-        status = child.wait() => return Ok(status?),
-        _ = terminated.recv() => {}
-        _ = hung_up.recv() => {}
-    }
-    if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-        let _ = kill_process(pid, Signal::TERM);
-    }
-    if tokio::time::timeout(GRACE, child.wait()).await.is_err() {
-        child.kill().await?;
-    }
-    Ok(child.wait().await?)
 }
 
 #[derive(Debug, clap::Args)]
