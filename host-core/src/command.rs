@@ -50,6 +50,16 @@ impl Command {
         Self::new(Program::Shell(script.into()))
     }
 
+    /// The program and its arguments without any quoting, or the script as one word.
+    pub fn words(&self) -> Vec<std::borrow::Cow<'_, str>> {
+        match &self.program {
+            Program::Shell(script) => vec![script.into()],
+            Program::Exec(program, args) => {
+                std::iter::once(program).chain(args).map(|word| word.to_string_lossy()).collect()
+            }
+        }
+    }
+
     /// Runs `program` directly.
     pub fn exec<A: Into<OsString>>(
         program: impl Into<OsString>,

@@ -28,4 +28,4 @@ pub use clip::{clip_end, clip_middle, clip_start};
 pub use decode::decode;
 pub use lines::LineSplitter;
 pub use pattern::{Pattern, PatternError};
-pub use redact::{REDACTED, RedactStream, Redactor};
+pub use redact::{REDACTED, RedactStream, Redacted, Redactor};

@@ -6,6 +6,7 @@ mod formats;
 mod headers;
 mod multiline;
 mod names;
+mod redacted;
 mod stream;
 mod values;
 
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use memchr::memmem::Finder;
 use serde_json::Value;
 
+pub use redacted::Redacted;
 pub use stream::RedactStream;
 
 /// What stands in a secret's place.
@@ -64,6 +66,27 @@ impl Redactor {
         self.stream().line(text)
     }
 
+    /// Like [`redact`](Self::redact), as the type that an outlet asks for.
+    pub fn clean(&self, text: &str) -> Redacted {
+        self.stream().clean(text)
+    }
+
+    /// A program and its arguments as a shell would take them. Each word is redacted before it is
+    /// quoted, and again beside its neighbours. A single word is a script, and is not quoted.
+    pub fn clean_command<W: AsRef<str>>(&self, words: impl IntoIterator<Item = W>) -> Redacted {
+        let words: Vec<W> = words.into_iter().collect();
+        if let [script] = &words[..] {
+            return self.clean(script.as_ref());
+        }
+        let shown = |word: &W| match word.as_ref().split_once('=') {
+            Some((flag, value)) if flag.starts_with('-') && is_plain_word(flag) => {
+                format!("{flag}={}", shell_quoted(&self.redact(value)))
+            }
+            _ => shell_quoted(&self.redact(word.as_ref())),
+        };
+        self.clean(&words.iter().map(shown).collect::<Vec<_>>().join(" "))
+    }
+
     /// `value` with each string redacted, and with the values of secret-named fields removed.
     pub fn redact_json(&self, value: &Value) -> Value {
         match value {
@@ -102,6 +125,18 @@ impl Redactor {
 impl fmt::Debug for Redactor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Redactor").finish_non_exhaustive()
+    }
+}
+
+fn is_plain_word(word: &str) -> bool {
+    !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:=@%+,".contains(c))
+}
+
+fn shell_quoted(word: &str) -> String {
+    if is_plain_word(&word.replace(REDACTED, "_")) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
     }
 }
 

@@ -3,7 +3,7 @@ use std::fmt;
 
 use super::finder::find;
 use super::multiline::Carry;
-use super::{REDACTED, Redactor, Span, run_end};
+use super::{REDACTED, Redacted, Redactor, Span, run_end};
 
 /// A line is redacted whole up to this size, and in overlapping pieces beyond it.
 const MAX_HELD_BYTES: usize = 1024 * 1024;
@@ -36,6 +36,11 @@ impl RedactStream {
             |span: &Span| line.floor_char_boundary(span.start)..line.ceil_char_boundary(span.end);
         replace(line.as_bytes(), spans.iter().map(whole_chars), &mut clean);
         String::from_utf8_lossy(&clean).into_owned().into()
+    }
+
+    /// Like [`line`](Self::line), as the type that an outlet asks for.
+    pub fn clean(&mut self, line: &str) -> Redacted {
+        Redacted(self.line(line).into_owned())
     }
 
     /// Notes output that is passed over unread, so that a private key which begins in it is still
