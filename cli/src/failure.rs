@@ -5,17 +5,21 @@ use std::process::ExitCode;
 
 use host_core::{Exit, SpawnError};
 
-const BAD_INPUT: u8 = 2;
+pub const BAD_INPUT: u8 = 2;
 const CANNOT_EXECUTE: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
 pub type Result<T = ExitCode> = std::result::Result<T, Failure>;
 
-/// One message and an exit status. Any error converts to it as bad input.
+/// Any error converts to it as bad input.
 #[derive(Debug)]
-pub struct Failure {
-    status: u8,
-    message: String,
+pub enum Failure {
+    Error {
+        status: u8,
+        message: String,
+    },
+    /// We are to die of this signal.
+    Signal(i32),
 }
 
 impl Failure {
@@ -24,7 +28,7 @@ impl Failure {
     }
 
     pub fn with_status(status: u8, message: impl Display) -> Self {
-        Self { status, message: message.to_string() }
+        Self::Error { status, message: message.to_string() }
     }
 
     /// The status that a shell gives a command which it cannot start.
@@ -35,9 +39,18 @@ impl Failure {
         )
     }
 
+    /// Call it last: it may not return.
     pub fn report(self) -> ExitCode {
-        crate::output::warn(&self.message);
-        self.status.into()
+        match self {
+            Self::Error { status, message } => {
+                crate::output::warn(message);
+                status.into()
+            }
+            Self::Signal(signal) => {
+                host_core::real::die_of(signal);
+                status_of(Exit::Signal(signal))
+            }
+        }
     }
 }
 

@@ -1,63 +1,44 @@
 //! Running a command as if it ran alone.
 
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
-use std::process::{ExitCode, ExitStatus};
-use std::time::Duration;
+use std::process::ExitCode;
 
-use host_core::{Exit, SpawnError};
-use rustix::process::{Pid, Signal, kill_process};
-use tokio::signal::unix::{SignalKind, signal};
+use host_core::real::Foreground;
+use host_core::{Command, Exit, Input, Process, ProcessEvent};
 
 use crate::failure::{Failure, Result, status_of};
+use crate::runtime::on_this_machine;
 
-/// How long the command has to end after SIGTERM.
-const GRACE: Duration = Duration::from_secs(3);
-
-/// A command that has ended. No signal but SIGKILL ends us until [`Ended::conclude`].
+/// A command that has ended. Signals are held back until [`Ended::conclude`].
 #[must_use]
 pub struct Ended {
     pub exit: Exit,
+    foreground: Foreground,
+    /// A signal that came so near the command's end that it may have been the command's to handle.
+    borderline: Option<i32>,
 }
 
 impl Ended {
-    /// Ends as the command did. Call it last: it may not return.
+    /// Ends as the command did, or of a signal that came since. Call it last: it may not return.
     pub fn conclude(self) -> ExitCode {
-        status_of(self.exit)
+        let later = self.foreground.unanswered().filter(|&signal| Some(signal) != self.borderline);
+        let signal = self.foreground.killed_by().or(later);
+        drop(self.foreground);
+        signal.map_or(status_of(self.exit), |signal| Failure::Signal(signal).report())
     }
 }
 
 /// Runs the command to its end, with our own input and output.
 pub fn run(program: &OsString, args: &[OsString]) -> Result<Ended> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let status = runtime.block_on(run_in_foreground(program, args))?;
-    let exit = status.code().map(Exit::Code).or(status.signal().map(Exit::Signal));
-    Ok(Ended { exit: exit.unwrap_or(Exit::Unknown) })
-}
-
-/// Runs the command on our own terminal and in our own process group. No signal ends us from here
-/// on, so that an interrupted command gets its checkpoint too.
-async fn run_in_foreground(program: &OsString, args: &[OsString]) -> Result<ExitStatus> {
-    let _from_terminal = (signal(SignalKind::interrupt())?, signal(SignalKind::quit())?);
-    let (mut terminated, mut hung_up) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-    let mut child = tokio::process::Command::new(program).args(args).spawn().map_err(|source| {
-        let program = program.to_string_lossy().into_owned();
-        Failure::not_started(match source.kind() {
-            std::io::ErrorKind::NotFound => SpawnError::NotFound(program),
-            _ => SpawnError::Failed { program, source },
-        })
-    })?;
-    tokio::select! {
-        status = child.wait() => return Ok(status?),
-        _ = terminated.recv() => {}
-        _ = hung_up.recv() => {}
-    }
-    if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-        let _ = kill_process(pid, Signal::TERM);
-    }
-    if tokio::time::timeout(GRACE, child.wait()).await.is_err() {
-        child.kill().await?;
-    }
-    Ok(child.wait().await?)
+    on_this_machine(async |local| {
+        let foreground = Foreground::new(local.clone())?.share_output();
+        let command = Command::exec(program, args).input(Input::Inherit);
+        let mut child = foreground.spawn(&command).await.map_err(Failure::not_started)?;
+        loop {
+            if let ProcessEvent::Exit(exit) = child.next().await {
+                child.release();
+                return Ok(Ended { exit, borderline: foreground.unanswered(), foreground });
+            }
+        }
+    })
 }

@@ -44,12 +44,31 @@ enum Command {
     /// Serve the Pi extension on standard input and output
     #[command(hide = true)]
     Sidecar,
+    /// Kill the commands of a deckwatch that was killed
+    #[command(hide = true, name = pi_adapter::UNDERTAKER)]
+    Undertaker { commands: Vec<String> },
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let status = match Cli::try_parse() {
+        Ok(cli) => run(cli.command).unwrap_or_else(failure::Failure::report),
+        Err(usage) if usage.use_stderr() => usage.exit(),
+        Err(help) => {
+            output::check(help.print());
+            ExitCode::SUCCESS
+        }
+    };
+    if status == ExitCode::SUCCESS && output::was_lost() {
+        failure::BAD_INPUT.into()
+    } else {
+        status
+    }
+}
+
+fn run(command: Command) -> failure::Result {
+    match command {
         Command::Lookout(command) => command.run(),
         Command::Redact => redact::run(),
         Command::Watch(command) => command.run(),
@@ -57,9 +76,12 @@ fn main() -> ExitCode {
         Command::Sentinel(command) => command.run(),
         Command::Observe(command) => command.run(),
         Command::Sidecar => pi_adapter::serve().map(|()| ExitCode::SUCCESS).map_err(Into::into),
+        Command::Undertaker { commands } => {
+            host_core::real::kill_abandoned(&commands)?;
+            Ok(ExitCode::SUCCESS)
+        }
         Command::Completions { shell } => completions(shell),
-    };
-    result.unwrap_or_else(failure::Failure::report)
+    }
 }
 
 fn completions(shell: clap_complete::Shell) -> failure::Result {

@@ -1,13 +1,9 @@
-//! `run`, `replay` and `redact`, as real processes, on pipes and on a terminal.
+//! `run`, `replay` and `redact`, as real processes.
 
-use std::fs::File;
 use std::io::{Read, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::process::{Child, Command, Output, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{Command, Output, Stdio};
 
-use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use serde_json::Value;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_deckwatch");
@@ -28,20 +24,6 @@ fn text(bytes: &[u8]) -> &str {
 
 fn ended(output: &Output) -> (i32, &str) {
     (output.status.code().unwrap(), text(&output.stderr))
-}
-
-#[track_caller]
-fn wait_until(mut condition: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !condition() {
-        assert!(started.elapsed() < Duration::from_secs(60), "gave up waiting");
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
-
-fn is_running(pid: &str) -> bool {
-    let ps = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap();
-    ps.stdout.trim_ascii().first().is_some_and(|&state| state != b'Z')
 }
 
 #[test]
@@ -74,44 +56,6 @@ fn output_and_status_pass_through() {
         (127, "deckwatch: command not found: no-such-program\n")
     );
     assert_eq!(ended(&deckwatch(&["run", "--timeout=0", "--", "true"]).output().unwrap()).0, 2);
-}
-
-#[test]
-fn the_timeout_holds_under_a_flood_that_nobody_reads() {
-    let folder = tempfile::tempdir().unwrap();
-    let mut command =
-        deckwatch(&["run", "--timeout", "1", "--", "sh", "-c", "echo $$ > pid; exec yes"]);
-    let child =
-        command.current_dir(&folder).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    wait_until(|| {
-        std::fs::read_to_string(folder.path().join("pid"))
-            .is_ok_and(|pid| pid.ends_with('\n') && !is_running(&pid))
-    });
-    assert_eq!(ended(&child.wait_with_output().unwrap()), (124, "deckwatch: timed out after 1s\n"));
-}
-
-#[test]
-fn a_reader_that_leaves_or_a_sigterm_ends_the_command() {
-    for terminate in [false, true] {
-        let mut child = run("sleep 60 & echo $!; while echo y; do sleep 0.1; done")
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        let mut pid = String::new();
-        std::io::BufRead::read_line(
-            &mut std::io::BufReader::new(child.stdout.as_mut().unwrap()),
-            &mut pid,
-        )
-        .unwrap();
-        if terminate {
-            Command::new("kill").arg(child.id().to_string()).status().unwrap();
-        } else {
-            child.stdout = None;
-        }
-        assert_eq!(child.wait().unwrap().code(), Some(if terminate { 143 } else { 141 }));
-        assert!(!is_running(&pid));
-    }
 }
 
 #[test]
@@ -177,108 +121,6 @@ fn the_environment_chooses_the_judge() {
             status == 0 && said.contains(expected) && said.is_empty() == expected.is_empty(),
             "{said}"
         );
-    }
-}
-
-/// An interactive bash on a pseudo-terminal.
-struct Terminal {
-    shell: Child,
-    master: File,
-    screen: String,
-}
-
-impl Terminal {
-    fn running(script: &str) -> Self {
-        let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
-        grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
-        let device = ptsname(&master, Vec::new()).unwrap();
-        rustix::io::ioctl_fionbio(&master, true).unwrap();
-        rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC).unwrap();
-        // The first terminal that a new session opens becomes its own.
-        let start = r#"setsid; open STDIN, "+<", shift; open STDOUT, ">&", STDIN; open STDERR, ">&", STDIN; exec qw(bash --norc --noediting -i)"#;
-        let mut perl = Command::new("perl");
-        perl.args(["-MPOSIX", "-e", start])
-            .arg(std::ffi::OsStr::from_bytes(device.as_bytes()))
-            .env_clear();
-        let shell = perl
-            .envs([
-                ("PATH", "/usr/bin:/bin"),
-                ("DECKWATCH", BINARY),
-                ("SCRIPT", script),
-                ("HISTFILE", ""),
-            ])
-            .spawn()
-            .unwrap();
-        let mut terminal = Self { shell, master: master.into(), screen: String::new() };
-        terminal.expect("bash-");
-        terminal.press("$DECKWATCH run -- sh -c \"$SCRIPT\"\n");
-        terminal
-    }
-
-    fn press(&mut self, keys: &str) {
-        self.master.write_all(keys.as_bytes()).unwrap();
-    }
-
-    /// Waits for `wanted`, and gives what came before it.
-    #[track_caller]
-    fn expect(&mut self, wanted: &str) -> String {
-        wait_until(|| {
-            let _ = self.master.read_to_string(&mut self.screen);
-            self.screen.contains(wanted)
-        });
-        let (before, after) = self
-            .screen
-            .split_once(wanted)
-            .map(|(before, after)| (before.to_owned(), after.to_owned()))
-            .unwrap();
-        self.screen = after;
-        before
-    }
-
-    fn status(&mut self) -> String {
-        self.expect("bash-");
-        self.press("echo \"status $((0 + $?))\"=\n");
-        self.expect("\nstatus ");
-        self.expect("=")
-    }
-}
-
-impl Drop for Terminal {
-    fn drop(&mut self) {
-        let _ = (self.shell.kill(), self.shell.wait());
-    }
-}
-
-#[test]
-fn on_a_terminal_the_user_can_answer_late_and_suspend() {
-    let mut terminal = Terminal::running(
-        r#"printf 'Passphrase: '; read a; echo "got $a"; read b; echo "then $b""#,
-    );
-    terminal.expect("Passphrase: ");
-    std::thread::sleep(Duration::from_secs(6));
-    terminal.press("sesame\n");
-    assert!(!terminal.expect("got sesame").contains("deckwatch"));
-    terminal.press("\x1a");
-    terminal.expect("Stopped");
-    terminal.press("fg\nmore\n");
-    terminal.expect("then more");
-    assert_eq!(terminal.status(), "0");
-}
-
-#[test]
-fn ctrl_c_ends_the_whole_group_whoever_holds_the_terminal() {
-    // A shell's background jobs ignore SIGINT, and so does the third script's shell itself.
-    for (script, status) in [("wait", "130"), ("read b", "130"), ("trap '' INT; read b", "143")] {
-        let reads = if script == "wait" { "" } else { "read a;" };
-        let (setup, rest) = script.split_once(';').unwrap_or(("true", script));
-        let mut terminal =
-            Terminal::running(&format!("{setup}; sleep 60 & {reads} echo \"pid $!.\"; {rest}"));
-        terminal.press(if reads.is_empty() { "" } else { "first\n" });
-        terminal.expect("pid ");
-        let pid = terminal.expect(".");
-        terminal.press("\x03");
-        assert_eq!(terminal.status(), status, "{script}");
-        assert!(!is_running(&pid), "{script}");
     }
 }
 

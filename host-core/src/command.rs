@@ -19,7 +19,7 @@ pub enum Input {
     /// Nothing: a read ends at once.
     #[default]
     Closed,
-    /// The host's own standard input. The process gets the host's terminal when it asks for it.
+    /// The host's own standard input. The process shares the host's terminal.
     Inherit,
     /// These bytes, then the end.
     Bytes(Vec<u8>),

@@ -12,7 +12,8 @@ pub trait Process: Send + Sync {
     async fn spawn(&self, command: &Command) -> Result<Box<dyn Child>, SpawnError>;
 }
 
-/// A started process and everything that it starts. Dropping it ends whatever still runs.
+/// A started process and everything that it starts. Dropping it ends whatever still runs,
+/// though a daemon of a process that has exited may be spared.
 #[async_trait]
 pub trait Child: Send {
     /// The next output or, after the last output, the exit, which then repeats.
@@ -20,12 +21,23 @@ pub trait Child: Send {
     /// Must be cancel-safe: drivers race it against deadlines and drop the loser.
     async fn next(&mut self) -> ProcessEvent;
 
-    /// Begins to end the process: politely, then by force. Keep calling [`next`](Self::next),
-    /// which is then sure to reach the exit.
+    /// Begins to end the process and all that it started: politely, then by force. Keep calling
+    /// [`next`](Self::next), which is then sure to reach the exit.
     fn stop(&mut self);
 
     /// After the exit: lets what the process left in the background outlive this value.
     fn release(&mut self) {}
+
+    /// After the exit: false if nothing that the process left in the background is running.
+    fn may_have_leftovers(&self) -> bool {
+        true
+    }
+
+    /// After the exit: the next output of what the process left in the background, until there can
+    /// be no more. Must be cancel-safe.
+    async fn leftover_output(&mut self) -> Option<(Stream, Vec<u8>)> {
+        None
+    }
 
     /// The operating system's id for it, if there is one. Only for display.
     fn pid(&self) -> Option<u32> {

@@ -300,6 +300,10 @@ impl Child for Playback {
         self.events.retain(|(after, _)| *after <= elapsed);
         self.events.push_back((elapsed, ProcessEvent::Exit(Exit::Signal(SIGTERM))));
     }
+
+    fn may_have_leftovers(&self) -> bool {
+        false
+    }
 }
 
 impl Drop for Playback {

@@ -1,10 +1,9 @@
 //! The real process layer, on real processes.
 #![cfg(feature = "tokio")]
 
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use host_core::real::{GroupEvent, LocalProcess, SystemClock};
+use host_core::real::{LocalProcess, SystemClock};
 use host_core::{Child, Command, Exit, Host, Input, Output, ProcessEvent, SpawnError};
 
 /// Far less than the sleeps in these scripts, far more than a loaded machine needs.
@@ -90,19 +89,28 @@ async fn stop_kills_a_grandchild_that_ignores_sigterm() {
 }
 
 #[tokio::test]
-async fn dropping_ends_the_group_and_reports_it() {
-    let events = Arc::new(Mutex::new(Vec::new()));
-    let sink = events.clone();
-    let host = Host::new(
-        SystemClock::new(),
-        local().on_group(move |event| sink.lock().unwrap().push(event)),
-    );
-    let mut child = host.spawn(&Command::shell(IGNORES_TERM)).await.unwrap();
-    let (grandchild, pid) = (first_line(&mut *child).await, child.pid().unwrap());
-    drop(child);
-    drop(host);
-    assert!(!is_running(&grandchild));
-    assert_eq!(*events.lock().unwrap(), [GroupEvent::Started(pid), GroupEvent::Ended(pid)]);
+async fn dropping_ends_every_descendant_wherever_it_has_gone() {
+    let orphan = r#"(env -i perl -MPOSIX -e 'setsid; $| = 1; print "$$\n"; sleep 60' &); sleep 60"#;
+    let in_another_group = "set -m; sleep 60 & echo $!; wait";
+    for script in [IGNORES_TERM, in_another_group, orphan] {
+        let host = host();
+        let mut child = host.spawn(&Command::shell(script)).await.unwrap();
+        let descendant = first_line(&mut *child).await;
+        drop((child, host));
+        assert!(!is_running(&descendant), "{script}");
+    }
+}
+
+#[tokio::test]
+async fn stopping_one_command_spares_another() {
+    let host = host();
+    let script = Command::shell("(sleep 60 & echo $!); sleep 60");
+    let mut stopped = host.spawn(&script).await.unwrap();
+    let mut spared = host.spawn(&script).await.unwrap();
+    let orphans = [first_line(&mut *stopped).await, first_line(&mut *spared).await];
+    stopped.stop();
+    exit_of(&mut *stopped).await;
+    assert_eq!(orphans.map(|pid| is_running(&pid)), [false, true]);
 }
 
 #[tokio::test]

@@ -39,7 +39,6 @@ export class Link {
   #restarts = 0;
   #closed = false;
   #taken: Taken[] = [];
-  readonly #groups = new Set<number>();
   readonly #waits = new Map<string, { engine: string; ifLost: Message }>();
   readonly #shown = new Map<string, () => void>();
 
@@ -94,7 +93,6 @@ export class Link {
     const sidecar = this.#sidecar;
     this.#forget();
     await sidecar?.close();
-    this.#endGroups();
   }
 
   async #connect(): Promise<void> {
@@ -144,7 +142,6 @@ export class Link {
   #lost(reason: string): void {
     if (!this.ready) return;
     this.#forget();
-    this.#endGroups();
     if (this.#restarts++ < MAX_RESTARTS) {
       quietly(() => this.notify(`Deckwatch's sidecar was lost (${reason}) and has been restarted.`, "warning"));
       this.#connecting = this.#connect();
@@ -162,11 +159,6 @@ export class Link {
     this.#shown.clear();
   }
 
-  #endGroups(): void {
-    for (const id of this.#groups) quietly(() => process.kill(-id, "SIGKILL"));
-    this.#groups.clear();
-  }
-
   /** One message for all of them, since each queued message costs the agent a turn. */
   #wakeForLostWaits(isLost: (engine: string) => boolean): void {
     const lost = [...this.#waits].filter(([, { engine }]) => isLost(engine));
@@ -180,7 +172,6 @@ export class Link {
   }
 
   #act(action: Action, signal: AbortSignal): unknown {
-    if (action.type === "group") return action.live ? this.#groups.add(action.id) : this.#groups.delete(action.id);
     const { ui } = this.ctx;
     switch (action.type) {
       case "status":

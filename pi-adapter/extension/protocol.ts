@@ -1,6 +1,6 @@
 // Generated from the Rust types by `UPDATE_TYPESCRIPT=1 cargo test -p deckwatch-pi-adapter`.
 
-export const VERSION = 1;
+export const VERSION = 2;
 
 export type ToSidecar = { "type": "hello", version: number, session: Session, taken: Array<Taken>, } | { "type": "request", id: number | null, request: Request, } | { "type": "cancel", id: number, } | { "type": "reply", id: number, value: unknown, } | { "type": "group", id: number, live: boolean, } | { "type": "ping" };
 
@@ -59,4 +59,4 @@ export type Level = "info" | "warning" | "error";
 
 export type Delivery = "wake" | "show" | "nextPrompt";
 
-export type Action = { "type": "status", key: string, text: string | null, } | { "type": "widget", key: string, lines: Array<string> | null, } | { "type": "notify", level: Level, text: string, } | { "type": "send", message: Message, delivery: Delivery, } | { "type": "entry", customType: string, data: unknown, } | { "type": "keep", key: string, value: unknown, } | { "type": "select", title: string, options: Array<string>, } | { "type": "confirm", title: string, text: string, } | { "type": "engine", engine: string, payload: unknown, } | { "type": "group", id: number, live: boolean, } | { "type": "wait", engine: string, id: string, ifLost: Message | null, } | { "type": "failed", engine: string, };
+export type Action = { "type": "status", key: string, text: string | null, } | { "type": "widget", key: string, lines: Array<string> | null, } | { "type": "notify", level: Level, text: string, } | { "type": "send", message: Message, delivery: Delivery, } | { "type": "entry", customType: string, data: unknown, } | { "type": "keep", key: string, value: unknown, } | { "type": "select", title: string, options: Array<string>, } | { "type": "confirm", title: string, text: string, } | { "type": "engine", engine: string, payload: unknown, } | { "type": "wait", engine: string, id: string, ifLost: Message | null, } | { "type": "failed", engine: string, };

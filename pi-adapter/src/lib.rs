@@ -16,6 +16,7 @@ pub mod environment;
 pub mod lookout;
 pub mod monitor;
 pub mod observe;
+mod processes;
 mod protocol;
 pub mod sentinel;
 mod sidecar;
@@ -23,4 +24,5 @@ mod sidecar;
 mod typescript;
 pub mod watch;
 
+pub use processes::{UNDERTAKER, local_process};
 pub use sidecar::serve;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Raised with every change that an older peer would misread.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Declares types that cross the pipe: camelCase, and known to the TypeScript generator.
 macro_rules! wire {
@@ -193,8 +193,6 @@ wire! {
         Confirm { title: String, text: String },
         /// For the engine's own TypeScript.
         Engine { engine: String, payload: Value },
-        /// A process group for the extension to end if the sidecar dies.
-        Group { id: u32, live: bool },
         /// A wait has begun, with the message that wakes the agent if it is lost; or has ended.
         Wait { engine: String, id: String, if_lost: Option<Message> },
         /// The engine panicked and is gone.

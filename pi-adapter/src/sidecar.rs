@@ -9,15 +9,14 @@ use std::thread;
 use std::time::Duration;
 
 use host_core::Host;
-use host_core::real::{GroupEvent, LocalProcess, SystemClock};
-use rustix::process::{Pid, Signal, kill_process_group};
+use host_core::real::{Family, LocalProcess, SystemClock};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{Receiver, channel};
 use tokio::task::{AbortHandle, LocalSet, spawn_local};
 
 use crate::context::Context;
 use crate::engines::{self, Engines};
-use crate::protocol::{Action, FromSidecar, Session, ToSidecar, VERSION};
+use crate::protocol::{FromSidecar, Session, ToSidecar, VERSION};
 
 const MAX_LINE_BYTES: u64 = 8 * 1024 * 1024;
 const QUEUED_LINES: usize = 64;
@@ -90,7 +89,7 @@ async fn session(
             "expected the hello of protocol {VERSION}, from Deckwatch's Pi extension"
         )));
     };
-    let process = local_process(&session, out.clone());
+    let process = local_process(&session);
     let context =
         Rc::new(Context::new(session, Host::new(SystemClock::new(), process.clone()), out));
     let (engines, descriptions) = Engines::start(context.clone(), engines::all(), &taken);
@@ -139,13 +138,7 @@ async fn session(
     }
 
     tasks.take().values().for_each(AbortHandle::abort);
-    for group in groups_of_pi
-        .into_iter()
-        .filter(|&id| id > 1)
-        .filter_map(|id| Pid::from_raw(id.try_into().ok()?))
-    {
-        let _ = kill_process_group(group, Signal::KILL);
-    }
+    groups_of_pi.into_iter().for_each(|leader| Family::of(leader).kill());
     let _ = tokio::time::timeout(SHUTDOWN_LIMIT, engines.shutdown()).await;
     process.stop_all().await;
     // The bindings and the context hold each other; this lets the bindings clean up on drop.
@@ -153,12 +146,8 @@ async fn session(
     Ok(())
 }
 
-fn local_process(session: &Session, out: Sender<FromSidecar>) -> LocalProcess {
-    let mut process = LocalProcess::new().on_group(move |event| {
-        let (GroupEvent::Started(id) | GroupEvent::Ended(id)) = event else { return };
-        let action = Action::Group { id, live: matches!(event, GroupEvent::Started(_)) };
-        let _ = out.send(FromSidecar::Action { id: None, action });
-    });
+fn local_process(session: &Session) -> LocalProcess {
+    let mut process = crate::local_process();
     if let Some(shell) = &session.shell_path {
         process = process.shell(shell);
     }

@@ -5,6 +5,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 
 use host_core::Stream;
+use host_core::real::Foreground;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{FileType, fstat};
 use rustix::io::Errno;
@@ -12,84 +13,114 @@ use tokio::sync::mpsc::{Sender, channel};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 const QUEUED_CHUNKS: usize = 32;
+/// A command is not cut short over a full disk, unless it may be one that prints until a write fails.
+const MAX_LOST_BYTES: usize = 16 * 1024 * 1024;
 
-enum Item {
+pub enum Item {
     Output(Stream, Vec<u8>),
     Warning(String),
 }
 
-/// Our output is closed.
-pub struct ReaderLeft;
+#[derive(Clone, Copy, Default)]
+pub struct Fate {
+    /// Output came for a pipe that nobody reads any more.
+    pub reader_left: bool,
+}
 
-pub struct Passthrough {
+pub enum Passthrough {
+    Direct(Writer),
     /// A thread does the writing if a write can wait on another program.
-    queue: Option<(Sender<Item>, JoinHandle<io::Result<()>>)>,
-    writer: Writer,
+    Queued(Sender<Item>, JoinHandle<Fate>),
 }
 
 impl Passthrough {
-    pub fn new() -> Self {
+    pub fn new(foreground: &Foreground) -> Self {
         let can_stall = |fd: BorrowedFd| {
             let kind = fstat(fd).map(|status| FileType::from_raw_mode(status.st_mode));
             rustix::termios::isatty(fd) || matches!(kind, Ok(FileType::Fifo | FileType::Socket))
         };
-        let queue =
-            (can_stall(io::stdout().as_fd()) || can_stall(io::stderr().as_fd())).then(|| {
-                let (sender, mut items) = channel(QUEUED_CHUNKS);
-                let mut writer = Writer::default();
-                let write = move || {
-                    std::iter::from_fn(|| items.blocking_recv())
-                        .try_for_each(|item| writer.write(item))
-                };
-                (sender, spawn_blocking(write))
-            });
-        Self { queue, writer: Writer::default() }
+        let mut writer = Writer {
+            foreground: foreground.clone(),
+            mid_line: false,
+            lost_bytes: 0,
+            fate: Fate::default(),
+        };
+        if !can_stall(io::stdout().as_fd()) && !can_stall(io::stderr().as_fd()) {
+            return Self::Direct(writer);
+        }
+        let (sender, mut items) = channel(QUEUED_CHUNKS);
+        let write = move || {
+            while let Some(item) = items.blocking_recv() {
+                writer.write(item);
+            }
+            writer.fate
+        };
+        Self::Queued(sender, spawn_blocking(write))
     }
 
-    pub async fn write(&mut self, stream: Stream, bytes: Vec<u8>) -> Result<(), ReaderLeft> {
-        self.send(Item::Output(stream, bytes)).await
+    pub async fn write(&mut self, stream: Stream, bytes: Vec<u8>) {
+        self.send(Item::Output(stream, bytes)).await;
     }
 
     /// Says something of our own, on a fresh line.
     pub async fn warn(&mut self, text: impl Display) {
-        let _ = self.send(Item::Warning(text.to_string())).await;
+        self.send(Item::Warning(text.to_string())).await;
     }
 
     /// Waits until all has been written.
-    pub async fn finish(self) -> Result<(), ReaderLeft> {
-        let Some((sender, thread)) = self.queue else { return Ok(()) };
-        drop(sender);
-        thread.await.ok().and_then(Result::ok).ok_or(ReaderLeft)
+    pub async fn finish(self) -> Fate {
+        match self {
+            Self::Direct(writer) => writer.fate,
+            Self::Queued(sender, thread) => {
+                drop(sender);
+                thread.await.unwrap_or_default()
+            }
+        }
     }
 
-    async fn send(&mut self, item: Item) -> Result<(), ReaderLeft> {
-        match &self.queue {
-            Some((sender, _)) => sender.send(item).await.map_err(|_| ReaderLeft),
-            None => self.writer.write(item).map_err(|_| ReaderLeft),
+    async fn send(&mut self, item: Item) {
+        match self {
+            Self::Direct(writer) => writer.write(item),
+            Self::Queued(sender, _) => drop(sender.send(item).await),
         }
     }
 }
 
-#[derive(Default)]
-struct Writer {
+pub struct Writer {
+    foreground: Foreground,
     mid_line: bool,
+    lost_bytes: usize,
+    fate: Fate,
 }
 
 impl Writer {
-    fn write(&mut self, item: Item) -> io::Result<()> {
+    fn write(&mut self, item: Item) {
         let was_mid_line = self.mid_line;
         self.mid_line = matches!(&item, Item::Output(_, bytes) if !bytes.ends_with(b"\n"));
         match item {
-            Item::Output(Stream::Stdout, bytes) => write_all(io::stdout().as_fd(), &bytes),
-            Item::Output(Stream::Stderr, bytes) => write_all(io::stderr().as_fd(), &bytes),
+            Item::Output(stream, bytes) => self.copy(stream, &bytes),
             Item::Warning(text) => {
                 if was_mid_line {
                     let _ = write_all(io::stderr().as_fd(), b"\n");
                 }
                 crate::output::warn(text);
-                Ok(())
             }
         }
+    }
+
+    fn copy(&mut self, stream: Stream, bytes: &[u8]) {
+        let written = match stream {
+            Stream::Stdout => write_all(io::stdout().as_fd(), bytes),
+            Stream::Stderr => write_all(io::stderr().as_fd(), bytes),
+        };
+        let Err(error) = &written else { return };
+        let reader_left = error.kind() == io::ErrorKind::BrokenPipe;
+        self.fate.reader_left |= reader_left;
+        self.lost_bytes = self.lost_bytes.saturating_add(bytes.len());
+        if reader_left || self.lost_bytes > MAX_LOST_BYTES {
+            self.foreground.close(stream);
+        }
+        crate::output::check(written);
     }
 }
 

@@ -2,17 +2,19 @@
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
+use std::process::ExitCode;
 use std::time::Duration;
 
-use host_core::{Command, Host, Input};
-use lookout_core::{BuiltIn, Event, Outcome, Report, Stdin};
+use host_core::real::{Foreground, LocalProcess};
+use host_core::{Command, Input};
+use lookout_core::{BuiltIn, Config, Event, Judge, Outcome, Report, Stdin};
 use rustix::fs::{FileType, fstat};
-use tokio::sync::{Mutex, Notify};
+use tokio::sync::Mutex;
 
 use super::passthrough::Passthrough;
 use crate::failure::{Failure, Result, status_of};
 use crate::output;
-use crate::runtime::{Interrupt, block_on};
+use crate::runtime::{host, on_this_machine, standing_in};
 
 const STOPPED: u8 = 123;
 const TIMED_OUT: u8 = 124;
@@ -38,13 +40,13 @@ fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
 
 impl Arguments {
     pub fn run(self) -> Result {
-        block_on(Interrupt::Forward, async |host| self.supervise(host).await)
+        on_this_machine(async |local| self.supervise(local).await)
     }
 
-    async fn supervise(self, host: &Host) -> Result {
+    async fn supervise(self, local: &LocalProcess) -> Result {
         let mut config = super::config(self.purpose, stdin());
         config.timeout = self.timeout;
-        let chosen = pi_adapter::lookout::judge_from_env(host).await;
+        let chosen = pi_adapter::lookout::judge_from_env(&host(local.clone())).await;
         let judge = match &chosen {
             Ok(chosen) => {
                 chosen.passed_over.iter().for_each(|reason| {
@@ -65,46 +67,47 @@ impl Arguments {
 
         let mut command = Command::exec(&self.command[0], &self.command[1..]).input(Input::Inherit);
         command.merge_streams = outputs_are_one_file();
-        let passthrough = Mutex::new(Passthrough::new());
-        let reader_left = Notify::new();
-        let on_event = async |event| {
-            let mut passthrough = passthrough.lock().await;
-            match event {
-                Event::Output(stream, bytes) => {
-                    let written = passthrough.write(stream, bytes).await;
-                    if written.is_err() {
-                        reader_left.notify_one();
-                    }
-                }
-                Event::Report(Report::Suspect(notice)) => passthrough.warn(notice).await,
-                Event::Report(Report::Degraded(error)) => {
-                    passthrough
-                        .warn(format!("a check failed, and the command goes on: {error}"))
-                        .await
-                }
-                _ => {}
-            }
-        };
-        let outcome = tokio::select! {
-            outcome = lookout_core::run(host, judge, &command, &config, on_event) => outcome.map_err(Failure::not_started)?,
-            () = reader_left.notified() => return Ok(BROKEN_PIPE.into()),
-        };
-        let mut passthrough = passthrough.into_inner();
-        let status = match outcome {
-            Outcome::Exited(exit) => status_of(exit),
-            Outcome::Stopped(notice) => {
-                passthrough.warn(notice).await;
-                STOPPED.into()
-            }
-            _ => {
-                passthrough
-                    .warn(format!("timed out after {:?}", self.timeout.unwrap_or_default()))
-                    .await;
-                TIMED_OUT.into()
-            }
-        };
-        Ok(passthrough.finish().await.map_or(BROKEN_PIPE.into(), |()| status))
+        let foreground = Foreground::new(local.clone())?;
+        standing_in(&foreground, pass_through(&foreground, judge, &command, &config)).await
     }
+}
+
+async fn pass_through(
+    foreground: &Foreground,
+    judge: &dyn Judge,
+    command: &Command,
+    config: &Config,
+) -> Result {
+    let passthrough = Mutex::new(Passthrough::new(foreground));
+    let on_event = async |event| {
+        let mut passthrough = passthrough.lock().await;
+        match event {
+            Event::Output(stream, bytes) => passthrough.write(stream, bytes).await,
+            Event::Report(Report::Suspect(notice)) => passthrough.warn(notice).await,
+            Event::Report(Report::Degraded(error)) => {
+                passthrough.warn(format!("a check failed, and the command goes on: {error}")).await
+            }
+            _ => {}
+        }
+    };
+    let outcome =
+        lookout_core::run(&host(foreground.clone()), judge, command, config, on_event).await;
+    let mut passthrough = passthrough.into_inner();
+    let status = match outcome.map_err(Failure::not_started)? {
+        Outcome::Exited(exit) => status_of(exit),
+        Outcome::Stopped(notice) => {
+            passthrough.warn(notice).await;
+            STOPPED.into()
+        }
+        _ => {
+            passthrough
+                .warn(format!("timed out after {:?}", config.timeout.unwrap_or_default()))
+                .await;
+            TIMED_OUT.into()
+        }
+    };
+    let reader_left = passthrough.finish().await.reader_left;
+    Ok(if reader_left && status == ExitCode::SUCCESS { BROKEN_PIPE.into() } else { status })
 }
 
 fn stdin() -> Stdin {

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::failure::Result;
 use crate::output;
-use crate::runtime::{Interrupt, block_on};
+use crate::runtime::block_on;
 
 const HELP: &str = r#"Example of SPEC:
   {"tool": "bash", "args": {"command": "job-status --json"},
@@ -52,7 +52,7 @@ impl Command {
         }
         let mut config = Config::default();
         config.redactor = pi_adapter::environment::redactor();
-        let outcome = block_on(Interrupt::Cancel, async |host| {
+        let outcome = block_on(async |host| {
             Ok(monitor_core::run(host, &local::Local::new(host, policy), spec, &config).await?)
         })?;
         print(&outcome, json);

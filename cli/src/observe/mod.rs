@@ -10,7 +10,7 @@ use pi_adapter::observe::{config_from_env, default_paths};
 
 use crate::failure::{Failure, Result};
 use crate::output;
-use crate::runtime::{Interrupt, block_on};
+use crate::runtime::block_on;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -80,7 +80,7 @@ fn review(history: &History, run: Option<&str>, json: bool) -> Result<()> {
 }
 
 fn dashboard(history: History, port: u16) -> Result<()> {
-    block_on(Interrupt::Cancel, async |_| {
+    block_on(async |_| {
         let cannot_listen =
             |error| Failure::bad_input(format!("--port {port}: cannot listen on it: {error}"));
         let dashboard = Dashboard::bind(history, port).await.map_err(cannot_listen)?;

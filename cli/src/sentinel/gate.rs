@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::failure::Result;
 use crate::output::{print, print_json, warn};
-use crate::runtime::{Interrupt, block_on};
+use crate::runtime::block_on;
 
 const FAILED: u8 = 1;
 const NOT_VERIFIED: u8 = 3;
@@ -55,7 +55,7 @@ pub fn checks(json: bool) -> Result {
 pub fn verify(step: Option<&str>, accept: bool, json: bool) -> Result {
     let project = super::project()?;
     let config = config(&project)?;
-    let outcome = block_on(Interrupt::Cancel, async |host| {
+    let outcome = block_on(async |host| {
         let disk = Disk::new(project, "cli", super::store_config());
         let (session, _) = Session::new(host, disk, show_progress);
         session.configure(config);

@@ -4,13 +4,14 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use host_core::real::Foreground;
 use serde_json::{Value, json};
 use watch_core::tools::Request;
-use watch_core::{Config, Error, Host, Launch, Outcome, Source, Spec, Status, Target};
+use watch_core::{Config, Error, Launch, Outcome, Source, Spec, Status, Target};
 
 use crate::failure::{Failure, Result};
 use crate::output;
-use crate::runtime::{Interrupt, block_on};
+use crate::runtime::{host, on_this_machine, standing_in};
 
 pub const HELP: &str = r#"Examples of SPEC:
   {"goal": "the server answers", "poll": {"cmd": "curl -sf localhost:3000"},
@@ -37,7 +38,10 @@ impl Arguments {
     pub fn run(self) -> Result {
         let (config, spec) =
             (pi_adapter::watch::config_from_env()?, super::spec::read(&self.spec)?);
-        let outcome = block_on(Interrupt::Cancel, async |host| wait(host, &spec, config).await)?;
+        let outcome = on_this_machine(async |local| {
+            let foreground = Foreground::new(local.clone())?;
+            standing_in(&foreground, wait(&foreground, &spec, config)).await
+        })?;
         if self.json {
             output::print_json(&json!({
                 "outcome": outcome.status.to_string(),
@@ -59,18 +63,30 @@ impl Arguments {
     }
 }
 
-async fn wait(host: &Host, spec: &Value, mut config: Config) -> Result<Outcome> {
+async fn wait(foreground: &Foreground, spec: &Value, mut config: Config) -> Result<Outcome> {
+    let host = &host(foreground.clone());
     let starts_process = spec.get("cmd").or(spec.get("watch")).is_some();
     match Request::from_json(if starts_process { "process_start" } else { "watch_create" }, spec)? {
         Request::WatchCreate(spec, Target::Poll(poll)) => {
             announce(&spec, &Source::Poll(poll.clone()), &config)?;
-            Ok(watch_core::run(host, spec, poll, &config).await?)
+            tokio::select! {
+                biased;
+                signal = foreground.interrupted() => Err(Failure::Signal(signal)),
+                outcome = watch_core::run(host, spec, poll, &config) => Ok(outcome?),
+            }
         }
         Request::ProcessStart(Launch { command, watch: Some(spec), .. }) => {
             announce(&spec, &Source::Process, &config)?;
             config = config.for_command(&command);
             let mut child = host.spawn(&command).await?;
-            Ok(watch_core::follow(host, spec, &mut *child, &config).await?)
+            let outcome = watch_core::follow(host, spec, &mut *child, &config).await?;
+            // Only a command that has not been seen to exit is ours to stop.
+            child.release();
+            // A command that wound up on request has not failed; the wait was called off.
+            match foreground.asked_to_end().filter(|_| outcome.status == Status::Failure) {
+                Some(signal) => Err(Failure::Signal(signal)),
+                None => Ok(outcome),
+            }
         }
         Request::ProcessStart(_) => Err(Failure::bad_input("watch: is required")),
         _ => Err(Failure::bad_input(

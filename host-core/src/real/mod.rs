@@ -2,20 +2,39 @@
 
 mod child;
 mod clock;
-mod group;
+mod family;
+mod foreground;
+mod guardian;
+mod helper;
 #[cfg(feature = "reqwest")]
 mod http;
+mod mark;
+mod pipe;
 mod process;
-mod terminal;
+mod relay;
+mod signals;
+mod table;
+mod tree;
+mod witness;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use clock::SystemClock;
+pub use family::Family;
+pub use foreground::Foreground;
+pub use guardian::kill_abandoned;
 #[cfg(feature = "reqwest")]
 pub use http::HttpClient;
-pub use process::{GroupEvent, LocalProcess};
+pub use process::LocalProcess;
+pub use signals::die_of;
 
 impl crate::Host {
     /// This machine's clock and processes.
     pub fn real() -> Self {
         Self::new(SystemClock::new(), LocalProcess::new())
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,62 +1,51 @@
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 use std::{fmt, io};
 
 use async_trait::async_trait;
-use rustix::process::{Pid, Signal};
-use tokio::net::unix::pipe::Receiver;
+use nix::unistd::Pid;
 
-use super::child::{Feed, LocalChild, Phase, Pipe};
-use super::group::Group;
-use super::terminal::Terminal;
+use super::child::{Feed, LocalChild, Phase};
+use super::family::Family;
+use super::guardian::Guardian;
+use super::mark::Mark;
+use super::pipe::Pipe;
+use super::tree::Tree;
+use super::{Foreground, lock, signals, table};
 use crate::{Child, Command, Input, Process, Program, SpawnError, Stream};
 
 const DEFAULT_GRACE: Duration = Duration::from_secs(3);
 
-pub(super) type Observer = Arc<dyn Fn(GroupEvent) + Send + Sync>;
-
-/// A change in the process groups that a [`LocalProcess`] answers for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum GroupEvent {
-    /// The group with this id exists.
-    Started(u32),
-    /// It is gone, or was released.
-    Ended(u32),
-}
-
-/// Starts each command on this machine, in a process group of its own.
+/// Starts each command on this machine, in a process group of its own unless it shares this
+/// program's input. Ending a command ends every descendant, whatever its group or session.
 ///
-/// Clones share their groups. Dropping the last clone waits for those that are being ended, so
+/// Clones share their commands. Dropping the last clone waits for those that are being ended, so
 /// that a program which returns from `main` leaves nothing behind.
 #[derive(Clone)]
 pub struct LocalProcess {
     shell: PathBuf,
     prefix: Option<String>,
     grace: Duration,
-    observer: Option<Observer>,
-    groups: Arc<Groups>,
+    guardian: Option<Arc<Guardian>>,
+    trees: Arc<Trees>,
 }
 
 #[derive(Default)]
-struct Groups(Mutex<Vec<Arc<Group>>>);
+struct Trees(Mutex<Vec<Arc<Tree>>>);
 
-impl Groups {
-    fn live(&self) -> MutexGuard<'_, Vec<Arc<Group>>> {
-        let mut groups = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        groups.retain(|group| !group.is_over());
-        groups
+impl Trees {
+    fn live(&self) -> MutexGuard<'_, Vec<Arc<Tree>>> {
+        let mut trees = lock(&self.0);
+        trees.retain(|tree| !tree.is_over());
+        trees
     }
 }
 
-impl Drop for Groups {
+impl Drop for Trees {
     fn drop(&mut self) {
-        self.live()
-            .iter()
-            .filter(|group| group.is_ending())
-            .for_each(|group| group.block_until_over());
+        self.live().iter().filter(|tree| tree.is_ending()).for_each(|tree| tree.block_until_over());
     }
 }
 
@@ -67,7 +56,7 @@ impl LocalProcess {
             .into_iter()
             .find(|at| Path::new(at).exists());
         let shell = bash.unwrap_or("/bin/sh").into();
-        Self { shell, prefix: None, grace: DEFAULT_GRACE, observer: None, groups: Arc::default() }
+        Self { shell, prefix: None, grace: DEFAULT_GRACE, guardian: None, trees: Arc::default() }
     }
 
     /// Runs scripts with `shell -c`.
@@ -91,28 +80,44 @@ impl LocalProcess {
         self
     }
 
-    /// Reports groups, from any thread, to a supervisor that can end them if this program is killed.
+    /// Has the commands killed if this program is, even by SIGKILL. `program` is then run with
+    /// `args` and some further words, which it must give to [`kill_abandoned`](super::kill_abandoned).
+    /// It is usually this program itself, with a hidden subcommand.
     #[must_use]
-    pub fn on_group(mut self, observer: impl Fn(GroupEvent) + Send + Sync + 'static) -> Self {
-        self.observer = Some(Arc::new(observer));
+    pub fn undertaker(mut self, program: impl Into<PathBuf>, args: &[&str]) -> Self {
+        let args = args.iter().map(ToString::to_string).collect();
+        self.guardian = Some(Arc::new(Guardian::new(program.into(), args)));
         self
     }
 
-    /// Passes on a Ctrl+C: SIGINT to every group, which is ended if it outlasts the grace period.
-    pub fn interrupt_all(&self) {
-        for group in self.groups.live().iter() {
-            group.end_after_interrupt();
-            group.signal(Signal::INT);
+    /// Ends every command that was not released, and resolves when they are gone.
+    pub async fn stop_all(&self) {
+        let trees = self.trees.live().clone();
+        trees.iter().for_each(Tree::end);
+        for tree in trees {
+            tree.over().await;
         }
     }
 
-    /// Ends every group, and resolves when they are gone.
-    pub async fn stop_all(&self) {
-        let groups = self.groups.live().clone();
-        groups.iter().for_each(Group::end);
-        for group in groups {
-            group.over().await;
+    pub(super) fn start(
+        &self,
+        command: &Command,
+        foreground: Option<&Foreground>,
+    ) -> Result<LocalChild, SpawnError> {
+        if let Some(cwd) = command.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
+            return Err(SpawnError::NoSuchFolder(cwd.clone()));
         }
+        let prepared = self.prepare(command);
+        let program = prepared.as_std().get_program().to_string_lossy().into_owned();
+        let mark = Mark::random();
+        self.guardian.iter().for_each(|guardian| guardian.guard(mark, None));
+        self.launch(command, prepared, mark, foreground).map_err(|source| {
+            self.guardian.iter().for_each(|guardian| guardian.forget(mark));
+            match source.kind() {
+                io::ErrorKind::NotFound => SpawnError::NotFound(program),
+                _ => SpawnError::Failed { program, source },
+            }
+        })
     }
 
     fn prepare(&self, command: &Command) -> tokio::process::Command {
@@ -140,45 +145,60 @@ impl LocalProcess {
         prepared
     }
 
-    fn start(
+    fn launch(
         &self,
         command: &Command,
         mut prepared: tokio::process::Command,
+        mark: Mark,
+        foreground: Option<&Foreground>,
     ) -> io::Result<LocalChild> {
-        let (stdout, stdout_writer) = pipe()?;
-        let (stderr, stderr_writer) = if command.merge_streams {
-            (None, stdout_writer.try_clone()?)
-        } else {
-            pipe().map(|(receiver, writer)| (Some(receiver), writer))?
-        };
-        let terminal = if command.input == Input::Inherit { Terminal::open() } else { None };
-        let joined = terminal.as_ref().map(Terminal::group);
-        let mut leader = prepared
-            .stdout(stdout_writer)
-            .stderr(stderr_writer)
-            .process_group(Pid::as_raw(joined))
-            .spawn()?;
+        let mut stdout = Pipe::closed(Stream::Stdout);
+        let mut stderr = Pipe::closed(Stream::Stderr);
+        if !foreground.is_some_and(|it| it.shares_output) {
+            // Only a command that has our input has its output passed on.
+            let reader = foreground.filter(|_| command.input == Input::Inherit);
+            let out = stdout.open(reader)?;
+            let err = if command.merge_streams { out.try_clone()? } else { stderr.open(reader)? };
+            prepared.stdout(out).stderr(err);
+        }
+        // Only the terminal's own group may read from it.
+        if foreground.is_none() && command.input != Input::Inherit {
+            prepared.process_group(0);
+        }
+        mark.put_on(prepared.as_std_mut());
+        signals::keep_ignored(prepared.as_std_mut());
+        let spawned = prepared.spawn();
+        // It holds the pipes' other ends.
+        drop(prepared);
+        let mut leader = spawned?;
 
-        let pid = leader.id();
-        let id = joined.or_else(|| Pid::from_raw(pid?.try_into().ok()?));
-        let group = Group::new(
-            id.ok_or_else(|| io::Error::other("it has no id"))?,
-            self.grace,
-            self.observer.clone(),
-        );
-        self.groups.live().push(group.clone());
+        let pid = leader.id().ok_or_else(|| io::Error::other("it has no id"))?;
+        let tree = self.answer_for(pid, mark);
         let feed = match (&command.input, leader.stdin.take()) {
             (Input::Bytes(bytes), Some(stdin)) => Some(Feed { stdin, rest: bytes.clone().into() }),
             _ => None,
         };
-        let pipes = [Pipe::new(Stream::Stdout, Some(stdout)), Pipe::new(Stream::Stderr, stderr)];
-        Ok(LocalChild { leader, pid, group, pipes, feed, terminal, phase: Phase::Running })
+        let foreground = foreground.cloned();
+        Ok(LocalChild {
+            leader,
+            tree,
+            pipes: [stdout, stderr],
+            feed,
+            foreground,
+            phase: Phase::Running,
+        })
     }
-}
 
-fn pipe() -> io::Result<(Receiver, io::PipeWriter)> {
-    let (reader, writer) = io::pipe()?;
-    Ok((Receiver::from_owned_fd(reader.into())?, writer))
+    fn answer_for(&self, pid: u32, mark: Mark) -> Arc<Tree> {
+        let leader = Pid::from_raw(pid.cast_signed());
+        let identity = table::one(leader).map(|entry| entry.identity);
+        let guardian = self.guardian.clone();
+        guardian.iter().for_each(|guardian| guardian.guard(mark, identity));
+        let when_over = move || guardian.iter().for_each(|guardian| guardian.forget(mark));
+        let tree = Tree::new(leader, Family::new(identity, Some(mark)), self.grace, when_over);
+        self.trees.live().push(tree.clone());
+        tree
+    }
 }
 
 impl Default for LocalProcess {
@@ -196,17 +216,6 @@ impl fmt::Debug for LocalProcess {
 #[async_trait]
 impl Process for LocalProcess {
     async fn spawn(&self, command: &Command) -> Result<Box<dyn Child>, SpawnError> {
-        if let Some(cwd) = command.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
-            return Err(SpawnError::NoSuchFolder(cwd.clone()));
-        }
-        let prepared = self.prepare(command);
-        let program = prepared.as_std().get_program().to_string_lossy().into_owned();
-        match self.start(command, prepared) {
-            Ok(child) => Ok(Box::new(child)),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                Err(SpawnError::NotFound(program))
-            }
-            Err(source) => Err(SpawnError::Failed { program, source }),
-        }
+        Ok(Box::new(self.start(command, None)?))
     }
 }

@@ -4,11 +4,13 @@ use host_core::{Child, Exit, ProcessEvent, async_trait};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::oneshot;
 
+use crate::processes::Doomed;
+
 pub struct RemoteChild {
     /// The extension bounds what it forwards, and so this queue.
     pub events: UnboundedReceiver<ProcessEvent>,
-    /// Dropping it has Pi end the command.
-    pub keep_alive: Option<oneshot::Sender<()>>,
+    /// Using or dropping it has Pi end the command.
+    pub keep_alive: Option<oneshot::Sender<Doomed>>,
     pub pid: Option<u32>,
     pub exit: Option<Exit>,
 }
@@ -27,7 +29,13 @@ impl Child for RemoteChild {
     }
 
     fn stop(&mut self) {
-        self.keep_alive = None;
+        if let Some(keep_alive) = self.keep_alive.take().filter(|_| self.exit.is_none()) {
+            let _ = keep_alive.send(Doomed::new(self.pid));
+        }
+    }
+
+    fn may_have_leftovers(&self) -> bool {
+        false
     }
 
     fn pid(&self) -> Option<u32> {

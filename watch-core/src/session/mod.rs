@@ -135,14 +135,17 @@ impl Session {
         })
     }
 
-    /// Stops a process and all that it started, and resolves when it has ended.
+    /// Stops a process and all that it started, and resolves when it has ended. Of one that has
+    /// exited, it stops what that left running.
     pub async fn kill(&self, id: ProcessId) -> Result<Exit, Error> {
-        self.0.state.update(|state| match state.process(id)? {
-            process if process.info.ended.is_some() => Err(Error::NotRunning(id)),
-            process => {
-                process.stopping = true;
-                Ok(())
+        self.0.state.update(|state| {
+            let had_leftovers = state.end_leftovers(id);
+            let process = state.process(id)?;
+            if process.info.ended.is_some() && !had_leftovers {
+                return Err(Error::NotRunning(id));
             }
+            process.stopping = true;
+            Ok(())
         })?;
         let exit = |state: &mut State| match state.process(id) {
             Ok(process) => process.info.ended.map(|(exit, _)| exit),

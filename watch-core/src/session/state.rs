@@ -10,8 +10,8 @@ use super::log::{LogFile, LogFolder};
 use crate::driver::Streams;
 use crate::watch::Lines;
 use crate::{
-    Child, Error, Outbox, ProcessId, ProcessInfo, Status, Stream, Target, Time, Watch, WatchId,
-    WatchInfo, tools,
+    Error, Outbox, ProcessId, ProcessInfo, Status, Stream, Target, Time, Watch, WatchId, WatchInfo,
+    tools,
 };
 
 const KEPT_EXITED: usize = 20;
@@ -25,8 +25,9 @@ pub struct State {
     pub processes: BTreeMap<ProcessId, Process>,
     pub watches: Vec<Active>,
     pub folder: LogFolder,
-    /// Processes that have exited. Whatever they left in the background ends when these are dropped.
-    pub leftovers: VecDeque<Box<dyn Child>>,
+    /// Processes that have exited and may have left something running, oldest first. Taking one
+    /// off the list ends what it left.
+    pub leftovers: VecDeque<ProcessId>,
     /// Counts the changes that a list or a status line would show.
     pub revision: u64,
 }
@@ -100,7 +101,7 @@ impl State {
             }),
             ProcessEvent::Exit(exit) => {
                 watches.iter_mut().for_each(|watch| watch.exit(now, *exit));
-                (process.info.ended, process.file) = (Some((*exit, wall)), None);
+                process.info.ended = Some((*exit, wall));
                 self.revision += 1;
             }
         }
@@ -131,15 +132,28 @@ impl State {
         self.revision += 1;
     }
 
-    /// Keeps `child` for what it may have left running, and forgets the process that ended first.
-    pub fn retire(&mut self, child: Box<dyn Child>) {
-        self.leftovers.push_back(child);
+    pub fn keep_leftovers(&mut self, id: ProcessId) {
+        self.leftovers.push_back(id);
         if self.leftovers.len() > KEPT_LEFTOVERS {
             self.leftovers.pop_front();
         }
-        let ended = |process: &Process| Some((process.info.ended?.1, process.info.id));
+    }
+
+    /// Ends what process `id` left running. False if there is nothing.
+    pub fn end_leftovers(&mut self, id: ProcessId) -> bool {
+        let place = self.leftovers.iter().position(|kept| *kept == id);
+        place.and_then(|place| self.leftovers.remove(place)).is_some()
+    }
+
+    /// Forgets the process that ended first, if too many have.
+    pub fn forget_oldest(&mut self) {
+        // One whose server still runs goes last, since its log still grows.
+        let ended = |process: &Process| {
+            let id = process.info.id;
+            Some((self.leftovers.contains(&id), process.info.ended?.1, id))
+        };
         if self.processes.len() - self.running() > KEPT_EXITED
-            && let Some((_, oldest)) = self.processes.values().filter_map(ended).min()
+            && let Some((.., oldest)) = self.processes.values().filter_map(ended).min()
             && let Some(path) =
                 self.processes.remove(&oldest).and_then(|process| process.info.log_path)
         {

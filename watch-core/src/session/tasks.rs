@@ -18,6 +18,15 @@ use crate::{
 const NAME_CHARS: usize = 40;
 const COMMAND_CHARS: usize = 2000;
 
+/// Stops on drop, since a bare drop after the exit would spare a daemon.
+struct Leftovers(Box<dyn Child>);
+
+impl Drop for Leftovers {
+    fn drop(&mut self) {
+        self.0.stop();
+    }
+}
+
 impl Session {
     pub(super) fn check_room(
         &self,
@@ -157,13 +166,22 @@ impl Session {
             };
             let (now, wall) = (host.now(), host.clock().wall());
             if let ProcessEvent::Exit(_) = event {
-                return state.update(|state| {
+                let has_leftovers = child.may_have_leftovers();
+                state.update(|state| {
                     state.feed(now, wall, id, &event);
                     state.settle(now, &self.0.outbox);
-                    if !self.0.tasks.is_closed() {
-                        state.retire(child);
+                    if has_leftovers && !self.0.tasks.is_closed() {
+                        state.keep_leftovers(id);
                     }
+                    state.forget_oldest();
                 });
+                if has_leftovers {
+                    self.read_leftovers(id, Leftovers(child)).await;
+                }
+                if let Ok(process) = state.lock().process(id) {
+                    process.file = None;
+                }
+                return;
             }
             state.lock().feed(now, wall, id, &event);
             if state.lock().has_ended_watch() {
@@ -172,6 +190,24 @@ impl Session {
             // A flood must not starve the other tasks.
             yield_now().await;
         }
+    }
+
+    /// Logs what an exited process left running, such as a server, until that is to end.
+    async fn read_leftovers(&self, id: ProcessId, mut leftovers: Leftovers) {
+        let (host, state) = (&self.0.host, &self.0.state);
+        let read = async {
+            while let Some((stream, bytes)) = leftovers.0.leftover_output().await {
+                let event = ProcessEvent::Output(stream, bytes);
+                state.lock().feed(host.now(), host.clock().wall(), id, &event);
+                yield_now().await;
+            }
+            // One that has ended since must not take the place of one that runs.
+            while leftovers.0.may_have_leftovers() {
+                self.changed().await;
+            }
+            state.lock().end_leftovers(id);
+        };
+        or(state.when(|state| !state.leftovers.contains(&id)), read).await;
     }
 
     /// Runs a watch's polls, and gives it its deadline.
