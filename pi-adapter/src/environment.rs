@@ -1,5 +1,6 @@
 //! The variables that more than one engine depends on. Pi and the command line read them alike.
 
+use std::ffi::OsString;
 use std::io::{self, Read};
 use std::path::PathBuf;
 use std::{env, fs};
@@ -8,7 +9,6 @@ use lookout_core::KeySource;
 use text_core::Redactor;
 
 const REDACT_LIST: &str = "PI_LOOKOUT_REDACT_ENV";
-const KEYS: [&str; 2] = ["JEV_API_KEY", "TYPESAFE_API_KEY"];
 pub(crate) const KEY_FILE: &str = "JEV_API_KEY_FILE";
 pub(crate) const GATEWAY_KEY_FILE: &str = "PI_LOOKOUT_SYSTEMONE_API_KEY_FILE";
 const MAX_KEY_BYTES: u64 = 16 * 1024;
@@ -79,17 +79,22 @@ impl KeySource for KeyFile {
     }
 }
 
-/// The redactor for the Jev key and the variables named in `PI_LOOKOUT_REDACT_ENV` that are set.
+/// The redactor for every outlet. It knows the values of this process's variables that have a
+/// secret's name or are named in `PI_LOOKOUT_REDACT_ENV`, and the Jev key.
 pub fn redactor() -> Redactor {
-    let names = list(REDACT_LIST).into_iter().chain(KEYS.map(str::to_owned));
+    let text = |it: OsString| it.to_string_lossy().into_owned();
+    let variables = env::vars_os().map(|(name, value)| (text(name), text(value)));
     let files = [KEY_FILE, GATEWAY_KEY_FILE].into_iter().filter_map(variable).map(PathBuf::from);
     // A pipe would block, and could be read only once.
     let from_files =
         files.filter(|path| path.is_file()).filter_map(|path| KeyFile(path).key().ok());
-    names
+    list(REDACT_LIST)
+        .into_iter()
         .filter_map(|name| variable(&name))
         .chain(from_files)
-        .fold(Redactor::new(), |redactor, value| redactor.with_secret(&value))
+        .fold(Redactor::new().with_variables(variables), |redactor, value| {
+            redactor.with_secret(&value)
+        })
 }
 
 /// Like [`redactor`], but refuses to give less protection than the user asked for.

@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use host_core::{Command, Exit, Time};
-use text_core::Redactor;
 
 use crate::memory::common;
 use crate::{
@@ -64,11 +63,8 @@ impl Gate {
     /// A gate of `checks`, with the caps and the redactor of `config`.
     pub fn new(_now: Time, checks: Vec<Check>, config: &Config) -> Self {
         let mut config = config.clone();
-        for (name, value) in checks.iter().flat_map(|check| &check.env) {
-            if Redactor::is_secret_name(name) {
-                config.redactor = config.redactor.with_secret(value);
-            }
-        }
+        let variables = checks.iter().flat_map(|check| check.env.clone());
+        config.redactor = config.redactor.with_variables(variables);
         Self {
             queue: checks.into(),
             config,

@@ -2,7 +2,7 @@
 
 use super::multiline::Carry;
 use super::names::{self, Kind};
-use super::values::{is_code, is_placeholder, looks_chosen, looks_random};
+use super::values::{is_code, is_generated, is_placeholder, looks_chosen, looks_random};
 use super::{Span, ahead, behind, headers, run_end, run_start};
 
 const MAX_NAME_BYTES: usize = 80;
@@ -51,7 +51,7 @@ pub(super) fn named_value(text: &[u8], name: Span, spans: &mut Vec<Span>) -> Opt
             .iter()
             .any(|label| unquote(before).ends_with(label))
     };
-    if kind != Kind::Doubtful && !matches!(rest.first(), Some(b'=' | b':')) && labelled() {
+    if kind.is_certain() && !matches!(rest.first(), Some(b'=' | b':')) && labelled() {
         return match Carry::value_field(text, name.end) {
             Some(value) => {
                 spans.push(value);
@@ -64,7 +64,7 @@ pub(super) fn named_value(text: &[u8], name: Span, spans: &mut Vec<Span>) -> Opt
     let (link, offset) = link(before, &text[name.clone()], rest)?;
     let start = name.end + offset;
     if link == Link::Loose
-        && kind != Kind::Doubtful
+        && kind.is_certain()
         && matches!(rest[offset..].trim_ascii(), b"|" | b"|-" | b">" | b">-")
     {
         return Some(Carry::Block { indent: before.len() });
@@ -222,6 +222,13 @@ impl Sighting<'_> {
         let is_flag = self.name.starts_with(b"-");
         let in_query = matches!(self.before.last(), Some(b'?' | b'&'));
         match (self.kind, self.link) {
+            (Kind::Qualified, Link::Prose) => false,
+            (Kind::Qualified, link) => {
+                let is_variable = capitals && (link == Link::Binding || self.is_quoted);
+                let is_place = value[0].is_ascii_digit() && value.contains(&b':');
+                !is_place && is_generated(value)
+                    || is_variable && !spaced && value.len() >= 8 && looks_chosen(value)
+            }
             // FTP's command, unlike a test runner's verdict, is followed by something random.
             (Kind::Doubtful, Link::Prose) => {
                 self.name == b"PASS"

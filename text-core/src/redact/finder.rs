@@ -116,9 +116,7 @@ fn gather(
     spans: &mut Vec<Span>,
 ) {
     let first = spans.len();
-    for exact in redactor.exact.iter() {
-        spans.extend(exact.find_iter(text).map(|at| at..at + exact.needle().len()));
-    }
+    redactor.exact.find(text, spans);
     for word in formats::long_words(text) {
         formats::tokens(text, word.clone(), spans);
         for (encoded, decoded) in formats::base64_texts(text, word).filter(|_| decode) {

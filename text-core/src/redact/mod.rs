@@ -1,6 +1,7 @@
 //! Finding secrets and replacing them, and nothing around them.
 
 mod context;
+mod exact;
 mod finder;
 mod formats;
 mod headers;
@@ -9,12 +10,12 @@ mod names;
 mod redacted;
 mod stream;
 mod values;
+mod variables;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use memchr::memmem::Finder;
 use serde_json::Value;
 
 pub use redacted::Redacted;
@@ -22,9 +23,6 @@ pub use stream::RedactStream;
 
 /// What stands in a secret's place.
 pub const REDACTED: &str = "[REDACTED]";
-
-/// A line of a longer secret that is shorter than this, such as `}`, is not a secret by itself.
-const MIN_SECRET_LINE_BYTES: usize = 8;
 
 type Span = std::ops::Range<usize>;
 
@@ -34,7 +32,7 @@ type Span = std::ops::Range<usize>;
 /// Cheap to clone.
 #[derive(Clone, Default)]
 pub struct Redactor {
-    exact: Arc<Vec<Finder<'static>>>,
+    exact: Arc<exact::Exact>,
 }
 
 impl Redactor {
@@ -43,22 +41,33 @@ impl Redactor {
         Self::default()
     }
 
-    /// Also removes `value` wherever it appears, plainly or escaped for JSON or a URL.
+    /// Also removes `value` wherever it appears, plainly or escaped.
+    ///
+    /// So that other text stays readable, a short value is removed only as a whole word. One of
+    /// under four bytes, or a common one such as `test`, goes only where its context gives it away.
     #[must_use]
     pub fn with_secret(mut self, value: &str) -> Self {
-        let value = value.trim();
-        let whole = !value.contains('\n');
-        for line in
-            value.lines().map(str::trim).filter(|line| whole || line.len() >= MIN_SECRET_LINE_BYTES)
-        {
-            let json = Value::from(line).to_string();
-            for form in [line, &json[1..json.len() - 1], &percent_encoded(line)] {
-                if !self.exact.iter().any(|known| known.needle() == form.as_bytes()) {
-                    Arc::make_mut(&mut self.exact).push(Finder::new(form).into_owned());
-                }
-            }
-        }
+        Arc::make_mut(&mut self.exact).add(value);
         self
+    }
+
+    /// Also removes the secrets among environment variables: the values of those with a secret's
+    /// name, and the passwords in addresses.
+    ///
+    /// ```
+    /// let variables = [("DB_PASSWORD", "opensesame"), ("CI_TOKEN", "1"), ("EDITOR", "vim")];
+    /// let redactor = text_core::Redactor::new().with_variables(variables);
+    /// assert_eq!(redactor.redact("vim: opensesame, try 1"), "vim: [REDACTED], try 1");
+    /// ```
+    #[must_use]
+    pub fn with_variables(
+        self,
+        variables: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    ) -> Self {
+        let owned: Vec<_> = variables.into_iter().collect();
+        let pairs: Vec<_> =
+            owned.iter().map(|(name, value)| (name.as_ref(), value.as_ref())).collect();
+        variables::secrets(&pairs).into_iter().fold(self, Self::with_secret)
     }
 
     /// `text`, of one line or many, without its secrets.
@@ -112,7 +121,7 @@ impl Redactor {
 
     /// Whether a field or variable called `name` holds a secret: `apiKey` does, `max_tokens` does not.
     pub fn is_secret_name(name: &str) -> bool {
-        names::classify(name.as_bytes()).is_some_and(|kind| kind != names::Kind::Doubtful)
+        names::classify(name.as_bytes()).is_some_and(names::Kind::is_certain)
     }
 
     /// A redaction of one stream, which remembers a private key from one line to the next.
@@ -138,15 +147,6 @@ fn shell_quoted(word: &str) -> String {
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))
     }
-}
-
-fn percent_encoded(text: &str) -> String {
-    let encode = |byte: u8| match byte {
-        b'-' | b'_' | b'.' | b'~' => char::from(byte).to_string(),
-        _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    text.bytes().map(encode).collect()
 }
 
 /// Where the run of bytes that `accept` takes, starting at `from`, ends.

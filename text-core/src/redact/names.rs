@@ -8,9 +8,31 @@ pub(super) enum Kind {
     Token,
     /// Often no secret at all, so the value must look random.
     Doubtful,
+    /// Goes on after the telling word, as `APP_SECRET_EU` does, so it may only describe a secret.
+    Qualified,
     Authorization,
     Cookie,
 }
+
+impl Kind {
+    /// Whether the name alone is proof, whatever the value looks like.
+    pub fn is_certain(self) -> bool {
+        !matches!(self, Self::Doubtful | Self::Qualified)
+    }
+}
+
+/// Words that, after the telling one, name a fact about a secret, as in `TOKEN_TTL`.
+const DESCRIPTORS: &str = "\
+    address age alg algo algorithm alias annotation arn at attempts audience auth backend bytes \
+    cache changed checksum class cmd command context count created date days digest dir directory \
+    duration enabled encoder encoding endpoint env error expiration expire expired expires expiry \
+    field file filename fingerprint folder format handler hash hasher hashers header helper hint \
+    host hours id ids index issuer key kind label last len length lifetime limit location manager \
+    max message method min minutes mode model mount ms name names namespace param path pattern \
+    policy port prefix prompt provider ref regex region required reset rotation rounds scheme \
+    scope scopes seconds selector sha sha256 size source status store strategy suffix symbol \
+    template time timeout timestamp ttl type uid updated uri url usage user username uuid \
+    validator validators var variable version";
 
 /// Words that may follow the telling one, as in `SECRET_KEY_BASE`.
 const SUFFIXES: &[&str] = &[
@@ -78,7 +100,22 @@ pub(super) fn classify(name: &[u8]) -> Option<Kind> {
     while words.len() > 1 && words.last().is_some_and(|last| is_suffix(last)) {
         words.pop();
     }
-    let last = words.pop()?;
+    by_last_word(&words).or_else(|| is_qualified(&words).then_some(Kind::Qualified))
+}
+
+/// Whether a secret's name is followed by a few words that say whose it is.
+fn is_qualified(words: &[String]) -> bool {
+    const MAX_QUALIFIERS: usize = 3;
+    let describes = |word: &String| DESCRIPTORS.split(' ').any(|known| known == word);
+    (1..words.len())
+        .rev()
+        .take(MAX_QUALIFIERS)
+        .find(|&end| matches!(by_last_word(&words[..end]), Some(Kind::Password | Kind::Token)))
+        .is_some_and(|end| !words[end..].iter().any(describes))
+}
+
+fn by_last_word(words: &[String]) -> Option<Kind> {
+    let (last, words) = words.split_last()?;
     let last = last.trim_end_matches(|c: char| c.is_ascii_digit());
     let after = |list: &[&str]| words.last().is_some_and(|word| list.contains(&word.as_str()));
     let ends = |endings: &[&str]| endings.iter().any(|ending| last.ends_with(ending));

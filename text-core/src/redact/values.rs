@@ -46,6 +46,21 @@ const PLACEHOLDERS: &[&str] = &[
     "not",
 ];
 
+/// What local set-ups use as a password, and ordinary output uses as a word.
+const COMMON: &str = "\
+    admin administrator app changeit changeme database debug demo dev development django docker \
+    dummy elastic example fake foobar grafana guest keycloak laravel local localhost localstack \
+    mariadb minio minioadmin mock mongo mongodb mysql neo4j oracle pass passwd password placeholder \
+    postgres postgresql production public rabbit rabbitmq redis root sample secret staging test \
+    testing tests token ubuntu unused user vagrant value wordpress 0000 1234 12345 123456";
+
+/// A word that is no secret, whichever variable holds it.
+pub(super) fn is_common(value: &[u8]) -> bool {
+    let mut words = COMMON.split(' ').chain(PLACEHOLDERS.iter().copied());
+    words.any(|word| value.eq_ignore_ascii_case(word.as_bytes()))
+        || value.iter().all(|byte| Some(byte) == value.first())
+}
+
 fn count(value: &[u8], class: fn(&u8) -> bool) -> usize {
     value.iter().filter(|byte| class(byte)).count()
 }
@@ -84,7 +99,7 @@ pub(super) fn is_placeholder(value: &[u8]) -> bool {
 }
 
 /// A path or an address. Base64 can start with a slash too.
-fn is_location(value: &[u8]) -> bool {
+pub(super) fn is_location(value: &[u8]) -> bool {
     let rooted = [&b"/"[..], b"./", b"../", b"~/"].iter().any(|root| value.starts_with(root));
     rooted && !has_random_case(value)
         || value.starts_with(b"http://")
@@ -128,6 +143,12 @@ pub(super) fn looks_random(value: &[u8]) -> bool {
         })
         .count();
     value.len() >= 8 && (has_random_case(value) || switches >= 3 && switches * 10 >= value.len())
+}
+
+/// Random, and not in the way of a date, a version or a name with numbers in it.
+pub(super) fn is_generated(value: &[u8]) -> bool {
+    let mut parts = value.split(|byte| b" -_.:/,".contains(byte));
+    !value.contains(&b' ') && parts.any(looks_random)
 }
 
 /// More than words: letters with digits or symbols, as a password policy asks.

@@ -3,6 +3,7 @@
 mod lines;
 mod patterns;
 mod redaction;
+mod variables;
 
 use proptest::prelude::ProptestConfig;
 use proptest::test_runner::RngSeed;

@@ -8,8 +8,6 @@ use crate::support::scale;
 use crate::{Command, Condition, Error, Redactor};
 
 const MIN_INTERVAL: Duration = Duration::from_secs(2);
-/// A shorter value, such as `true`, would be removed from places where it is no secret.
-const MIN_SECRET_BYTES: usize = 6;
 
 /// Settings for watches and for a [`Session`](crate::Session).
 #[derive(Clone, Debug)]
@@ -54,9 +52,7 @@ impl Config {
 }
 
 pub(crate) fn with_secrets(redactor: Redactor, env: &[(String, String)]) -> Redactor {
-    env.iter()
-        .filter(|(name, value)| Redactor::is_secret_name(name) && value.len() >= MIN_SECRET_BYTES)
-        .fold(redactor, |redactor, (_, value)| redactor.with_secret(value))
+    redactor.with_variables(env.iter().map(|(name, value)| (name, value)))
 }
 
 /// What to wait for, and for how long.
