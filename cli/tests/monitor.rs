@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 /// The exit status, the JSON printed, and standard error.
 fn monitor(spec: &Value, files: &[(&str, &str)]) -> (i32, Value, String) {
     let (folder, spec) = (tempfile::tempdir().unwrap(), spec.to_string());
+    fs::create_dir(folder.path().join("agent")).unwrap();
     for (name, content) in files.iter().chain(&[("spec.json", spec.as_str())]) {
         fs::write(folder.path().join(name), content).unwrap();
     }
     let mut command = Command::new(env!("CARGO_BIN_EXE_deckwatch"));
     command.args(["monitor", "--json", "spec.json"]).current_dir(folder.path());
-    let output = command.env("PI_CODING_AGENT_DIR", folder.path()).output().unwrap();
+    let output = command.env("PI_CODING_AGENT_DIR", folder.path().join("agent")).output().unwrap();
     let json = serde_json::from_slice(&output.stdout).unwrap_or_default();
     (output.status.code().unwrap(), json, String::from_utf8(output.stderr).unwrap())
 }
@@ -69,7 +70,22 @@ fn refusals_are_bad_input() {
         (with("tool", json!("read")), "", "args.path"),
         (bash("true"), "# Deny\n- bash\n", "Deny rule"),
     ] {
-        let (status, _, stderr) = monitor(&spec, &[("pi-monitor.md", trust)]);
+        let (status, _, stderr) = monitor(&spec, &[("agent/pi-monitor.md", trust)]);
         assert!(status == 2 && stderr.contains(expected), "{stderr}");
+    }
+}
+
+#[test]
+fn what_a_trust_file_may_deny_is_not_polled() {
+    let long = format!("## Deny\n- bash\n## Allow\n{}", "- job_status\n".repeat(20_000));
+    for file in ["agent/pi-monitor.md", "PI-MONITOR.md"] {
+        for (trust, expected) in [
+            ("## Deny\n1. bash\n", "the Deny rule \"bash\""),
+            ("## Denny\n- bash\n", "cannot be used: line 2 names a tool"),
+            (&long, "cannot be used: it is over 128 KiB"),
+        ] {
+            let (status, _, stderr) = monitor(&bash("true"), &[(file, trust)]);
+            assert!(status == 2 && stderr.contains(expected), "{file}: {stderr}");
+        }
     }
 }

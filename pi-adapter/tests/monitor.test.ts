@@ -154,15 +154,26 @@ describe("monitors in Pi", { concurrency: 4 }, () => {
     assert(!existsSync(join(project, "forbidden")));
   });
 
-  it("counts the project's trust file only with real consent", async (t) => {
+  it("keeps the Deny rules of a project that is not trusted, and polls nothing under a broken file", async (t) => {
+    const script = [bash("touch ran"), say("refused"), monitor("read", { path: "a" }), say("refused")];
+    const { pi, model, agent, project } = await started(t, { script, files: { "PI-MONITOR.md": "## Deny\n- bash\n" } });
+    await pi.run("try");
+    assert.match(model.last.lastResult, /the Deny rule "bash"/);
+    assert(!existsSync(join(project, "ran")));
+
+    write(join(agent, "pi-monitor.md"), "#".repeat(200_000));
+    assert.match((await pi.run("again")).join(), /pi-monitor\.md cannot be used.*128 KiB/);
+    assert.match(model.last.lastResult, /no monitor starts until the user mends a trust file/);
+  });
+
+  it("counts the project's Allow rules only with real consent", async (t) => {
     const script = [monitor("peek", {}), say("refused"), monitor("peek", {}), say("started")];
     const files = { "PI-MONITOR.md": "\ufeff## ALLOW\r\n- Peek\r\n" };
     const { pi, model, agent, project } = await startedWith(t, PEEK, { script, files });
-    write(join(agent, "pi-monitor.md"), "#".repeat(200_000));
     // Pi would have asked about this, had it been there at the start.
     write(join(project, ".agents/skills/a/SKILL.md"), "");
-    assert.match((await pi.run("try")).join(), /pi-monitor\.md cannot be read.*128 KiB/);
-    assert.match(model.last.lastResult, /PI-MONITOR\.md counts only once the user has trusted/);
+    await pi.run("try");
+    assert.match(model.last.lastResult, /PI-MONITOR\.md count only once the user has trusted/);
     assert(!("agent_wait_policy" in model.last.tools));
 
     write(join(agent, "trust.json"), { [project]: true });

@@ -38,7 +38,8 @@ impl Command {
     pub fn run(self) -> Result {
         let Self::Monitor { json, spec } = self;
         let spec = Spec::from_json(&crate::watch::spec::read(&spec)?)?;
-        let (policy, unread) = pi_adapter::monitor::policy_from_env(None);
+        let (policy, unread) =
+            pi_adapter::monitor::policy_from_env(&std::env::current_dir()?, false)?;
         unread.iter().for_each(output::warn);
         if !spec.options.can_complete() {
             output::warn(

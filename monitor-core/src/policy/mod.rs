@@ -2,7 +2,9 @@
 
 mod cache;
 mod files;
+mod markdown;
 mod names;
+mod rule;
 mod trust;
 
 use serde_json::Value;
@@ -77,6 +79,9 @@ pub enum Refusal {
     /// This Deny rule names it.
     #[error("the Deny rule \"{0}\" in a trust file names it")]
     Denied(String),
+    /// A trust file has a line that may be meant to deny it.
+    #[error("no tool is polled until the user mends a trust file: {0}")]
+    UnclearTrust(String),
     /// It is a shell, with no command.
     #[error("args.command must not be blank")]
     NoCommand,
@@ -122,6 +127,9 @@ impl Policy {
             self.trust.denies(tool).or_else(|| self.trust.denies(names::own_name(tool)))
         {
             return Err(Refusal::Denied(rule.to_owned()));
+        }
+        if let Some(problem) = &self.trust.problem {
+            return Err(Refusal::UnclearTrust(problem.clone()));
         }
         if is_shell(tool) {
             let command = args["command"].as_str().filter(|command| !command.trim().is_empty());

@@ -124,7 +124,7 @@ fn a_trust_file_however_it_was_saved() {
         for tool in ["mail_list_inbox", "Index_Search", "a_peek_b", "job_1"] {
             assert!(matches!(decide(&policy, tool, None), Ok(Grant::Rule(_))), "{tool}");
         }
-        for tool in ["intro", "fenced", "commented", "quoted", "undecided", "job_12"] {
+        for tool in ["fenced", "commented", "quoted", "job_12"] {
             assert_eq!(decide(&policy, tool, None), Err(Refusal::Unproven), "{tool}");
         }
         for tool in [
@@ -132,10 +132,116 @@ fn a_trust_file_however_it_was_saved() {
             "mcp__mail__mail_get_emails_content",
             "mail_list_all",
             "bash",
+            "intro",
+            "undecided",
         ] {
             assert!(matches!(decide(&policy, tool, READ_ONLY), Err(Refusal::Denied(_))), "{tool}");
         }
     }
+}
+
+#[test]
+fn a_deny_rule_holds_however_its_item_is_written() {
+    for item in [
+        "1. bash",
+        "12) bash",
+        "- [x] bash",
+        "- **bash**",
+        "- _bash_",
+        "- \u{201c}bash\u{201d}",
+        "- `job_status`, `bash` \u{2014} too costly",
+        "- job_status and bash",
+        "- the bash tool",
+        "- Shell: bash",
+        "- `bash` is slower than read",
+        "- Bash(rm:*)",
+        "- [bash](https://example.com)",
+        "- bash\u{a0}",
+        "-\n  bash",
+        "- Shells\n  - bash",
+        "- job_status\n        - bash",
+        "### bash",
+    ] {
+        let policy = trusting(&format!("## Deny\n{item}\n"));
+        assert!(matches!(decide(&policy, "bash", None), Err(Refusal::Denied(_))), "{item}");
+        assert_eq!(decide(&policy, "read", None), Ok(Grant::BuiltIn), "{item}");
+    }
+}
+
+#[test]
+fn a_line_that_seems_meant_to_deny_refuses_every_tool() {
+    for (text, line) in [
+        ("## Denny\n- bash", 2),
+        ("## Never poll\n\n1. `mail_*`", 3),
+        ("## Verboten\n- grep", 2),
+        ("- bash", 1),
+        ("bash", 1),
+        ("## Allow\n- a_b\n\n**Deny**\n- bash", 4),
+        ("## Allow\n- a_b\n##Deny\n- bash", 3),
+        ("## Allow\n- a_b\n- Deny\n  - bash", 3),
+        ("## Allow\n- a_b\n\n<h2>Deny</h2>\n\n- bash", 4),
+        ("## Notes\nDeny:\n- bash", 2),
+        ("    ## Deny\n    - bash", 1),
+        ("Deny: bash, job_status and so on", 1),
+        (r#"{"allow": ["a"], "deny": ["b"]}"#, 1),
+        ("## Deny\nbash", 2),
+        ("## Deny\npeek, glance", 2),
+        ("## Deny\n-bash", 2),
+        ("## Deny\n\u{2022} bash", 2),
+        ("## Deny\n- job_status\n-bash", 3),
+        ("## Deny\n\n    - bash", 3),
+        ("## Deny\nbash\n---", 2),
+        ("## Deny\n| Tool | Why |\n|-|-|\n| bash | slow |", 2),
+        ("```\nan example\n\n## Deny\n- bash", 1),
+        ("<!-- a remark\n\n## Deny\n- bash", 1),
+    ] {
+        let verdict = decide(&trusting(text), "read", None);
+        let expected = format!("line {line} ");
+        assert!(
+            matches!(&verdict, Err(Refusal::UnclearTrust(why)) if why.starts_with(&expected)),
+            "{text}: {verdict:?}"
+        );
+    }
+}
+
+#[test]
+fn explanations_are_neither_rules_nor_problems() {
+    let text = "# Tools that monitors may poll\n\nA Deny rule wins over an Allow rule.\n\n\
+        - Ask the team before you add one.\n\n\
+        ## Deny\n\nThese cost too much:\n\n<!-- bash\nwas here -->\n\n\
+        - mail_get_body: use job_status, or\n  read\n\n---\n\nNone of the others.\n\n\
+        ## Notes\n- bash is fine\n";
+    let policy = trusting(text);
+    for tool in ["bash", "read", "job_status"] {
+        assert!(decide(&policy, tool, READ_ONLY).is_ok(), "{tool}: {policy:?}");
+    }
+}
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
+    #[test]
+    fn no_text_after_a_deny_rule_undoes_it(
+        rest in "(#|##|-|1\\.|>|```|<!--|-->|\\*|`|:|\\t| |    |\n|\n\n|é|•|Deny|Allow|bash){0,30}",
+    ) {
+        let policy = trusting(&format!("## Deny\n- bash\n\n{rest}"));
+        proptest::prop_assert!(decide(&policy, "bash", None).is_err());
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_broken_link_is_not_a_missing_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let link = folder.path().join("link");
+    std::os::unix::fs::symlink("moved", &link).unwrap();
+    assert!(Trust::read(&link).is_err());
+    assert!(Trust::read(&link.join("trust.md")).is_err());
+    assert_eq!(Trust::read(&folder.path().join("absent/trust.md")).unwrap(), Trust::default());
 }
 
 #[test]
@@ -155,7 +261,7 @@ fn files_that_are_missing_renamed_or_unreadable() {
         Trust::read(&asked)
             .unwrap_err()
             .to_string()
-            .ends_with("nothing in it counts: it is over 128 KiB")
+            .ends_with("cannot be used: it is over 128 KiB")
     );
     assert!(Trust::read(folder.path()).unwrap_err().to_string().ends_with("it is not a file"));
     assert!(McpCache::read(&saved).unwrap_err().to_string().ends_with("it is not JSON"));

@@ -5,4 +5,4 @@ mod remote;
 mod settings;
 
 pub(crate) use binding::engine;
-pub use settings::policy_from_env;
+pub use settings::{BrokenTrust, policy_from_env};

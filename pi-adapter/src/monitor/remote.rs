@@ -67,17 +67,21 @@ impl Tools for PiTools {
         let callable =
             self.ask(MonitorAction::Inspect { call: self.call.clone(), tool: tool.into() }).await;
         let Callable { annotations, consent } = from_json(callable).ok_or(Refusal::NoSuchTool)?;
-        let project = consent.then(|| self.project.clone());
-        let reading =
-            tokio::task::spawn_blocking(move || policy_from_env(project.as_deref())).await;
-        let (policy, unread) = reading.map_err(|error| Refusal::Host(error.to_string()))?;
+        let project = self.project.clone();
+        let reading = tokio::task::spawn_blocking(move || policy_from_env(&project, consent)).await;
+        let warn = |text: String| {
+            self.tell(Action::Notify { level: Level::Warning, text: text.clone() });
+            text
+        };
+        let (policy, unread) = reading
+            .map_err(|error| Refusal::Host(error.to_string()))?
+            .map_err(|broken| Refusal::Host(warn(broken.to_string())))?;
 
-        let mut remarks: Vec<_> = unread.iter().map(ToString::to_string).collect();
-        remarks.iter().for_each(|text| {
-            self.tell(Action::Notify { level: Level::Warning, text: text.clone() })
-        });
+        let mut remarks = Vec::from_iter(unread.map(|error| warn(error.to_string())));
         if !consent && Trust::locate(&self.project.join(PROJECT_TRUST_FILE)).is_some() {
-            remarks.push(format!("{PROJECT_TRUST_FILE} counts only once the user has trusted this project with /trust"));
+            remarks.push(format!(
+"The Allow rules in {PROJECT_TRUST_FILE} count only once the user has trusted this project with /trust"
+));
         }
         match policy.decide(tool, args, Annotations::from_json(&annotations)) {
             Err(refusal @ Refusal::Unproven) if !remarks.is_empty() => {

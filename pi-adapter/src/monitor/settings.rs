@@ -8,25 +8,35 @@ use crate::environment::{pi_home, variable};
 
 pub(super) const PROJECT_TRUST_FILE: &str = "PI-MONITOR.md";
 
-/// The policy of the user's files and, if the user trusts it, those of `project`; and the files
-/// that could not be read.
-pub fn policy_from_env(project: Option<&Path>) -> (Policy, Vec<PolicyFileError>) {
-    let (mut policy, mut unread) = (Policy::default(), Vec::new());
-    let user = path("PI_MONITOR_TRUST_FILE", "pi-monitor.md");
-    for file in user.into_iter().chain(project.map(|root| root.join(PROJECT_TRUST_FILE))) {
-        match Trust::read(&file) {
-            Ok(trust) => policy.trust.merge(trust),
-            Err(error) => unread.push(error),
-        }
+/// A trust file that cannot be used. It may deny any tool, so none is polled.
+#[derive(Debug, thiserror::Error)]
+#[error("no monitor starts until the user mends a trust file: {0}")]
+pub struct BrokenTrust(#[from] PolicyFileError);
+
+/// The policy of the user's files and those of the project in `folder`, whose Allow rules count
+/// only if it `is_trusted`. Also gives the MCP cache's error, if that has to be left out.
+pub fn policy_from_env(
+    folder: &Path,
+    is_trusted: bool,
+) -> Result<(Policy, Option<PolicyFileError>), BrokenTrust> {
+    let mut policy = Policy::default();
+    if let Some(file) = path("PI_MONITOR_TRUST_FILE", "pi-monitor.md") {
+        policy.trust = Trust::read(&file)?;
     }
-    match path("PI_MONITOR_MCP_CACHE", "mcp-cache.json")
-        .map(|file| McpCache::read(&file))
-        .transpose()
-    {
-        Ok(cache) => policy.cache = cache.unwrap_or_default(),
-        Err(error) => unread.push(error),
+    let levels_to_root = folder.ancestors().position(|it| it.join(".git").exists()).unwrap_or(0);
+    for level in folder.ancestors().take(levels_to_root + 1) {
+        let trust = Trust::read(&level.join(PROJECT_TRUST_FILE))?;
+        policy.trust.merge(if is_trusted && level == folder {
+            trust
+        } else {
+            trust.only_denials()
+        });
     }
-    (policy, unread)
+    let Some(file) = path("PI_MONITOR_MCP_CACHE", "mcp-cache.json") else {
+        return Ok((policy, None));
+    };
+    let unread = McpCache::read(&file).map(|cache| policy.cache = cache).err();
+    Ok((policy, unread))
 }
 
 fn path(name: &str, in_pi_home: &str) -> Option<PathBuf> {
