@@ -1,14 +1,17 @@
 //! Values that a name gives away: assignments, fields, query parameters and flags.
 
-use super::multiline::Carry;
+use super::carry::Open;
 use super::names::{self, Kind};
+use super::nested::Nested;
+use super::pairs::Pair;
+use super::quotes::quoted;
+use super::tables::Table;
 use super::values::{is_code, is_generated, is_placeholder, looks_chosen, looks_random};
-use super::{Span, ahead, behind, headers, run_end, run_start};
+use super::{Span, ahead, behind, calls, connections, headers, run_end, run_start};
 
 const MAX_NAME_BYTES: usize = 80;
 /// A value is judged by its start; the rest is read only if it is a secret.
 const SAMPLE_BYTES: usize = 256;
-const MAX_QUOTED_BYTES: usize = 8192;
 const MIN_RANDOM_BYTES: usize = 16;
 
 /// What stands between a name and its value.
@@ -22,7 +25,7 @@ enum Link {
     Prose,
 }
 
-fn in_name(byte: u8) -> bool {
+pub(super) fn in_name(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
 }
 
@@ -35,9 +38,15 @@ pub(super) fn name_around(text: &[u8], cue: Span) -> Span {
     cue.start - (before.len() - run_start(before, before.len(), in_name))..end
 }
 
-/// Finds the secret that follows `name`, or says how it will come on the next lines.
-pub(super) fn named_value(text: &[u8], name: Span, spans: &mut Vec<Span>) -> Option<Carry> {
-    let kind = names::classify(&text[name.clone()])?;
+/// Tries every rule that starts from a name. Returns where the next name can start.
+pub(super) fn read_name(
+    text: &[u8],
+    name: Span,
+    spans: &mut Vec<Span>,
+    opened: &mut Vec<Open>,
+) -> usize {
+    spans.extend(calls::argument(text, &name));
+    let Some(kind) = names::classify(&text[name.clone()]) else { return name.end };
     let before = behind(text, name.start, MAX_NAME_BYTES);
     let is_two_words = || {
         [&b"api "[..], b"secret ", b"access "]
@@ -45,30 +54,30 @@ pub(super) fn named_value(text: &[u8], name: Span, spans: &mut Vec<Span>) -> Opt
             .any(|word| before.to_ascii_lowercase().ends_with(word))
     };
     let kind = if kind == Kind::Doubtful && is_two_words() { Kind::Token } else { kind };
-    let rest = ahead(text, name.end, SAMPLE_BYTES);
-    let labelled = || {
-        [&b"name:"[..], b"key:", b"name\":", b"Key\":", b"name=", b"key="]
-            .iter()
-            .any(|label| unquote(before).ends_with(label))
-    };
-    if kind.is_certain() && !matches!(rest.first(), Some(b'=' | b':')) && labelled() {
-        return match Carry::value_field(text, name.end) {
-            Some(value) => {
-                spans.push(value);
-                None
-            }
-            None => Some(Carry::ValueField),
-        };
+    if !matches!(text.get(name.end), Some(b'=' | b':')) {
+        if kind.is_certain()
+            || text[name.clone()].eq_ignore_ascii_case(b"pass") && !before.is_empty()
+        {
+            opened.extend(Table::begin(text, &name, spans).map(Open::Table));
+        }
+        if kind != Kind::Doubtful
+            && let Some(pair) = Pair::named_by(text, &name, kind)
+        {
+            opened.extend(pair.begin(text, &name, spans).map(Open::Pair));
+            return name.end;
+        }
     }
+    let found = spans.len();
+    named_value(text, name.clone(), kind, spans, opened);
+    spans[found..].last().map_or(name.end, |span| span.end)
+}
 
-    let (link, offset) = link(before, &text[name.clone()], rest)?;
+/// Finds the secret that follows `name`, or notes how it may come on the next lines.
+fn named_value(text: &[u8], name: Span, kind: Kind, spans: &mut Vec<Span>, opened: &mut Vec<Open>) {
+    let before = behind(text, name.start, MAX_NAME_BYTES);
+    let rest = ahead(text, name.end, SAMPLE_BYTES);
+    let Some((link, offset)) = link(before, &text[name.clone()], rest) else { return };
     let start = name.end + offset;
-    if link == Link::Loose
-        && kind.is_certain()
-        && matches!(rest[offset..].trim_ascii(), b"|" | b"|-" | b">" | b">-")
-    {
-        return Some(Carry::Block { indent: before.len() });
-    }
     match kind {
         Kind::Authorization if link != Link::Prose => {
             spans.extend(headers::authorization(text, start))
@@ -76,28 +85,58 @@ pub(super) fn named_value(text: &[u8], name: Span, spans: &mut Vec<Span>) -> Opt
         Kind::Cookie if link != Link::Prose => headers::cookies(text, start, spans),
         Kind::Authorization | Kind::Cookie => {}
         _ => {
+            if link != Link::Prose && kind != Kind::Doubtful {
+                announce(before, kind, ahead(text, start, 8 * 1024), opened);
+            }
+            if link != Link::Prose
+                && kind == Kind::Password
+                && let Some(inside) = connections::braced_password(text, start, before)
+            {
+                return spans.push(inside);
+            }
+            if link == Link::Loose && kind.is_certain() && text.get(start) == Some(&b'{') {
+                Pair::under(0, kind).begin(text, &(start..start), spans);
+            }
             let sample = &text[..start + ahead(text, start, SAMPLE_BYTES).len()];
             let (value, is_quoted) = value_at(sample, start, before);
             let line_ends = sample[value.end..].trim_ascii().is_empty();
-            let sighting = Sighting {
-                kind,
-                link,
-                before,
-                name: &text[name],
-                value: &sample[value],
-                is_quoted,
-                line_ends,
-            };
+            let name = &text[name];
+            let sighting =
+                Sighting { kind, link, before, name, value: &sample[value], is_quoted, line_ends };
             if sighting.is_secret() {
                 spans.push(value_at(text, start, before).0);
             }
         }
     }
-    None
 }
 
-fn unquote(text: &[u8]) -> &[u8] {
-    &text[..run_start(text, text.len(), |byte| b" \"'".contains(&byte))]
+/// Notes what the next lines may hold, if `rest`, which follows the name's sign, leaves that open.
+fn announce(before: &[u8], kind: Kind, rest: &[u8], opened: &mut Vec<Open>) {
+    let rest = rest.trim_ascii_end();
+    let indent = run_end(before, 0, |byte| b" \t-".contains(&byte));
+    let lead = &before[indent..];
+    let starts_line = matches!(lead, [] | [b'"' | b'\'']);
+    let is_declared = ["const ", "let ", "var ", "val ", "export "]
+        .iter()
+        .any(|it| lead.starts_with(it.as_bytes()));
+    match Nested::after(indent, kind, rest) {
+        // Behind a log's prefix, only a block is plain enough.
+        Some(Nested::Block { .. }) => {
+            opened.push(Open::Nested(Nested::Block { indent: before.len() }))
+        }
+        Some(_) if rest == b"\\" => opened.push(Open::Nested(Nested::Scalar { indent: 0, kind })),
+        Some(nested) if starts_line || is_declared => opened.push(Open::Nested(nested)),
+        _ => {}
+    }
+    if starts_line && matches!(rest, [] | [b'{']) {
+        opened.push(Open::Pair(Pair::under(indent, kind)));
+    }
+}
+
+/// Whether `value` is a secret, as all that a setting of this kind is given.
+pub(super) fn is_setting_value(kind: Kind, value: &[u8], is_quoted: bool) -> bool {
+    let (link, before, name) = (Link::Loose, &[][..], &b"setting"[..]);
+    Sighting { kind, link, before, name, value, is_quoted, line_ends: true }.is_secret()
 }
 
 /// The link at the start of `rest`, and where the value begins.
@@ -142,23 +181,6 @@ fn filler(rest: &[u8]) -> Option<usize> {
         .iter()
         .find(|word| rest.starts_with(word.as_bytes()))
         .map(|word| word.len())
-}
-
-/// The inside of the quotes that open at `at`, escaped or not.
-pub(super) fn quoted(text: &[u8], at: usize) -> Option<Span> {
-    let line = ahead(text, at, MAX_QUOTED_BYTES);
-    let prefix = usize::from(matches!(line, [b'b' | b'u' | b'r', b'"' | b'\'', ..]));
-    let escapes = run_end(line, prefix, |byte| byte == b'\\') - prefix;
-    let quote = *line.get(prefix + escapes).filter(|byte| b"\"'`".contains(byte))?;
-    let start = prefix + escapes + 1;
-    let closing = memchr::memchr_iter(quote, &line[start..])
-        .map(|offset| start + offset)
-        .find(|&end| end - run_start(line, end, |byte| byte == b'\\') == escapes);
-    let end = closing.map_or_else(
-        || run_end(&text[at..], start, |byte| !byte.is_ascii_whitespace()),
-        |end| end - escapes,
-    );
-    Some(at + start..at + end)
 }
 
 /// The value that starts at `start`, and whether it is in quotes. `before` leads up to its name.
@@ -229,9 +251,9 @@ impl Sighting<'_> {
                 !is_place && is_generated(value)
                     || is_variable && !spaced && value.len() >= 8 && looks_chosen(value)
             }
-            // FTP's command, unlike a test runner's verdict, is followed by something random.
+            // FTP's or Redis's command, unlike a test runner's verdict, is followed by something random.
             (Kind::Doubtful, Link::Prose) => {
-                self.name == b"PASS"
+                matches!(self.name, b"PASS" | b"AUTH")
                     && self.line_ends
                     && value.iter().all(u8::is_ascii_alphanumeric)
                     && looks_random(value)

@@ -4,72 +4,60 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-use super::multiline::Carry;
-use super::{Redactor, Span, ahead, behind, context, formats, headers};
-use crate::escape::{Byte, ESC, Escape};
+use super::carry::{Carry, Open, line_end};
+use super::manifest::Manifest;
+use super::private_key::Key;
+use super::programs::{self, Invocation};
+use super::visible::Visible;
+use super::{Redactor, Span, ahead, behind, calls, connections, context, formats, headers};
 use crate::row::{CLIP_MARK_END, CLIP_MARK_START};
 
 /// How much goes on each side of the cut in a clipped line, where half a secret would go unnoticed.
 const CLIP_MARGIN: usize = 4096;
 
+/// Which rule to try where a piece of text is seen.
 #[derive(Clone, Copy)]
 enum Cue {
     Name,
+    Call,
     Url,
-    Dsn,
+    GoDsn,
+    Oracle,
+    Pgpass,
     Bearer,
     Program,
-    Sql,
+    Echo,
+    HereString,
+    Identified,
+    NextString,
+    Manifest,
     Armour,
     Clip,
 }
 
+/// In any case of letters.
 const CUES: &[(Cue, &[&str])] = &[
-    (
-        Cue::Name,
-        &[
-            "pass",
-            "pwd",
-            "secret",
-            "token",
-            "key",
-            "auth",
-            "cookie",
-            "credential",
-            "sig",
-            "sessid",
-            "_pw",
-            "_pat=",
-            "session=",
-            ".login=",
-        ],
-    ),
+    (Cue::Name, &["pass", "pwd", "secret", "token", "key", "auth", "cookie", "credential"]),
+    (Cue::Name, &["sig", "sessid", "_pw", "_pat=", "session=", ".login="]),
+    (Cue::Call, &["login(", "getconnection("]),
     (Cue::Url, &["://"]),
-    (Cue::Dsn, &["@tcp("]),
+    (Cue::GoDsn, &["@tcp(", "@unix("]),
+    (Cue::Oracle, &["jdbc:oracle:"]),
+    (Cue::Pgpass, &[":543", ":643", ":*:"]),
     (Cue::Bearer, &["bearer "]),
-    (
-        Cue::Program,
-        &[
-            "curl ",
-            "mysql",
-            "mariadb",
-            "sshp",
-            "login ",
-            "redis-cli",
-            "mongo",
-            "sqlcmd",
-            "mosquitto_",
-            "ldap",
-        ],
-    ),
-    (Cue::Sql, &["identified by "]),
+    (Cue::Echo, &["echo ", "printf "]),
+    (Cue::HereString, &["<<<"]),
+    (Cue::Identified, &["identified "]),
+    (Cue::NextString, &["set password ", "convertto-securestring"]),
+    (Cue::Manifest, &["kind:", "kind\"", "data:", "data\"", "data\\\""]),
     (Cue::Armour, &["-begin "]),
     (Cue::Clip, &[CLIP_MARK_END]),
 ];
 
 static CUE_FINDER: LazyLock<(AhoCorasick, Vec<Cue>)> = LazyLock::new(|| {
+    let listed = CUES.iter().flat_map(|(cue, words)| words.iter().map(|word| (*cue, *word)));
     let (cues, words): (Vec<Cue>, Vec<&str>) =
-        CUES.iter().flat_map(|(cue, words)| words.iter().map(|word| (*cue, *word))).unzip();
+        listed.chain(programs::names().map(|name| (Cue::Program, name))).unzip();
     let finder = AhoCorasick::builder()
         .ascii_case_insensitive(true)
         .kind(Some(AhoCorasickKind::DFA))
@@ -79,24 +67,22 @@ static CUE_FINDER: LazyLock<(AhoCorasick, Vec<Cue>)> = LazyLock::new(|| {
 
 /// The secrets in `text`, in order and without overlaps.
 pub(super) fn find(redactor: &Redactor, text: &[u8], carry: &mut Carry) -> Vec<Span> {
-    let mut spans = Vec::new();
-    if memchr::memchr(ESC, text).is_some() {
-        let visible = Visible::of(text);
-        gather(redactor, &visible.text, carry, true, &mut spans);
-        spans.iter_mut().for_each(|span| {
-            *span = visible.original(span.start)..visible.original(span.end - 1) + 1
-        });
-        // A link or a title can hold a secret too.
-        for hidden in visible.strings {
-            let from = spans.len();
-            gather(redactor, &text[hidden.clone()], &mut Carry::default(), true, &mut spans);
-            spans[from..]
-                .iter_mut()
-                .for_each(|span| *span = span.start + hidden.start..span.end + hidden.start);
-        }
-    } else {
-        gather(redactor, text, carry, true, &mut spans);
+    let Some(visible) = Visible::of(text) else {
+        return merged(gather(redactor, text, carry, true));
+    };
+    let seen = gather(redactor, &visible.text, carry, true);
+    let mut spans: Vec<Span> = seen.iter().map(|span| visible.original(span)).collect();
+    // A link or a title can hold a secret too.
+    for hidden in visible.strings {
+        let inside = gather(redactor, &text[hidden.clone()], &mut Carry::default(), true);
+        spans.extend(inside.iter().map(|span| span.start + hidden.start..span.end + hidden.start));
     }
+    merged(spans)
+}
+
+/// In order, without overlaps, and none of them empty.
+pub(super) fn merged(mut spans: Vec<Span>) -> Vec<Span> {
+    spans.retain(|span| !span.is_empty());
     spans.sort_unstable_by_key(|span| span.start);
     spans.dedup_by(|next, kept| {
         let touches = next.start <= kept.end;
@@ -108,58 +94,63 @@ pub(super) fn find(redactor: &Redactor, text: &[u8], carry: &mut Carry) -> Vec<S
     spans
 }
 
-fn gather(
-    redactor: &Redactor,
-    text: &[u8],
-    carry: &mut Carry,
-    decode: bool,
-    spans: &mut Vec<Span>,
-) {
-    let first = spans.len();
-    redactor.exact.find(text, spans);
+fn gather(redactor: &Redactor, text: &[u8], carry: &mut Carry, decode: bool) -> Vec<Span> {
+    let mut spans = Vec::new();
+    redactor.exact.find(text, &mut spans);
     for word in formats::long_words(text) {
-        formats::tokens(text, word.clone(), spans);
+        formats::tokens(text, word.clone(), &mut spans);
+        // No cue shows an entry with an unusual port.
+        if word.start == 0 || text[word.start - 1] == b'\n' {
+            spans.extend(connections::pgpass_password(text, word.start));
+        }
         for (encoded, decoded) in formats::base64_texts(text, word).filter(|_| decode) {
-            let mut inside = Vec::new();
-            gather(redactor, &decoded, &mut Carry::default(), false, &mut inside);
-            if !inside.is_empty() {
+            if !gather(redactor, &decoded, &mut Carry::default(), false).is_empty() {
                 spans.push(encoded);
             }
         }
     }
+    by_cues(text, carry, &mut spans);
+    spans.retain(|span| !span.is_empty());
+    spans
+}
 
-    let mut followed = carry.follow(text, 0, spans);
+/// What is open reads each line before that line's own cues are tried, so that many lines at once
+/// give the same result as one at a time.
+fn by_cues(text: &[u8], carry: &mut Carry, spans: &mut Vec<Span>) {
     let (finder, cues) = &*CUE_FINDER;
+    let mut next_line = 0;
     let mut named_until = 0;
-    for found in finder.find_iter(text) {
-        let before = spans.len();
-        let mut opened = None;
+    let mut opened = Vec::new();
+    for found in finder.find_overlapping_iter(text) {
+        let (start, end) = (found.start(), found.end());
+        next_line = carry.follow(text, next_line, start, spans);
         match cues[found.pattern()] {
-            Cue::Name if found.start() < named_until => {}
+            Cue::Name if start < named_until => {}
             Cue::Name => {
-                let name = context::name_around(text, found.range());
-                opened = context::named_value(text, name.clone(), spans);
-                named_until = spans[before..].last().map_or(name.end, |span| span.end);
+                let name = context::name_around(text, start..end);
+                named_until = context::read_name(text, name, spans, &mut opened);
             }
-            Cue::Url => spans.extend(headers::url_password(text, found.end())),
-            Cue::Dsn => spans.extend(headers::dsn_password(text, found.start())),
-            Cue::Bearer => spans.extend(headers::bearer(text, found.end())),
-            Cue::Program => headers::program_flags(text, found.start(), spans),
-            Cue::Sql => spans.extend(context::quoted(text, found.end())),
-            Cue::Armour => opened = Carry::private_key(text, found.end(), spans),
-            Cue::Clip => spans.extend(around_clip(text, found.range())),
+            Cue::Call => spans.extend(calls::argument(text, &(start..end - 1))),
+            Cue::Url => spans.extend(headers::url_password(text, end)),
+            Cue::GoDsn => spans.extend(connections::go_password(text, start)),
+            Cue::Oracle => spans.extend(connections::oracle_password(text, end)),
+            Cue::Pgpass => spans.extend(connections::pgpass_password(text, start)),
+            Cue::Bearer => spans.extend(headers::bearer(text, end)),
+            Cue::Program => opened.extend(Invocation::begin(text, start, spans).map(Open::Command)),
+            Cue::Echo => spans.extend(programs::piped(text, end)),
+            Cue::HereString => spans.extend(programs::here_string(text, end)),
+            Cue::Identified => spans.extend(calls::identified_by(text, end)),
+            Cue::NextString => spans.extend(calls::next_string(text, end)),
+            Cue::Manifest => opened.extend(Manifest::begin(text, start, spans).map(Open::Manifest)),
+            Cue::Armour => opened.extend(Key::begin(text, end, spans).map(Open::Key)),
+            Cue::Clip => spans.extend(around_clip(text, start..end)),
         }
-        if let Some(opened) = opened.filter(|_| found.start() >= followed) {
-            *carry = opened;
-            let next_line =
-                memchr::memchr(b'\n', &text[found.end()..]).map(|at| found.end() + at + 1);
-            followed = next_line
-                .filter(|&at| at < text.len())
-                .map_or(text.len(), |at| carry.follow(text, at, spans));
+        if !opened.is_empty() && next_line <= start {
+            next_line = line_end(text, start) + 1;
         }
+        opened.drain(..).for_each(|open| carry.open(open));
     }
-    let found = spans.split_off(first);
-    spans.extend(found.into_iter().filter(|span| !span.is_empty()));
+    carry.follow(text, next_line, text.len().saturating_sub(1), spans);
 }
 
 fn around_clip(text: &[u8], mark_end: Span) -> Vec<Span> {
@@ -171,47 +162,5 @@ fn around_clip(text: &[u8], mark_end: Span) -> Vec<Span> {
             vec![start..start + mark, mark_end.end..mark_end.end + after.len()]
         }
         _ => Vec::new(),
-    }
-}
-
-/// Text without its escape sequences, which could otherwise split a secret or hide its name.
-struct Visible {
-    text: Vec<u8>,
-    /// Where each stretch starts here and in the original.
-    stretches: Vec<(usize, usize)>,
-    /// The strings inside sequences, in the original.
-    strings: Vec<Span>,
-}
-
-impl Visible {
-    fn of(original: &[u8]) -> Self {
-        let mut visible = Self {
-            text: Vec::with_capacity(original.len()),
-            stretches: Vec::new(),
-            strings: Vec::new(),
-        };
-        let mut at = 0;
-        while at < original.len() {
-            let plain = memchr::memchr(ESC, &original[at..]).unwrap_or(original.len() - at);
-            visible.stretches.push((visible.text.len(), at));
-            visible.text.extend_from_slice(&original[at..at + plain]);
-            at += plain;
-            let mut escape = Escape::Outside;
-            while at < original.len() && !matches!(escape.read(original[at]), Byte::Plain) {
-                match visible.strings.last_mut() {
-                    _ if escape != Escape::Text => {}
-                    Some(string) if string.end == at => string.end += 1,
-                    _ => visible.strings.push(at..at + 1),
-                }
-                at += 1;
-            }
-        }
-        visible
-    }
-
-    fn original(&self, at: usize) -> usize {
-        let (here, there) =
-            self.stretches[self.stretches.partition_point(|&(start, _)| start <= at) - 1];
-        there + at - here
     }
 }

@@ -1,28 +1,13 @@
-//! Credentials in the syntax of HTTP headers, URLs and well-known programs.
+//! Credentials in the syntax of HTTP headers and URLs.
 
-use super::context::{quoted, value_at};
+use super::context::value_at;
 use super::values::{is_code, is_placeholder, looks_chosen, looks_random};
-use super::{Span, ahead, behind, run_end, run_start};
+use super::{Span, ahead, run_end};
 
 const LOOK_BYTES: usize = 512;
 const MAX_COOKIE_BYTES: usize = 8192;
 const COOKIE_ATTRIBUTES: &[&str] =
     &["path", "domain", "expires", "max-age", "samesite", "priority"];
-
-/// Programs, and the flags after which they take a password. A trailing space means that the
-/// value may be the next word; `mysql -p app` names a database.
-const PASSWORD_FLAGS: &[(&str, &[&str])] = &[
-    ("mysql", &["-p"]),
-    ("mariadb", &["-p"]),
-    ("sshpass", &["-p "]),
-    ("login", &["-p "]),
-    ("ldap", &["-w "]),
-    ("mongo", &["-p "]),
-    ("redis-cli", &["-a "]),
-    ("sqlcmd", &["-P "]),
-    ("mosquitto", &["-P "]),
-    ("curl", &["-u ", "--user ", "-U ", "--proxy-user "]),
-];
 
 fn in_credential(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"-_.~+/=:%|".contains(&byte)
@@ -109,50 +94,4 @@ pub(super) fn url_password(text: &[u8], at: usize) -> Option<Span> {
         return Some(at..at + user_info.len());
     }
     (!is_placeholder(password)).then(|| at + user.len() + 1..at + user_info.len())
-}
-
-/// The password in Go's `user:password@tcp(host)`, whose at sign is at `at`.
-pub(super) fn dsn_password(text: &[u8], at: usize) -> Option<Span> {
-    let line = behind(text, at, LOOK_BYTES);
-    let word = &line[run_start(line, line.len(), |byte| !b" \t\"'".contains(&byte))..];
-    let password = &word[memchr::memrchr(b':', word)? + 1..];
-    (!is_placeholder(password)).then(|| at - password.len()..at)
-}
-
-/// Passwords after the short flags of the program whose name starts at `at`.
-pub(super) fn program_flags(text: &[u8], at: usize, spans: &mut Vec<Span>) {
-    let line = ahead(text, at, LOOK_BYTES);
-    let Some((program, flags)) =
-        PASSWORD_FLAGS.iter().find(|(name, _)| line.starts_with(name.as_bytes()))
-    else {
-        return;
-    };
-    let command = &line[..memchr::memmem::find(line, b" | ").unwrap_or(line.len())];
-    for dash in memchr::memmem::find_iter(command, b" -").map(|space| space + 1) {
-        let Some(flag) =
-            flags.iter().find(|flag| line[dash..].starts_with(flag.trim_end().as_bytes()))
-        else {
-            continue;
-        };
-        let mut start = dash + flag.trim_end().len();
-        if flag.ends_with(' ') && matches!(line.get(start), Some(b' ' | b'=')) {
-            start += 1;
-        }
-        let mut value = quoted(line, start).unwrap_or_else(|| value_at(line, start, b"").0);
-        if *program == "curl" {
-            value.start = memchr::memchr(b':', &line[value.clone()])
-                .map_or(value.end, |colon| value.start + colon + 1);
-        }
-        let is_port = line[value.clone()].iter().all(|&byte| byte.is_ascii_digit() || byte == b':');
-        let is_prose =
-            *program == "login" && line[value.clone()].iter().all(u8::is_ascii_lowercase);
-        if !is_port && !is_prose && !is_placeholder(&line[value.clone()]) {
-            let end = if value.end == LOOK_BYTES {
-                run_end(text, at + value.end, in_credential)
-            } else {
-                at + value.end
-            };
-            spans.push(at + value.start..end);
-        }
-    }
 }

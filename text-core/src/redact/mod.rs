@@ -1,16 +1,29 @@
 //! Finding secrets and replacing them, and nothing around them.
 
+mod calls;
+mod carry;
+mod command;
+mod connections;
 mod context;
 mod exact;
 mod finder;
 mod formats;
 mod headers;
-mod multiline;
+mod json;
+mod manifest;
 mod names;
+mod nested;
+mod pairs;
+mod private_key;
+mod programs;
+mod quotes;
 mod redacted;
 mod stream;
+mod tables;
 mod values;
 mod variables;
+mod visible;
+mod words;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -80,43 +93,22 @@ impl Redactor {
         self.stream().clean(text)
     }
 
-    /// A program and its arguments as a shell would take them. Each word is redacted before it is
-    /// quoted, and again beside its neighbours. A single word is a script, and is not quoted.
+    /// A program and its arguments as a shell would take them. Each word is redacted, by itself
+    /// and beside its neighbours, before it is quoted. A single word is a script, and is not
+    /// quoted.
     pub fn clean_command<W: AsRef<str>>(&self, words: impl IntoIterator<Item = W>) -> Redacted {
-        let words: Vec<W> = words.into_iter().collect();
-        if let [script] = &words[..] {
-            return self.clean(script.as_ref());
+        let owned: Vec<W> = words.into_iter().collect();
+        let words: Vec<&str> = owned.iter().map(AsRef::as_ref).collect();
+        if let [script] = words[..] {
+            return self.clean(script);
         }
-        let shown = |word: &W| match word.as_ref().split_once('=') {
-            Some((flag, value)) if flag.starts_with('-') && is_plain_word(flag) => {
-                format!("{flag}={}", shell_quoted(&self.redact(value)))
-            }
-            _ => shell_quoted(&self.redact(word.as_ref())),
-        };
-        self.clean(&words.iter().map(shown).collect::<Vec<_>>().join(" "))
+        let clean = command::redact(self, &words);
+        Redacted(clean.iter().map(|word| command::shell_quoted(word)).collect::<Vec<_>>().join(" "))
     }
 
     /// `value` with each string redacted, and with the values of secret-named fields removed.
     pub fn redact_json(&self, value: &Value) -> Value {
-        match value {
-            Value::String(text) => self.redact(text).into(),
-            Value::Array(items) => items.iter().map(|item| self.redact_json(item)).collect(),
-            Value::Object(fields) => {
-                let label =
-                    fields.get("name").or_else(|| fields.get("key")).and_then(Value::as_str);
-                let field = |(name, value): (&String, &Value)| {
-                    let named = if name == "value" { label.unwrap_or(name) } else { name };
-                    let hidden = Self::is_secret_name(named)
-                        && !matches!(value, Value::Null | Value::Bool(_));
-                    (
-                        self.redact(name).into_owned(),
-                        if hidden { REDACTED.into() } else { self.redact_json(value) },
-                    )
-                };
-                Value::Object(fields.iter().map(field).collect())
-            }
-            other => other.clone(),
-        }
+        json::redact(self, value)
     }
 
     /// Whether a field or variable called `name` holds a secret: `apiKey` does, `max_tokens` does not.
@@ -134,18 +126,6 @@ impl Redactor {
 impl fmt::Debug for Redactor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Redactor").finish_non_exhaustive()
-    }
-}
-
-fn is_plain_word(word: &str) -> bool {
-    !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:=@%+,".contains(c))
-}
-
-fn shell_quoted(word: &str) -> String {
-    if is_plain_word(&word.replace(REDACTED, "_")) {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
     }
 }
 

@@ -1,8 +1,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use super::carry::Carry;
 use super::finder::find;
-use super::multiline::Carry;
 use super::{REDACTED, Redacted, Redactor, Span, run_end};
 
 /// A line is redacted whole up to this size, and in overlapping pieces beyond it.
@@ -28,14 +28,7 @@ impl RedactStream {
     /// The next whole line, or several, without secrets.
     pub fn line<'a>(&mut self, line: &'a str) -> Cow<'a, str> {
         let spans = find(&self.redactor, line.as_bytes(), &mut self.carry);
-        if spans.is_empty() {
-            return line.into();
-        }
-        let mut clean = Vec::with_capacity(line.len());
-        let whole_chars =
-            |span: &Span| line.floor_char_boundary(span.start)..line.ceil_char_boundary(span.end);
-        replace(line.as_bytes(), spans.iter().map(whole_chars), &mut clean);
-        String::from_utf8_lossy(&clean).into_owned().into()
+        if spans.is_empty() { line.into() } else { replace_in(line, &spans).into() }
     }
 
     /// Like [`line`](Self::line), as the type that an outlet asks for.
@@ -104,11 +97,23 @@ impl RedactStream {
     }
 }
 
+pub(super) fn replace_in(text: &str, spans: &[Span]) -> String {
+    let mut clean = Vec::with_capacity(text.len());
+    let whole_chars =
+        |span: &Span| text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end);
+    replace(text.as_bytes(), spans.iter().map(whole_chars), &mut clean);
+    String::from_utf8_lossy(&clean).into_owned()
+}
+
 fn replace(text: &[u8], spans: impl IntoIterator<Item = Span>, out: &mut Vec<u8>) {
     let mut copied = 0;
     for span in spans {
         out.extend_from_slice(&text[copied..span.start.max(copied)]);
-        out.extend_from_slice(REDACTED.as_bytes());
+        // In UTF-16 or UTF-32, the mark is as wide as the letters that it replaces.
+        let padding = run_end(&text[span.clone()], 1, |byte| byte == 0) - 1;
+        out.extend(
+            REDACTED.as_bytes().chunks(1).collect::<Vec<_>>().join(&[0; 3][..padding.min(3)]),
+        );
         copied = span.end;
     }
     out.extend_from_slice(&text[copied..]);

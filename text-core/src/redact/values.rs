@@ -123,7 +123,13 @@ pub(super) fn is_code(value: &[u8]) -> bool {
     let has_one_case = |part: &[u8]| {
         !part.iter().any(u8::is_ascii_uppercase) || !part.iter().any(u8::is_ascii_lowercase)
     };
-    worded && (applied || dotted) || dotted && head.split(|&byte| byte == b'.').all(has_one_case)
+    // So has `HTTPBasicAuth(`.
+    let is_call = value.get(head.len()) == Some(&b'(')
+        && head.iter().all(u8::is_ascii_alphabetic)
+        && head.windows(4).any(|letters| letters.iter().all(u8::is_ascii_lowercase));
+    is_call
+        || worded && (applied || dotted)
+        || dotted && head.split(|&byte| byte == b'.').all(has_one_case)
 }
 
 /// Capitals scattered as in random text, not as in `camelCase` or `CAPITALS`.
@@ -148,7 +154,14 @@ pub(super) fn looks_random(value: &[u8]) -> bool {
 /// Random, and not in the way of a date, a version or a name with numbers in it.
 pub(super) fn is_generated(value: &[u8]) -> bool {
     let mut parts = value.split(|byte| b" -_.:/,".contains(byte));
-    !value.contains(&b' ') && parts.any(looks_random)
+    !value.contains(&b' ') && parts.any(|part| looks_random(part) && !is_worded(part))
+}
+
+/// A name with many capitals, such as `CFStringRef`.
+fn is_worded(value: &[u8]) -> bool {
+    let syllables = value.split(|byte| !byte.is_ascii_lowercase()).filter(|run| run.len() >= 3);
+    count(value, u8::is_ascii_digit) == 0
+        && syllables.map(<[u8]>::len).sum::<usize>() * 5 >= value.len() * 2
 }
 
 /// More than words: letters with digits or symbols, as a password policy asks.

@@ -1,5 +1,6 @@
 //! Lines, patterns and redaction, through the public API.
 
+mod forms;
 mod lines;
 mod patterns;
 mod redaction;

@@ -270,6 +270,27 @@ fn fragment() -> impl Strategy<Value = Vec<u8>> {
         "\x1b[0m",
         "\x1b]",
         "é",
+        "\0",
+        "\n  ",
+        " \\\n",
+        ",",
+        "{",
+        "}",
+        "(",
+        "│",
+        "\"\"\"",
+        "'\\''",
+        "kind: Secret\n",
+        "data:",
+        "echo ",
+        "| sudo -S",
+        "htpasswd -b ",
+        "mysql -p",
+        "auth=(",
+        "identified by ",
+        "db:5432:a:b:",
+        "<td>",
+        "</td>",
     ];
     let made = vec![
         token(),
@@ -296,5 +317,7 @@ proptest! {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         prop_assert_eq!(text(&streamed(&redactor, &bytes, &sizes)), text(&streamed(&redactor, &bytes, &[usize::MAX])));
         prop_assert!(!redactor.redact(&text(&bytes)).contains("exact value"));
+        let words: Vec<_> = parts.iter().map(|part| text(part)).collect();
+        prop_assert!(!redactor.clean_command(&words).contains("exact value"));
     }
 }
