@@ -36,6 +36,12 @@ impl Host {
         Self { clock: Arc::new(clock), process: Arc::new(process) }
     }
 
+    /// The same clock, with another executor.
+    #[must_use]
+    pub fn with_process(&self, process: impl Process + 'static) -> Self {
+        Self { clock: self.clock.clone(), process: Arc::new(process) }
+    }
+
     /// The clock.
     pub fn clock(&self) -> &dyn Clock {
         &*self.clock

@@ -137,6 +137,9 @@ pub enum SpawnError {
     /// The program is missing.
     #[error("command not found: {0}")]
     NotFound(String),
+    /// The host does not allow it, for this reason.
+    #[error("the command was refused: {0}")]
+    Refused(String),
     /// Anything else.
     #[error("cannot start {program}: {source}")]
     Failed {

@@ -62,6 +62,7 @@ export function forwardEvents(link: Link): void {
   pi.on("agent_start", () => tell({ type: "agentStart" }));
 
   pi.on("tool_call", async ({ toolCallId: id, parentToolCallId: parent, toolName: tool, input }, ctx) => {
+    if (link.bash.isQuestion(parent)) return undefined;
     const poll = isPoll(parent);
     const call = { type: "toolCall", id, parent: parent ?? null, poll, tool, args: bounded(input) } as const;
     if (isPassive(tool)) return tell({ ...call, activeTools: [] });
@@ -71,7 +72,7 @@ export function forwardEvents(link: Link): void {
 
   pi.on("tool_result", async (event, ctx) => {
     const { toolCallId: id, parentToolCallId: parent, toolName: tool, isError, content, structuredContent } = event;
-    if (isPassive(tool) || isPoll(parent)) return undefined;
+    if (isPassive(tool) || isPoll(parent) || link.bash.isQuestion(parent)) return undefined;
     const args = bounded(event.input);
     const reaction = await ask({ type: "toolResult", id, parent: parent ?? null, tool, args, isError }, ctx.signal);
     if (!reaction?.append.length) return undefined;
@@ -80,7 +81,7 @@ export function forwardEvents(link: Link): void {
   });
 
   pi.on("tool_execution_end", ({ toolCallId: id, parentToolCallId: parent, toolName: tool, isError, result }) => {
-    if (isPoll(parent)) return;
+    if (isPoll(parent) || link.bash.isQuestion(parent)) return;
     // What a successful read returned is the file itself, which no engine needs.
     const text = isPassive(tool) && !isError ? "" : clip(textOf(result?.content));
     tell({ type: "toolEnd", id, parent: parent ?? null, tool, isError, text });

@@ -5,6 +5,7 @@ import type { ExtensionAPI, ExtensionContext, ExtensionToolContext, SourceInfo }
 import { findBinary, INSTALL } from "./binary.ts";
 import { keep, kept } from "./kept.ts";
 import { type Action, type Level, type Message, type Request, type Taken, VERSION } from "./protocol.ts";
+import { Bash } from "./shell.ts";
 import { type Ready, Sidecar } from "./sidecar.ts";
 
 const MAX_RESTARTS = 3;
@@ -24,6 +25,9 @@ export interface EngineHooks {
 
 export class Link {
   readonly pi: ExtensionAPI;
+  readonly bash: Bash;
+  /** The calls of our tools that are running, by id. */
+  readonly calls = new Map<string, ExtensionToolContext>();
   readonly hooks = new Map<string, EngineHooks>();
   /** Ids of tool calls whose nested calls are a monitor's polls. */
   readonly pollParents = new Set<string>();
@@ -44,6 +48,7 @@ export class Link {
 
   constructor(pi: ExtensionAPI) {
     this.pi = pi;
+    this.bash = new Bash(pi);
   }
 
   get sidecar(): Sidecar | undefined {
@@ -195,6 +200,12 @@ export class Link {
         return ui.select(action.title, action.options, { signal });
       case "confirm":
         return ui.confirm(action.title, action.text, { signal });
+      case "shell":
+        return this.bash.state;
+      case "askHooks": {
+        const caller = this.calls.get(action.call);
+        return caller && this.bash.askHooks(action.call, caller, action.command, signal);
+      }
       case "engine":
         return this.hooks.get(action.engine)?.act?.(action.payload, signal);
       case "wait": {

@@ -1,24 +1,17 @@
 // Pi's own `bash`, with its output copied to the lookout.
 
 import type { ChildProcess } from "node:child_process";
-import { homedir } from "node:os";
-import {
-  type BashOperations,
-  createBashToolDefinition,
-  createLocalBashOperations,
-} from "@earendil-works/pi-coding-agent";
+import type { BashOperations } from "@earendil-works/pi-coding-agent";
 import { endWithSession, withChildren } from "./children.ts";
 import type { Link } from "./link.ts";
 import type { Ending, Kill, LookoutRequest } from "./lookout-protocol.ts";
-import type { Tool } from "./protocol.ts";
+import { parentOf } from "./shell.ts";
 
 const ENGINE = "lookout";
 /** Far more than the lookout reads. A command that was handed back is limited by the sidecar's pace alone. */
 const BYTES_PER_SECOND = 256 * 1024;
 /** Pi's word for a command that did not end by itself; it then reports the partial output. */
 const ABORTED = "aborted";
-
-type Bash = ReturnType<typeof createBashToolDefinition>;
 
 /** Forwards a bounded amount of one command's output, and counts the rest. */
 function forwarder(link: Link, run: number, isUnlimited: () => boolean): { data(bytes: Buffer): void; flush(): void } {
@@ -46,11 +39,10 @@ function forwarder(link: Link, run: number, isUnlimited: () => boolean): { data(
 }
 
 export function bindLookout(link: Link): void {
-  const { pi } = link;
+  const { pi, bash } = link;
   const post = (payload: LookoutRequest): void => link.post({ type: "engine", engine: ENGINE, payload });
   const handedBack = new Map<number, AbortController>();
   let lastRun = 0;
-  let ownPath: string | undefined;
 
   const supervised = (
     local: BashOperations,
@@ -64,8 +56,7 @@ export function bindLookout(link: Link): void {
       const abort = (): void => kill.abort();
       if (options.signal?.aborted) abort();
       options.signal?.addEventListener("abort", abort, { once: true });
-      // A nested call's id is its parent's, a slash and a number.
-      const payload: LookoutRequest = { type: "supervise", run, call, args, canHandBack: !/\/\d+$/.test(call) };
+      const payload: LookoutRequest = { type: "supervise", run, call, args, canHandBack: parentOf(call) === undefined };
       const verdict = link.request<Ending | null>({ type: "engine", engine: ENGINE, payload }, finished.signal);
 
       const output = forwarder(link, run, () => handedBack.has(run));
@@ -111,52 +102,25 @@ export function bindLookout(link: Link): void {
     },
   });
 
-  const execute: Bash["execute"] = async (call, args, signal, onUpdate, ctx) => {
-    const settings = pi.getSettings();
-    const local = createLocalBashOperations({ shellPath: settings.shellPath?.replace(/^~(?=\/)/, homedir()) });
-    const isPoll = link.pollParents.has(call.replace(/\/\d+$/, ""));
+  bash.supervisor = async (call, args, local, run) => {
+    if (!link.isOn(ENGINE) || link.pollParents.has(parentOf(call) ?? call)) return run(local);
     let ending: Ending | undefined;
-    const operations =
-      link.isOn(ENGINE) && !isPoll
-        ? supervised(local, call, args, (it) => {
-            ending = it;
-          })
-        : local;
-    const bash = createBashToolDefinition(ctx.cwd, { operations, commandPrefix: settings.shellCommandPrefix });
+    const operations = supervised(local, call, args, (it) => {
+      ending = it;
+    });
     try {
-      return await bash.execute(call, args, signal, onUpdate, ctx);
+      return await run(operations);
     } catch (error) {
       if (!ending) throw error;
       throw new Error((error as Error).message.replace(/Command aborted$/, "") + ending.text);
     }
   };
 
-  const owner = () => pi.getAllTools().find(({ name }) => name === "bash")?.sourceInfo;
-
-  const register = (extra: Tool): void => {
-    const bash = createBashToolDefinition(link.ctx.cwd);
-    const properties = { ...bash.parameters.properties, ...(extra.parameters as { properties: object }).properties };
-    const active = pi.getActiveTools();
-    pi.registerTool({
-      ...bash,
-      description: `${bash.description} ${extra.description}`,
-      parameters: { ...bash.parameters, properties },
-      execute,
-    });
-    // Registering activates a tool, and the user may have turned this one off.
-    if (!active.includes("bash")) pi.setActiveTools(active);
-    ownPath = owner()?.path;
-  };
-
-  const reportOwner = (): void => {
-    const info = owner();
-    const isForeign = info !== undefined && info.path !== ownPath;
-    post({ type: "displaced", by: isForeign ? (info.origin === "package" ? info.source : info.path) : null });
-  };
+  const reportOwner = (): void => post({ type: "displaced", by: bash.foreignOwner ?? null });
 
   link.hooks.set(ENGINE, {
     started({ tools: [extra] }) {
-      if (extra && owner()?.source === "builtin") register(extra);
+      if (extra) bash.takeOver(link.ctx.cwd, extra);
       reportOwner();
     },
     act: (payload) => handedBack.get((payload as Kill).run)?.abort(),

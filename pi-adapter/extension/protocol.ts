@@ -59,4 +59,8 @@ export type Level = "info" | "warning" | "error";
 
 export type Delivery = "wake" | "show" | "nextPrompt";
 
-export type Action = { "type": "status", key: string, text: string | null, } | { "type": "widget", key: string, lines: Array<string> | null, } | { "type": "notify", level: Level, text: string, } | { "type": "send", message: Message, delivery: Delivery, } | { "type": "entry", customType: string, data: unknown, } | { "type": "keep", key: string, value: unknown, } | { "type": "select", title: string, options: Array<string>, } | { "type": "confirm", title: string, text: string, } | { "type": "engine", engine: string, payload: unknown, } | { "type": "wait", engine: string, id: string, ifLost: Message | null, } | { "type": "failed", engine: string, };
+export type Shell = { "type": "local" } | { "type": "off" } | { "type": "foreign", owner: string, };
+
+export type Verdict = { "type": "allowed", command: string, } | { "type": "blocked", reason: string, };
+
+export type Action = { "type": "status", key: string, text: string | null, } | { "type": "widget", key: string, lines: Array<string> | null, } | { "type": "notify", level: Level, text: string, } | { "type": "send", message: Message, delivery: Delivery, } | { "type": "entry", customType: string, data: unknown, } | { "type": "keep", key: string, value: unknown, } | { "type": "select", title: string, options: Array<string>, } | { "type": "confirm", title: string, text: string, } | { "type": "shell" } | { "type": "askHooks", call: string, command: string, } | { "type": "engine", engine: string, payload: unknown, } | { "type": "wait", engine: string, id: string, ifLost: Message | null, } | { "type": "failed", engine: string, };

@@ -57,7 +57,10 @@ function registerTools(link: Link, engine: Description): void {
       renderResult: ({ content }, { expanded }, theme) => resultView(textOf(content), expanded, theme),
       async execute(call, args, signal, _onUpdate, ctx) {
         await link.hooks.get(engine.name)?.beforeTool?.(call, name, ctx);
-        const result = await link.request<ToolResult>({ type: "tool", engine: engine.name, call, name, args }, signal);
+        link.calls.set(call, ctx);
+        const result = await link
+          .request<ToolResult>({ type: "tool", engine: engine.name, call, name, args }, signal)
+          .finally(() => link.calls.get(call) === ctx && link.calls.delete(call));
         return {
           content: [{ type: "text", text: result.text }],
           details: result.details ?? undefined,

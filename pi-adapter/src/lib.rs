@@ -13,12 +13,14 @@ mod binding;
 mod context;
 mod engines;
 pub mod environment;
+mod errands;
 pub mod lookout;
 pub mod monitor;
 pub mod observe;
 mod processes;
 mod protocol;
 pub mod sentinel;
+mod shell;
 mod sidecar;
 #[cfg(test)]
 mod typescript;

@@ -176,6 +176,22 @@ wire! {
         NextPrompt,
     }
 
+    /// The agent's `bash` tool.
+    #[serde(tag = "type")]
+    pub enum Shell {
+        /// Pi's own, which runs commands on this machine.
+        Local,
+        Off,
+        Foreign { owner: String },
+    }
+
+    #[serde(tag = "type")]
+    pub enum Verdict {
+        /// A hook may have rewritten it.
+        Allowed { command: String },
+        Blocked { reason: String },
+    }
+
     /// What the extension does for the sidecar.
     #[serde(tag = "type")]
     pub enum Action {
@@ -191,6 +207,11 @@ wire! {
         Select { title: String, options: Vec<String> },
         /// The reply is true or false.
         Confirm { title: String, text: String },
+        /// The reply is a `Shell`.
+        Shell,
+        /// Puts `command` to the hooks on `bash`, on behalf of a running call of one of our tools.
+        /// The reply is a `Verdict`.
+        AskHooks { call: String, command: String },
         /// For the engine's own TypeScript.
         Engine { engine: String, payload: Value },
         /// A wait has begun, with the message that wakes the agent if it is lost; or has ended.

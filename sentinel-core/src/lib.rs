@@ -58,6 +58,6 @@ pub use project::{DiskError, Project};
 pub use prune::{Failures, Fingerprint, Kind, Pruned, Pruner};
 pub use repair::{Decision, GiveUp, Repair, RepairStep};
 pub use serde_json;
-pub use session::{Event, Level, Message, Session, Stop, VerifyError, Writes};
+pub use session::{Event, Level, Message, Permission, Session, Stop, VerifyError, Writes};
 pub use text_core::Redactor;
 pub use workspace::{Changed, Log, Moment, Scan, TreeId, Workspace};

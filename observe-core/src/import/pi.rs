@@ -227,7 +227,10 @@ impl PiSession {
 
     fn tool_result(&mut self, message: &mut Message) {
         let nested = message.nested_calls.as_ref().and_then(|nested| nested["calls"].as_array());
-        for call in nested.into_iter().flatten() {
+        // These two make a `bash` call only to ask the permission hooks, and it runs nothing.
+        let only_asks =
+            matches!(message.tool_name.as_deref(), Some("process_start" | "watch_create"));
+        for call in nested.filter(|_| !only_asks).into_iter().flatten() {
             let text = |field: &str| call[field].as_str().unwrap_or_default().to_owned();
             self.correlator.record(
                 self.now,

@@ -9,12 +9,11 @@ use futures_lite::future::Boxed;
 use host_core::{Time, async_trait};
 use monitor_core::{Config, Session, tools};
 use serde_json::{Value, json};
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use tokio::task::spawn_local;
 
-use super::remote::{Errand, PiTools};
+use super::remote::PiTools;
 use crate::binding::{Binding, Engine};
 use crate::context::Context;
+use crate::errands::Errands;
 use crate::protocol::{Action, Description, Event, Level, Reaction, ToolResult};
 use crate::watch::courier::{Courier, MONITOR_CARD};
 
@@ -43,8 +42,8 @@ struct Monitors {
     context: Rc<Context>,
     session: Session,
     courier: Rc<Courier>,
-    errands: UnboundedSender<Errand>,
-    work: Cell<Option<(Boxed<()>, UnboundedReceiver<Errand>)>>,
+    errands: Errands,
+    driver: Cell<Option<Boxed<()>>>,
 }
 
 impl Monitors {
@@ -53,28 +52,8 @@ impl Monitors {
         (config.session_id, config.redactor) =
             (context.session.id.clone(), context.redactor.clone());
         let (session, driver) = Session::new(&context.host, &courier.outbox, config);
-        let (errands, queue) = unbounded_channel();
-        Self {
-            context,
-            session,
-            courier,
-            errands,
-            work: Cell::new(Some((Box::pin(driver), queue))),
-        }
-    }
-
-    async fn run_errands(&self, mut queue: UnboundedReceiver<Errand>) {
-        while let Some((action, asker)) = queue.recv().await {
-            let context = self.context.clone();
-            spawn_local(async move {
-                let Some(mut asker) = asker else { return context.act(action) };
-                tokio::select! {
-                    biased;
-                    () = asker.closed() => {}
-                    reply = context.ask(action) => drop(asker.send(reply)),
-                }
-            });
-        }
+        let errands = Errands::new(&context);
+        Self { context, session, courier, errands, driver: Cell::new(Some(Box::pin(driver))) }
     }
 
     /// Stores each start and ending with the conversation, and keeps the waits in step with them.
@@ -123,8 +102,8 @@ impl Binding for Monitors {
     }
 
     async fn background(&self) {
-        if let Some((driver, queue)) = self.work.take() {
-            tokio::join!(driver, self.courier.run(), self.run_errands(queue), self.report());
+        if let Some(driver) = self.driver.take() {
+            tokio::join!(driver, self.courier.run(), self.report());
         }
     }
 

@@ -7,11 +7,10 @@ use monitor_core::{
     Annotations, Grant, Query, QueryError, Refusal, ToolResult, Tools, Trust, tools,
 };
 use serde_json::Value;
-use tokio::sync::mpsc::UnboundedSender;
-use tokio::sync::oneshot;
 
 use super::settings::{PROJECT_TRUST_FILE, policy_from_env};
 use crate::context::Context;
+use crate::errands::Errands;
 use crate::protocol::{Action, Level, from_json, wire};
 
 wire! {
@@ -39,25 +38,15 @@ wire! {
     }
 }
 
-/// An action, and where its reply goes. Dropping the receiver aborts it.
-pub type Errand = (Action, Option<oneshot::Sender<Value>>);
-
-/// The engine's futures are `Send` and the context is not, so actions travel through a channel.
 pub struct PiTools {
     pub call: String,
     pub project: PathBuf,
-    pub errands: UnboundedSender<Errand>,
+    pub errands: Errands,
 }
 
 impl PiTools {
     async fn ask(&self, action: MonitorAction) -> Value {
-        let (sender, reply) = oneshot::channel();
-        drop(self.errands.send((Context::for_engine(tools::NOTICE_KIND, action), Some(sender))));
-        reply.await.unwrap_or_default()
-    }
-
-    fn tell(&self, action: Action) {
-        drop(self.errands.send((action, None)));
+        self.errands.ask(Context::for_engine(tools::NOTICE_KIND, action)).await
     }
 }
 
@@ -70,7 +59,7 @@ impl Tools for PiTools {
         let project = self.project.clone();
         let reading = tokio::task::spawn_blocking(move || policy_from_env(&project, consent)).await;
         let warn = |text: String| {
-            self.tell(Action::Notify { level: Level::Warning, text: text.clone() });
+            self.errands.tell(Action::Notify { level: Level::Warning, text: text.clone() });
             text
         };
         let (policy, unread) = reading
@@ -108,7 +97,7 @@ impl Tools for PiTools {
 
 impl Drop for PiTools {
     fn drop(&mut self) {
-        self.tell(Context::for_engine(
+        self.errands.tell(Context::for_engine(
             tools::NOTICE_KIND,
             MonitorAction::Release { call: self.call.clone() },
         ));

@@ -13,9 +13,11 @@ use sentinel_core::{Config, Disk, Outcome, Project, Session, Status, Writes, che
 use serde_json::Value;
 use tokio::sync::Notify;
 
+use super::permission::{AskFirst, forbidden_rewind};
 use super::settings::SentinelAction;
 use crate::binding::{Binding, Deed, Engine};
 use crate::context::Context;
+use crate::errands::Errands;
 use crate::protocol::{Description, Event, Level, Message, Reaction, ToolResult};
 
 pub(super) const NAME: &str = "sentinel";
@@ -52,6 +54,7 @@ impl Binding for Off {
 pub(super) struct Sentinel {
     pub context: Rc<Context>,
     pub session: Session<Disk>,
+    pub permission: AskFirst,
     driver: Cell<Option<future::Boxed<()>>>,
     /// The text of a JavaScript configuration, and what it exported.
     pub loaded: RefCell<Option<(String, Config)>>,
@@ -84,6 +87,9 @@ impl Sentinel {
             let _ = sender.send(event);
             signal.notify_one();
         });
+        let permission =
+            AskFirst::new(Errands::new(&context), context.session.has_ui, context.redactor.clone());
+        session.require(permission.clone());
         if context.kept(OWED) == true {
             session.owe();
         }
@@ -92,6 +98,7 @@ impl Sentinel {
         Ok(Self {
             context,
             session,
+            permission,
             driver: Cell::new(Some(Box::pin(driver))),
             loaded,
             cancel,
@@ -205,7 +212,8 @@ impl Sentinel {
                 self.busy.set(true);
                 self.deferred.set(false);
             }
-            Event::ToolCall { id, poll: false, tool, args, .. } => {
+            Event::ToolCall { id, poll: false, tool, args, active_tools, .. } => {
+                reaction.block = forbidden_rewind(tool, args, active_tools);
                 let Some(writes) = writes(tool, args) else { return reaction };
                 self.begin_if_restarted().await;
                 self.session.before_tool(id, writes).await;

@@ -20,6 +20,9 @@ impl Sentinel {
         if verb == "approve" {
             self.session.workspace().project().set_consent(true)?;
         }
+        if matches!(verb, "approve" | "verify" | "accept") {
+            self.permission.forget_refusal();
+        }
         // A run, and the gate that it still owes, keep the checks that it began with.
         let settled = !self.begun.get() || !self.busy.get() && !self.session.is_owed();
         if verb == "approve" || (settled && !matches!(verb, "rewind" | "cancel")) {

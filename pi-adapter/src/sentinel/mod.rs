@@ -3,6 +3,7 @@
 mod binding;
 mod command;
 mod gate;
+mod permission;
 mod settings;
 
 pub(crate) use binding::engine;

@@ -90,6 +90,7 @@ impl Sentinel {
         {
             return Ok(config.clone());
         }
+        self.permission.ask(file).await.map_err(|reason| ConfigError::invalid(file, reason))?;
         let config = match from_json(self.ask(SentinelAction::Load { file: file.into() }).await) {
             Some(Loaded::Exported(value)) => Config::from_json(&value, file)?,
             Some(Loaded::Failed(problem)) => return Err(ConfigError::invalid(file, problem)),

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
 
-use host_core::{Time, async_trait};
+use host_core::{Reply, Time, async_trait};
 use serde_json::{Value, json};
 use tokio::task::spawn_local;
 use watch_core::tools::Request;
@@ -13,11 +13,14 @@ use watch_core::{Adopted, Guard, ProcessId, Session, Target, tools};
 
 use super::courier::{Courier, WATCH_CARD};
 use super::overseer::oversee;
+use super::permission::{self, WhileAllowed};
 use super::{config_from_env, guard_from_env};
 use crate::binding::{Binding, Deed, Engine, HandBack};
 use crate::context::Context;
 use crate::environment::{VariableError, state_home};
+use crate::errands::Errands;
 use crate::protocol::{Action, Description, Event, Level, Reaction, ToolResult};
+use crate::shell::{Access, access};
 
 const NAME: &str = tools::NOTICE_KIND;
 const STATUS_TICK: Duration = Duration::from_secs(1);
@@ -44,9 +47,12 @@ struct Watches {
     session: Session,
     courier: Rc<Courier>,
     guard: Guard,
+    pi: Errands,
     driver: Cell<Option<futures_lite::future::Boxed<()>>>,
     /// Whether the agent has the tools that a block or a hand-back would send it to.
     usable: Cell<bool>,
+    /// Whether, as of the last prompt, those tools would refuse every command.
+    withheld: Cell<bool>,
     /// When each running `bash` call began.
     calls: RefCell<HashMap<String, Time>>,
     /// The processes that the lookout is reading, or has warned of.
@@ -66,26 +72,41 @@ impl Watches {
             (Some((&context.session.cwd).into()), context.redactor.clone());
         config.log_root = state_home().ok().map(|home| home.join("logs"));
         let courier = Courier::of(&context);
-        let (session, driver) = Session::new(&context.host, &courier.outbox, config);
-        let (usable, calls, overseen, older) = Default::default();
+        let pi = Errands::new(&context);
+        let host =
+            context.host.with_process(WhileAllowed { pi: pi.clone(), host: context.host.clone() });
+        let (session, driver) = Session::new(&host, &courier.outbox, config);
         Self {
             context,
             session,
             courier,
             guard,
             driver: Cell::new(Some(Box::pin(driver))),
-            usable,
-            calls,
-            overseen,
-            older,
+            pi,
+            usable: Cell::default(),
+            withheld: Cell::default(),
+            calls: RefCell::default(),
+            overseen: Rc::default(),
+            older: RefCell::default(),
         }
     }
 
     fn note_tools(&self, active: &[String]) -> bool {
-        self.usable.set(
-            ["process_start", "watch_create"].iter().all(|tool| active.iter().any(|it| it == tool)),
-        );
+        let is_active = |tool: &str| active.iter().any(|it| it == tool);
+        self.usable
+            .set(!self.withheld.get() && is_active("process_start") && is_active("watch_create"));
         self.usable.get()
+    }
+
+    async fn answer(
+        &self,
+        call: &str,
+        name: &str,
+        args: &Value,
+    ) -> Result<Reply, watch_core::Error> {
+        let mut request = Request::from_json(name, args)?;
+        permission::clear(&self.pi, self.context.session.cwd.as_ref(), call, &mut request).await?;
+        tools::perform(&self.session, request).await
     }
 
     async fn show_status(&self) {
@@ -147,6 +168,9 @@ impl Binding for Watches {
         if let Event::Prompt { user: true, .. } = event {
             self.older.replace(self.session.processes().iter().map(|it| it.id).collect());
         }
+        if let Event::Prompt { .. } = event {
+            self.withheld.set(matches!(access(&self.pi).await, Access::Withheld(_)));
+        }
         match event {
             Event::Prompt { active_tools, .. } if self.note_tools(active_tools) => {
                 reaction.guidance.push((NAME.into(), tools::GUIDANCE.into()));
@@ -177,8 +201,8 @@ impl Binding for Watches {
         reaction
     }
 
-    async fn tool(&self, _call: &str, name: &str, args: Value) -> ToolResult {
-        let reply = match tools::call(&self.session, name, &args).await {
+    async fn tool(&self, call: &str, name: &str, args: Value) -> ToolResult {
+        let reply = match self.answer(call, name, &args).await {
             Ok(reply) => reply,
             Err(error) => {
                 return ToolResult::error(self.context.redactor.redact(&error.to_string()));

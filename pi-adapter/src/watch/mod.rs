@@ -3,6 +3,7 @@
 mod binding;
 pub(crate) mod courier;
 mod overseer;
+mod permission;
 mod settings;
 
 pub(crate) use binding::engine;

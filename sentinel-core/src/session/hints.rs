@@ -90,6 +90,10 @@ impl<W: Workspace> Session<W> {
     }
 
     async fn run_fast_checks(&self, checks: Vec<Check>, edited: &BTreeSet<PathBuf>) {
+        // The gate tells the user of a refusal.
+        if self.may_run(&checks).await.is_err() {
+            return;
+        }
         let _checking = self.checking.lock().await;
         let mut config = (*self.config()).clone();
         config.max_trace_lines = config.max_trace_lines.min(MAX_LINES);

@@ -1,6 +1,7 @@
 //! The whole engine behind the few calls that a harness can make.
 
 mod hints;
+mod permission;
 #[cfg(all(feature = "disk", unix))]
 mod rewind;
 mod spans;
@@ -16,6 +17,7 @@ use std::time::Duration;
 use futures_lite::future;
 use host_core::Host;
 
+pub use permission::Permission;
 pub use stop::Stop;
 pub use verify::VerifyError;
 pub use writes::Writes;
@@ -106,6 +108,7 @@ struct State {
     /// Whether the checks are missing because of the configuration, and not of a manifest.
     refused: bool,
     configured: bool,
+    permission: Option<Arc<dyn Permission>>,
     /// The gate's checks and the configuration files before the changes that are still unverified.
     before_changes: (Vec<Check>, [Option<String>; config::FILES.len()]),
     /// The scan that begins the run, until it is made.
@@ -145,6 +148,7 @@ impl<W: Workspace> Session<W> {
             checks: Ok(Checks::default()),
             refused: false,
             configured: false,
+            permission: None,
             before_changes: Default::default(),
             beginning: None,
             spans: spans::Spans::default(),

@@ -22,6 +22,9 @@ pub enum VerifyError {
     /// The configuration or a manifest cannot be used.
     #[error("no check was run: {0}")]
     Config(#[from] ConfigError),
+    /// The session's [`Permission`](super::Permission) gave this reason.
+    #[error("no check was run: {0}")]
+    Refused(String),
     /// No check has the name that was asked for.
     #[error("there is no check named `{name}`; expected one of: {}", if known.is_empty() { "(none)".to_owned() } else { known.join(", ") })]
     #[non_exhaustive]
@@ -164,6 +167,7 @@ impl<W: Workspace> Session<W> {
         }
         self.state().hints.reset();
         self.wake.notify(usize::MAX);
+        self.may_run(&checks).await.map_err(VerifyError::Refused)?;
         let _progress = Progress(self);
         let _checking = self.checking.lock().await;
         let _turn = self.project_turn().await;

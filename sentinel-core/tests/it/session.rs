@@ -54,6 +54,29 @@ fn a_failure_goes_back_with_its_dependents_and_a_fix_clears_it() {
 }
 
 #[test]
+fn without_permission_no_check_runs_and_nothing_passes() {
+    struct Never;
+
+    #[host_core::async_trait]
+    impl sentinel_core::Permission for Never {
+        async fn may_run(&self, _: &[sentinel_core::Check]) -> Result<(), String> {
+            Err("the shell is off".into())
+        }
+    }
+
+    let agent = Agent::new(&[TYPED]);
+    agent.session.require(Never);
+    agent.play(async || {
+        agent.edit("a.js", "changed").await;
+        assert!(!agent.stop().await.outcome.unwrap().is_green());
+        let refusal = agent.session.verify(None).await.unwrap_err();
+        assert_eq!(refusal.to_string(), "no check was run: the shell is off");
+    });
+    assert!(agent.notices().contains("the shell is off"));
+    assert!(agent.sim.spawned().is_empty());
+}
+
+#[test]
 fn no_gate_for_excluded_files_the_users_changes_or_an_edit_taken_back() {
     let agent = Agent::new(&[]);
     agent.play(async || {

@@ -72,13 +72,14 @@ impl Session {
 
     /// Starts a background process, and its watch if it has one.
     pub async fn start(&self, launch: Launch) -> Result<(ProcessInfo, Option<WatchInfo>), Error> {
-        let Launch { mut command, name, watch } = launch;
+        let Launch { command, instead, name, watch } = launch;
         if let Some(spec) = &watch {
             spec.check(&Source::Process, &self.0.config)?;
         }
         self.check_room(&self.0.state.lock(), true, watch.is_some())?;
-        self.locate(&mut command);
-        let adopted = Adopted::new(command.to_string(), self.0.host.spawn(&command).await?);
+        let mut started = instead.unwrap_or_else(|| command.clone());
+        self.locate(&mut started);
+        let adopted = Adopted::new(command.to_string(), self.0.host.spawn(&started).await?);
         self.0.state.update(|state| {
             self.check_room(state, true, watch.is_some())?;
             let process = self.add_process(state, adopted, name.as_deref(), command.env);

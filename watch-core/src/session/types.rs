@@ -46,6 +46,9 @@ id!(
 pub struct Launch {
     /// What to run.
     pub command: Command,
+    /// What is really started, if the host's rules have rewritten the command, as by wrapping it in
+    /// a sandbox. `command` still gives the name, and the variables to redact.
+    pub instead: Option<Command>,
     /// What to call it; by default, the start of the command.
     pub name: Option<String>,
     /// A watch on it. If that is refused, the command is not started.
@@ -55,7 +58,7 @@ pub struct Launch {
 impl Launch {
     /// Runs `command`, unwatched.
     pub fn new(command: Command) -> Self {
-        Self { command, name: None, watch: None }
+        Self { command, instead: None, name: None, watch: None }
     }
 
     /// Also watches it, from its first line.

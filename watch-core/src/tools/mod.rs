@@ -18,7 +18,12 @@ use crate::{Error, Session};
 
 /// Runs the tool `name`. An error displays as the text for the model.
 pub async fn call(session: &Session, name: &str, arguments: &Value) -> Result<Reply, Error> {
-    Ok(match Request::from_json(name, arguments)? {
+    perform(session, Request::from_json(name, arguments)?).await
+}
+
+/// The second half of [`call`], for a host that first checks the request against its permissions.
+pub async fn perform(session: &Session, request: Request) -> Result<Reply, Error> {
+    Ok(match request {
         Request::ProcessStart(launch) => {
             let (process, watch) = session.start(launch).await?;
             let mut details = json!({"process": text::process_json(&process)});
