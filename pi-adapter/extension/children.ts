@@ -22,10 +22,10 @@ export async function withChildren<T>(work: () => Promise<T>, onChild: (child: C
   }
 }
 
-/** Has the sidecar end `child`'s group if Pi is killed, which Pi's own commands otherwise survive. */
-export function endWithSession(link: Link, child: ChildProcess): void {
-  const id = child.pid;
-  if (id === undefined || child.exitCode !== null || child.signalCode !== null) return;
-  link.sidecar?.send({ type: "group", id, live: true });
-  child.once("exit", () => link.sidecar?.send({ type: "group", id, live: false }));
+/** Has the sidecar kill `child` and its descendants if Pi is killed, which Pi's own commands otherwise survive. */
+export function endWithSession(link: Link, child: ChildProcess, variable: string | null = null): void {
+  const { pid } = child;
+  if (pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
+  link.sidecar?.send({ type: "started", pid, variable });
+  child.once("exit", () => link.sidecar?.send({ type: "exited", pid }));
 }

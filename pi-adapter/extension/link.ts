@@ -39,7 +39,8 @@ export class Link {
   problem: string | undefined;
   onChange: () => void = () => {};
   #sidecar: Sidecar | undefined;
-  #connecting: Promise<void> = Promise.resolve();
+  /** Resolves when a sidecar that is starting or closing has done so. */
+  #changeover: Promise<void> = Promise.resolve();
   #restarts = 0;
   #closed = false;
   #taken: Taken[] = [];
@@ -61,7 +62,7 @@ export class Link {
 
   /** Rejects if there is no sidecar, or it fails. */
   async request<T>(request: Request, signal?: AbortSignal): Promise<T> {
-    if (!this.ready) await this.#connecting;
+    if (!this.ready) await this.#changeover;
     if (!this.sidecar) throw new Error(`Deckwatch is off: ${this.problem ?? "the session has ended"}`);
     return (await this.sidecar.request(request, signal)) as T;
   }
@@ -89,15 +90,17 @@ export class Link {
       ...this.pi.getAllTools().flatMap(({ name, sourceInfo }) => taken(name, sourceInfo)),
       ...commands.flatMap(({ name, sourceInfo }) => taken(`/${name}`, sourceInfo)),
     ];
-    this.#connecting = this.#connect();
-    return this.#connecting;
+    this.#changeover = this.#connect();
+    return this.#changeover;
   }
 
   async close(): Promise<void> {
     this.#closed = true;
     const sidecar = this.#sidecar;
     this.#forget();
-    await sidecar?.close();
+    // A request to kill a command fails only once the sidecar has done that on its way out.
+    this.#changeover = sidecar?.close() ?? Promise.resolve();
+    await this.#changeover;
   }
 
   async #connect(): Promise<void> {
@@ -149,11 +152,11 @@ export class Link {
     this.#forget();
     if (this.#restarts++ < MAX_RESTARTS) {
       quietly(() => this.notify(`Deckwatch's sidecar was lost (${reason}) and has been restarted.`, "warning"));
-      this.#connecting = this.#connect();
+      this.#changeover = this.#connect();
     } else {
       this.#giveUp(`its sidecar was lost ${this.#restarts} times (${reason}): /reload to try again`);
     }
-    void this.#connecting.then(() => this.#wakeForLostWaits(() => true));
+    void this.#changeover.then(() => this.#wakeForLostWaits(() => true));
   }
 
   #forget(): void {

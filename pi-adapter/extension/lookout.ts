@@ -1,8 +1,7 @@
 // Pi's own `bash`, with its output copied to the lookout.
 
-import type { ChildProcess } from "node:child_process";
 import type { BashOperations } from "@earendil-works/pi-coding-agent";
-import { endWithSession, withChildren } from "./children.ts";
+import { ABORTED, Job, onAbort, pollOperations } from "./job.ts";
 import type { Link } from "./link.ts";
 import type { Ending, Kill, LookoutRequest } from "./lookout-protocol.ts";
 import { parentOf } from "./shell.ts";
@@ -10,8 +9,6 @@ import { parentOf } from "./shell.ts";
 const ENGINE = "lookout";
 /** Far more than the lookout reads. A command that was handed back is limited by the sidecar's pace alone. */
 const BYTES_PER_SECOND = 256 * 1024;
-/** Pi's word for a command that did not end by itself; it then reports the partial output. */
-const ABORTED = "aborted";
 
 /** Forwards a bounded amount of one command's output, and counts the rest. */
 function forwarder(link: Link, run: number, isUnlimited: () => boolean): { data(bytes: Buffer): void; flush(): void } {
@@ -41,7 +38,7 @@ function forwarder(link: Link, run: number, isUnlimited: () => boolean): { data(
 export function bindLookout(link: Link): void {
   const { pi, bash } = link;
   const post = (payload: LookoutRequest): void => link.post({ type: "engine", engine: ENGINE, payload });
-  const handedBack = new Map<number, AbortController>();
+  const handedBack = new Map<number, Job>();
   let lastRun = 0;
 
   const supervised = (
@@ -52,28 +49,21 @@ export function bindLookout(link: Link): void {
   ): BashOperations => ({
     exec(command, cwd, options) {
       const run = ++lastRun;
-      const [kill, finished] = [new AbortController(), new AbortController()];
-      const abort = (): void => kill.abort();
-      if (options.signal?.aborted) abort();
-      options.signal?.addEventListener("abort", abort, { once: true });
+      const job = new Job(link);
+      const finished = new AbortController();
+      const stopListening = onAbort(options.signal, job.abort);
       const payload: LookoutRequest = { type: "supervise", run, call, args, canHandBack: parentOf(call) === undefined };
       const verdict = link.request<Ending | null>({ type: "engine", engine: ENGINE, payload }, finished.signal);
 
       const output = forwarder(link, run, () => handedBack.has(run));
-      let child: ChildProcess | undefined;
       const onData = (bytes: Buffer): void => {
         if (!handedBack.has(run)) options.onData(bytes);
         output.data(bytes);
       };
-      const execution = withChildren(
-        () => local.exec(command, cwd, { ...options, onData, signal: kill.signal }),
-        (started) => {
-          child ??= started;
-          if (child.pid) post({ type: "started", run, pid: child.pid });
-        },
-      );
+      const exec = job.execWith(local, (pid) => post({ type: "started", run, pid }));
+      const execution = exec(command, cwd, { ...options, onData });
       const exited = (code: number | null): void => {
-        options.signal?.removeEventListener("abort", abort);
+        stopListening();
         finished.abort();
         handedBack.delete(run);
         output.flush();
@@ -88,12 +78,12 @@ export function bindLookout(link: Link): void {
         execution.then(resolve, reject);
         verdict.then(
           (ending) => {
-            if (!ending || finished.signal.aborted || kill.signal.aborted) return;
+            if (!ending || finished.signal.aborted || job.isEnding) return;
             onEnding(ending);
-            if (!ending.keepRunning) return abort();
-            options.signal?.removeEventListener("abort", abort);
-            handedBack.set(run, kill);
-            if (child) endWithSession(link, child);
+            if (!ending.keepRunning) return job.stop();
+            stopListening();
+            handedBack.set(run, job);
+            job.endWithSession();
             reject(new Error(ABORTED));
           },
           () => {},
@@ -103,7 +93,8 @@ export function bindLookout(link: Link): void {
   });
 
   bash.supervisor = async (call, args, local, run) => {
-    if (!link.isOn(ENGINE) || link.pollParents.has(parentOf(call) ?? call)) return run(local);
+    if (link.pollParents.has(parentOf(call) ?? call)) return run(pollOperations(link, local));
+    if (!link.isOn(ENGINE)) return run(local);
     let ending: Ending | undefined;
     const operations = supervised(local, call, args, (it) => {
       ending = it;
@@ -123,9 +114,10 @@ export function bindLookout(link: Link): void {
       if (extra) bash.takeOver(link.ctx.cwd, extra);
       reportOwner();
     },
-    act: (payload) => handedBack.get((payload as Kill).run)?.abort(),
+    act: (payload) => handedBack.get((payload as Kill).run)?.stop(),
     stopped() {
-      for (const kill of handedBack.values()) kill.abort();
+      // By then the sidecar is closing or being replaced, and the request waits for that.
+      for (const job of handedBack.values()) queueMicrotask(job.stop);
     },
   });
   pi.on("before_agent_start", reportOwner);

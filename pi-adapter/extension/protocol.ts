@@ -2,7 +2,7 @@
 
 export const VERSION = 2;
 
-export type ToSidecar = { "type": "hello", version: number, session: Session, taken: Array<Taken>, } | { "type": "request", id: number | null, request: Request, } | { "type": "cancel", id: number, } | { "type": "reply", id: number, value: unknown, } | { "type": "group", id: number, live: boolean, } | { "type": "ping" };
+export type ToSidecar = { "type": "hello", version: number, session: Session, taken: Array<Taken>, } | { "type": "request", id: number | null, request: Request, } | { "type": "cancel", id: number, } | { "type": "reply", id: number, value: unknown, } | { "type": "started", pid: number, variable: string | null, } | { "type": "exited", pid: number, } | { "type": "ping" };
 
 export type FromSidecar = { "type": "ready", version: number, engines: Array<Description>, passiveTools: Array<string>, } | { "type": "reply", id: number, value: unknown, } | { "type": "failure", id: number, message: string, } | { "type": "action", id: number | null, action: Action, } | { "type": "cancel", id: number, } | { "type": "pong" };
 
@@ -39,7 +39,7 @@ cards: Array<string>, };
 
 export type Tool = { name: string, description: string, parameters: unknown, };
 
-export type Request = { "type": "event", event: Event, } | { "type": "tool", engine: string, call: string, name: string, args: unknown, } | { "type": "command", engine: string, name: string, args: string, } | { "type": "engine", engine: string, payload: unknown, } | { "type": "states" };
+export type Request = { "type": "event", event: Event, } | { "type": "tool", engine: string, call: string, name: string, args: unknown, } | { "type": "command", engine: string, name: string, args: string, } | { "type": "engine", engine: string, payload: unknown, } | { "type": "kill", pid: number | null, variable: string, } | { "type": "states" };
 
 export type Event = { "type": "prompt", user: boolean, text: string, skills: Array<Skill>, activeTools: Array<string>, } | { "type": "agentStart" } | { "type": "toolCall", id: string, parent: string | null, poll: boolean, tool: string, args: unknown, activeTools: Array<string>, } | { "type": "toolResult", id: string, parent: string | null, tool: string, args: unknown, isError: boolean, } | { "type": "toolEnd", id: string, parent: string | null, tool: string, isError: boolean, text: string, } | { "type": "message", message: unknown, } | { "type": "agentEnd", stopReason: string | null, } | { "type": "beforeSettle", outcome: string, } | { "type": "settled", aborted: boolean, } | { "type": "tree" };
 

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use futures_lite::FutureExt;
 use futures_util::future::join_all;
+use host_core::real::Family;
 use serde_json::Value;
 use tokio::sync::Notify;
 
@@ -90,6 +91,10 @@ impl Engines {
                 .map(to_json),
             Request::Engine { engine, payload } => {
                 self.call(&engine, async |it| it.request(payload).await).await
+            }
+            Request::Kill { pid, variable } => {
+                let kill = move || Family::find(pid, Some(variable)).kill();
+                tokio::task::spawn_blocking(kill).await.map(to_json).map_err(|it| it.to_string())
             }
             Request::States => {
                 let mut lines = Vec::new();

@@ -43,8 +43,9 @@ wire! {
         Request { id: Option<u32>, request: Request },
         Cancel { id: u32 },
         Reply { id: u32, value: Value },
-        /// A process group of Pi's that must not outlive the session.
-        Group { id: u32, live: bool },
+        /// Pi has started a command that must not outlive the session. `variable` is as in `Kill`.
+        Started { pid: u32, variable: Option<String> },
+        Exited { pid: u32 },
         Ping,
     }
 
@@ -107,6 +108,9 @@ wire! {
         Command { engine: String, name: String, args: String },
         /// From the engine's own TypeScript.
         Engine { engine: String, payload: Value },
+        /// Kills a command of Pi's with its descendants, who have inherited `variable`, given as
+        /// `NAME=value`. `pid` is absent unless its first process is running.
+        Kill { pid: Option<u32>, variable: String },
         /// The reply is a line for each engine.
         States,
     }

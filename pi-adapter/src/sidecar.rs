@@ -1,7 +1,7 @@
 //! The protocol loop. It only reads lines and starts tasks, so no engine can hold it up.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io::{self, BufRead, Read, Write};
 use std::rc::Rc;
 use std::sync::mpsc::{self, Sender};
@@ -100,7 +100,7 @@ async fn session(
     });
 
     let tasks: Rc<RefCell<HashMap<u32, AbortHandle>>> = Rc::default();
-    let mut groups_of_pi = HashSet::new();
+    let mut commands_of_pi = HashMap::new();
     loop {
         let line = tokio::select! {
             line = lines.recv() => line,
@@ -116,8 +116,10 @@ async fn session(
             Some(Ok(ToSidecar::Cancel { id })) => {
                 tasks.borrow_mut().remove(&id).iter().for_each(AbortHandle::abort)
             }
-            Some(Ok(ToSidecar::Group { id, live: true })) => drop(groups_of_pi.insert(id)),
-            Some(Ok(ToSidecar::Group { id, live: false })) => drop(groups_of_pi.remove(&id)),
+            Some(Ok(ToSidecar::Started { pid, variable })) => {
+                drop(commands_of_pi.insert(pid, variable))
+            }
+            Some(Ok(ToSidecar::Exited { pid })) => drop(commands_of_pi.remove(&pid)),
             Some(Ok(ToSidecar::Request { id, request })) => {
                 let (engines, running) = (engines.clone(), tasks.clone());
                 let task = spawn_local(async move {
@@ -138,7 +140,9 @@ async fn session(
     }
 
     tasks.take().values().for_each(AbortHandle::abort);
-    groups_of_pi.into_iter().for_each(|leader| Family::of(leader).kill());
+    for (pid, variable) in commands_of_pi {
+        Family::find(Some(pid), variable).kill();
+    }
     let _ = tokio::time::timeout(SHUTDOWN_LIMIT, engines.shutdown()).await;
     process.stop_all().await;
     // The bindings and the context hold each other; this lets the bindings clean up on drop.

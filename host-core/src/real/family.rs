@@ -20,19 +20,19 @@ const AFTER_KILL: Duration = Duration::from_secs(2);
 pub struct Family {
     leader: Option<Identity>,
     mark: Option<Mark>,
+    variable: Option<String>,
     /// The members at the last look, who stay members when their parent ends.
     known: HashSet<Identity>,
     is_spared: fn(&Entry) -> bool,
 }
 
 impl Family {
-    /// The running process `pid` with the descendants that it has now, which are remembered in
-    /// case it ends first.
-    pub fn of(pid: u32) -> Self {
-        let pid = i32::try_from(pid).ok().filter(|&pid| pid > 1).map(Pid::from_raw);
-        let mut family = Self::new(pid.and_then(table::one).map(|entry| entry.identity), None);
-        family.living();
-        family
+    /// The running process `pid`, every process that was started with `variable`, given as
+    /// `NAME=value`, and their descendants. The value must be unique to one command.
+    pub fn find(pid: Option<u32>, variable: Option<String>) -> Self {
+        let pid = pid.and_then(|pid| i32::try_from(pid).ok()).filter(|&pid| pid > 1);
+        let leader = pid.map(Pid::from_raw).and_then(table::one).map(|entry| entry.identity);
+        Self { variable: variable.filter(|it| it.contains('=')), ..Self::new(leader, None) }
     }
 
     /// Kills them all at once, and blocks until they are gone, for 2 s at most.
@@ -50,7 +50,8 @@ impl Family {
     }
 
     pub(super) fn new(leader: Option<Identity>, mark: Option<Mark>) -> Self {
-        Self { leader, mark, known: leader.into_iter().collect(), is_spared: |_| false }
+        let known = leader.into_iter().collect();
+        Self { leader, mark, variable: None, known, is_spared: |_| false }
     }
 
     /// From now on, the processes that `is_spared` picks are left alone.
@@ -74,8 +75,10 @@ impl Family {
         let mut others = table::all();
         others.retain(|entry| entry.identity.started >= born && entry.identity.pid != getpid());
         let is_certain = |entry: &mut Entry| {
+            let pid = entry.identity.pid;
             self.known.contains(&entry.identity)
-                || self.mark.is_some_and(|mark| table::bears(entry.identity.pid, mark))
+                || self.mark.is_some_and(|mark| table::bears(pid, mark))
+                || self.variable.as_ref().is_some_and(|it| table::has_variable(pid, it))
         };
         let mut members: Vec<_> = others.extract_if(.., is_certain).collect();
 

@@ -23,7 +23,7 @@ pub(super) struct Entry {
     pub ignored: u64,
 }
 
-pub(super) use system::{all, bears, one};
+pub(super) use system::{all, bears, has_variable, one};
 
 #[cfg(target_os = "linux")]
 mod system {
@@ -61,6 +61,11 @@ mod system {
         let locks = limits.lines().find_map(|line| line.strip_prefix("Max file locks"));
         locks.and_then(|locks| locks.split_whitespace().next()?.parse().ok()) == Some(mark)
     }
+
+    pub fn has_variable(pid: Pid, variable: &str) -> bool {
+        let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        environment.split(|&byte| byte == 0).any(|it| it == variable.as_bytes())
+    }
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -82,8 +87,12 @@ mod system {
     }
 
     pub fn bears(pid: Pid, mark: Mark) -> bool {
-        let variable = format!("{}={mark}", Mark::VARIABLE);
-        ps(&["-p", &pid.to_string(), "-Eww", "-o", "command="]).contains(&variable)
+        has_variable(pid, &format!("{}={mark}", Mark::VARIABLE))
+    }
+
+    pub fn has_variable(pid: Pid, variable: &str) -> bool {
+        let words = ps(&["-p", &pid.to_string(), "-Eww", "-o", "command="]);
+        words.split_whitespace().any(|it| it == variable)
     }
 
     fn ps(args: &[&str]) -> String {

@@ -17,7 +17,6 @@ use super::{ChosenJudge, judge_from_env};
 use crate::binding::{Binding, Deed, Engine, HandBack};
 use crate::context::Context;
 use crate::environment::VariableError;
-use crate::processes::Doomed;
 use crate::protocol::{Action, Description, Level, Message, from_json, to_json, wire};
 use crate::watch::courier::WATCH_CARD;
 
@@ -73,16 +72,8 @@ pub fn engine() -> Option<Engine> {
 }
 
 enum Run {
-    Supervised {
-        feed: Feed,
-        output: VecDeque<u8>,
-        pid: Option<u32>,
-    },
+    Supervised { feed: Feed, output: VecDeque<u8>, pid: Option<u32> },
     HandedBack(UnboundedSender<ProcessEvent>),
-    /// Pi has been told to end it.
-    Stopped {
-        _descendants: Doomed,
-    },
 }
 
 struct Lookout {
@@ -135,7 +126,6 @@ impl Lookout {
             self.runs.borrow().get(&run)?;
             match alarm {
                 Alarm::Stop(notice) => {
-                    self.doom(run);
                     self.context.announce(&Deed::Stopped { call, reason: reason(&notice) });
                     return Some(Ending { keep_running: false, text: notice.to_string() });
                 }
@@ -158,18 +148,10 @@ impl Lookout {
         }
     }
 
-    fn doom(&self, run: u32) {
-        if let Some(entry) = self.runs.borrow_mut().get_mut(&run)
-            && let Run::Supervised { pid, .. } = *entry
-        {
-            *entry = Run::Stopped { _descendants: Doomed::new(pid) };
-        }
-    }
-
     fn hand_back(&self, run: u32, command: &str, notice: &Notice) -> Option<String> {
         let (output, pid) = match self.runs.borrow().get(&run)? {
             Run::Supervised { output, pid, .. } => (output.iter().copied().collect(), *pid),
-            _ => return None,
+            Run::HandedBack(_) => return None,
         };
         let (sender, events) = unbounded_channel();
         let (keep_alive, dropped) = oneshot::channel();
@@ -191,8 +173,8 @@ impl Lookout {
         self.guard_against_loss(run, Some(lost));
         let context = self.context.clone();
         tokio::task::spawn_local(async move {
-            let _descendants = dropped.await;
-            context.ask(Context::for_engine(NAME, Kill { run })).await;
+            let _ = dropped.await;
+            context.act(Context::for_engine(NAME, Kill { run }));
         });
         Some(text)
     }
@@ -215,12 +197,10 @@ impl Lookout {
                     (Run::HandedBack(events), bytes) => {
                         events.send(ProcessEvent::Output(Stream::Stdout, bytes)).ok()?
                     }
-                    (Run::Stopped { .. }, _) => {}
                 }
             }
             LookoutRequest::Skipped { run, bytes } => match runs.get(&run)? {
                 Run::Supervised { feed, .. } => feed.skipped(bytes),
-                Run::Stopped { .. } => {}
                 Run::HandedBack(events) => {
                     events
                         .send(ProcessEvent::Output(

@@ -4,13 +4,11 @@ use host_core::{Child, Exit, ProcessEvent, async_trait};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::oneshot;
 
-use crate::processes::Doomed;
-
 pub struct RemoteChild {
     /// The extension bounds what it forwards, and so this queue.
     pub events: UnboundedReceiver<ProcessEvent>,
-    /// Using or dropping it has Pi end the command.
-    pub keep_alive: Option<oneshot::Sender<Doomed>>,
+    /// Dropping it has Pi end the command.
+    pub keep_alive: Option<oneshot::Sender<()>>,
     pub pid: Option<u32>,
     pub exit: Option<Exit>,
 }
@@ -29,9 +27,7 @@ impl Child for RemoteChild {
     }
 
     fn stop(&mut self) {
-        if let Some(keep_alive) = self.keep_alive.take().filter(|_| self.exit.is_none()) {
-            let _ = keep_alive.send(Doomed::new(self.pid));
-        }
+        self.keep_alive = None;
     }
 
     fn may_have_leftovers(&self) -> bool {

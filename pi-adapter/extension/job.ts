@@ -1,0 +1,79 @@
+// A command of Pi's `bash` that we may have to stop. Pi kills only its process group, so the sidecar does it.
+
+import type { ChildProcess } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import type { BashOperations } from "@earendil-works/pi-coding-agent";
+import { endWithSession, withChildren } from "./children.ts";
+import type { Link } from "./link.ts";
+
+/** Pi's word for a command that did not end by itself; it then reports the partial output. */
+export const ABORTED = "aborted";
+/** Descendants inherit it, so that one is found after it has lost its parent and left the group. */
+const VARIABLE = "DECKWATCH_JOB";
+
+export class Job {
+  readonly #link: Link;
+  readonly #id = randomUUID();
+  readonly #variable = `${VARIABLE}=${this.#id}`;
+  readonly #abort = new AbortController();
+  #child: ChildProcess | undefined;
+  #stopping: Promise<void> | undefined;
+
+  constructor(link: Link) {
+    this.#link = link;
+  }
+
+  get isEnding(): boolean {
+    return this.#stopping !== undefined || this.#abort.signal.aborted;
+  }
+
+  /** `local`'s `exec`, for one call. It ignores the call's signal: use `stop` or `abort`. */
+  execWith(local: BashOperations, onStart: (pid: number) => void): BashOperations["exec"] {
+    return async (command, cwd, options) => {
+      const env = { ...(options.env ?? process.env), [VARIABLE]: this.#id };
+      const result = await withChildren(
+        () => local.exec(command, cwd, { ...options, env, signal: this.#abort.signal }),
+        (child) => {
+          if (this.#child || child.pid === undefined) return;
+          this.#child = child;
+          onStart(child.pid);
+        },
+      ).finally(() => this.#stopping);
+      if (this.#stopping) throw new Error(ABORTED);
+      return result;
+    };
+  }
+
+  /** Ends it just as Pi would. */
+  readonly abort = (): void => this.#abort.abort();
+
+  /** Kills it with every descendant. Without a sidecar, its process group still goes. */
+  readonly stop = (): void => {
+    const child = this.#child;
+    const pid = child?.exitCode === null && child.signalCode === null ? (child.pid ?? null) : null;
+    this.#stopping ??= this.#link.request({ type: "kill", pid, variable: this.#variable }).then(this.abort, this.abort);
+  };
+
+  endWithSession(): void {
+    if (this.#child) endWithSession(this.#link, this.#child, this.#variable);
+  }
+}
+
+/** Calls `then` when `signal` is or gets aborted, until the function that it returns is called. */
+export function onAbort(signal: AbortSignal | undefined, then: () => void): () => void {
+  if (signal?.aborted) then();
+  signal?.addEventListener("abort", then, { once: true });
+  return () => signal?.removeEventListener("abort", then);
+}
+
+/** For a monitor's poll, where every abort is our own decision to stop it. */
+export function pollOperations(link: Link, local: BashOperations): BashOperations {
+  return {
+    exec(command, cwd, options) {
+      const job = new Job(link);
+      const stopListening = onAbort(options.signal, job.stop);
+      const exec = job.execWith(local, () => job.endWithSession());
+      return exec(command, cwd, options).finally(stopListening);
+    },
+  };
+}
