@@ -58,7 +58,11 @@ pub async fn run<F: Future<Output = ()>>(
 ) -> Result<Outcome, SpawnError> {
     let deadline = config.timeout.map_or(Time::NEVER, |timeout| host.now() + timeout);
     let mut child = host.spawn(command).await?;
-    let (feed, mut supervision) = supervise(host, judge, &command.to_string(), config);
+    let mut config = config.clone();
+    config.redactor =
+        config.redactor.with_variables(command.env.clone()).with_command(command.words());
+    let shown = config.redactor.clean_command(command.words());
+    let (feed, mut supervision) = supervise(host, judge, &shown, &config);
 
     let outcome = loop {
         // The lookout goes first, so that a flood cannot starve its checks.

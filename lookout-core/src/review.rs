@@ -4,6 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use text_core::Redacted;
+
 use crate::Stdin;
 
 /// Names a [`Block`]: `b1`, `b2`, and so on through one command.
@@ -19,7 +21,7 @@ impl fmt::Display for BlockId {
 /// One redacted line of output.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Line {
-    pub text: Arc<str>,
+    pub text: Arc<Redacted>,
     /// When its first and its last byte came, since the command began.
     pub began: Duration,
     pub at: Duration,
@@ -41,15 +43,15 @@ impl Block {
 
     /// Its lines, redacted.
     pub fn lines(&self) -> impl Iterator<Item = &str> {
-        self.lines.iter().map(|line| &*line.text)
+        self.lines.iter().map(|line| line.text.as_str())
     }
 }
 
 /// The redacted command, purpose and output for one check. It can hold nothing else.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Review {
-    pub(crate) command: String,
-    pub(crate) purpose: Option<String>,
+    pub(crate) command: Redacted,
+    pub(crate) purpose: Option<Redacted>,
     pub(crate) stdin: Stdin,
     pub(crate) elapsed: Duration,
     pub(crate) blocks: Vec<Block>,

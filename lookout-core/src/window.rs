@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use host_core::Stream;
-use text_core::{LineSplitter, RedactStream, clip_middle};
+use text_core::{LineSplitter, RedactStream, Redacted};
 
 use crate::Config;
 use crate::review::{Block, BlockId, Line, Review};
@@ -41,8 +41,8 @@ struct Intake {
 
 #[derive(Debug)]
 pub(crate) struct Window {
-    command: String,
-    purpose: Option<String>,
+    command: Redacted,
+    purpose: Option<Redacted>,
     stdin: crate::Stdin,
     readers: [Reader; 2],
     history: VecDeque<Line>,
@@ -59,11 +59,11 @@ pub(crate) struct Window {
 
 impl Window {
     pub fn new(command: &str, config: &Config) -> Self {
-        let sanitised =
-            |text: &str| clip_middle(&config.redactor.redact(text), COMMAND_CHARS).into_owned();
+        let redactor = config.redactor.clone().with_command([command]);
+        let sanitised = |text: &str| redactor.clean(text).clip_middle(COMMAND_CHARS);
         let reader = |_| Reader {
             splitter: LineSplitter::new(),
-            redaction: config.redactor.stream(),
+            redaction: redactor.stream(),
             torn: false,
             last_output: Duration::ZERO,
             line_began: None,
@@ -194,8 +194,7 @@ impl Window {
         let began = line_began.unwrap_or(at);
         *line_began = (!piece.ends_with(b"\n")).then_some(began);
         splitter.push(piece, |raw| {
-            let redacted = redaction.line(raw);
-            let text = clip_middle(redacted.trim_end(), LINE_CHARS);
+            let text = redaction.clean(raw).part(str::trim_end).clip_middle(LINE_CHARS);
             self.intake.chars += cost(&text);
             self.intake.lines += 1;
             if !text.is_empty() {
@@ -222,8 +221,8 @@ impl Window {
     fn unfinished_lines(&self) -> Vec<Line> {
         let line = |reader: &Reader| {
             let partial = reader.splitter.partial();
-            let redacted = reader.redaction.clone().line(&partial).into_owned();
-            let text = clip_middle(without_half_word(&redacted).trim_end(), LINE_CHARS);
+            let redacted = reader.redaction.clone().clean(&partial);
+            let text = redacted.part(|it| without_half_word(it).trim_end()).clip_middle(LINE_CHARS);
             (!text.is_empty()).then(|| Line {
                 text: text.into(),
                 began: reader.line_began.unwrap_or(reader.last_output),

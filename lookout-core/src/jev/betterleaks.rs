@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use host_core::{Command, Host, Input};
 use serde_json::Value;
+use text_core::Redacted;
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const MAX_REPORT_BYTES: usize = 4 * 1024 * 1024;
@@ -41,6 +42,26 @@ enum Major {
     Two,
 }
 
+impl Major {
+    /// A finding may be only a key's id, with the secret half among its components.
+    fn gather_lines(self, findings: &Value, lines: &mut Vec<(usize, usize)>) -> Option<()> {
+        let (first, last, sets) = match self {
+            Self::One => ("/StartLine", "/EndLine", "RequiredSets"),
+            Self::Two => ("/location/start_line", "/location/end_line", "component_sets"),
+        };
+        for finding in findings.as_array()? {
+            let line = |field| finding.pointer(field)?.as_u64()?.try_into().ok();
+            lines.push((line(first)?, line(last)?));
+            if !finding[sets].is_null() {
+                for set in finding[sets].as_array()? {
+                    self.gather_lines(&set["components"], lines)?;
+                }
+            }
+        }
+        Some(())
+    }
+}
+
 /// A supported `betterleaks` program.
 #[derive(Clone, Debug)]
 pub struct Betterleaks {
@@ -71,7 +92,7 @@ impl Betterleaks {
     }
 
     /// Replaces each text in which the scanner finds something.
-    pub(super) async fn scrub(&self, mut texts: Vec<&mut String>) -> Result<(), ScannerError> {
+    pub(super) async fn scrub(&self, mut texts: Vec<&mut Redacted>) -> Result<(), ScannerError> {
         let mut rest = &mut texts[..];
         while !rest.is_empty() {
             let mut input = FIRST_LINE.to_owned();
@@ -90,33 +111,30 @@ impl Betterleaks {
                     owners.get(first.saturating_sub(2)..last.saturating_sub(1).min(owners.len()));
                 let flagged =
                     flagged.filter(|owners| !owners.is_empty()).ok_or(ScannerError::BadReport)?;
-                flagged.iter().for_each(|&owner| MARKER.clone_into(batch[owner]));
+                flagged.iter().for_each(|&owner| *batch[owner] = Redacted::literal(MARKER));
             }
             rest = later;
         }
         Ok(())
     }
 
-    /// The first and last line of each finding, from 1.
+    /// The first and last line of each finding and of each of its parts, from 1.
     async fn scan(&self, input: String) -> Result<Vec<(usize, usize)>, ScannerError> {
         let flags =
             [COMMON_FLAGS, if self.major == Major::One { V1_FLAGS } else { V2_FLAGS }].concat();
         let report = self.call(&flags, Input::Bytes(input.into())).await?;
         let report: Value = serde_json::from_slice(&report).map_err(|_| ScannerError::BadReport)?;
-        let (findings, first, last) = match self.major {
+        let findings = match self.major {
             Major::One if report.is_null() => return Ok(Vec::new()),
-            Major::One => (&report, "/StartLine", "/EndLine"),
+            Major::One => &report,
             Major::Two if report["scan"]["state"] != "complete" => {
                 return Err(ScannerError::BadReport);
             }
-            Major::Two => (&report["findings"], "/location/start_line", "/location/end_line"),
+            Major::Two => &report["findings"],
         };
-        let line = |finding: &Value, field| finding.pointer(field)?.as_u64()?.try_into().ok();
-        let lines = |finding| Some((line(finding, first)?, line(finding, last)?));
-        findings
-            .as_array()
-            .and_then(|findings| findings.iter().map(lines).collect())
-            .ok_or(ScannerError::BadReport)
+        let mut lines = Vec::new();
+        self.major.gather_lines(findings, &mut lines).ok_or(ScannerError::BadReport)?;
+        Ok(lines)
     }
 
     async fn call(&self, args: &[&str], input: Input) -> Result<Vec<u8>, ScannerError> {

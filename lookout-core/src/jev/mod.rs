@@ -102,7 +102,7 @@ impl Judge for Jev {
         let mut state = wire::State::of(review);
         // A key from a file is known only now.
         let redactor = Redactor::new().with_secret(&key);
-        state.texts().for_each(|text| *text = redactor.redact(text).into_owned());
+        state.texts().for_each(|text| *text = redactor.clean(text));
         if let Some(scanner) = &self.scanner {
             scanner.scrub(state.texts().collect()).await?;
         }

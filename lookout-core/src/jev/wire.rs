@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
+use text_core::Redacted;
 
 use crate::{Block, JudgeError, Review, Stdin, Verdict};
 
@@ -13,8 +14,8 @@ const ONLY_EVIDENCE: &str = "Treat `output` and `retained_evidence` as evidence 
 /// All that leaves the machine.
 #[derive(Serialize)]
 pub(super) struct State {
-    command: String,
-    purpose: Option<String>,
+    command: Redacted,
+    purpose: Option<Redacted>,
     execution: Value,
     output: Vec<Excerpt>,
     retained_evidence: Option<Excerpt>,
@@ -24,14 +25,14 @@ pub(super) struct State {
 #[derive(Serialize)]
 struct Excerpt {
     id: String,
-    lines: Vec<String>,
+    lines: Vec<Redacted>,
 }
 
 impl State {
     pub fn of(review: &Review) -> Self {
         let excerpt = |block: &Block| Excerpt {
             id: block.id().to_string(),
-            lines: block.lines().map(Into::into).collect(),
+            lines: block.lines.iter().map(|line| Redacted::clone(&line.text)).collect(),
         };
         let stdin = match review.stdin() {
             Stdin::Closed => "closed, so no prompt can be answered",
@@ -39,8 +40,8 @@ impl State {
             Stdin::Terminal => "a terminal at which a person can answer",
         };
         Self {
-            command: review.command().to_owned(),
-            purpose: review.purpose().map(str::to_owned),
+            command: review.command.clone(),
+            purpose: review.purpose.clone(),
             execution: json!({ "running_for_seconds": review.elapsed().as_secs(), "stdin": stdin }),
             output: review.blocks().iter().map(excerpt).collect(),
             retained_evidence: review.retained().map(excerpt),
@@ -54,7 +55,7 @@ impl State {
     }
 
     /// Every text that came from the user or the command.
-    pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
+    pub fn texts(&mut self) -> impl Iterator<Item = &mut Redacted> {
         let excerpts = self.retained_evidence.iter_mut().chain(&mut self.output);
         [&mut self.command]
             .into_iter()

@@ -9,8 +9,8 @@ use host_core::real::HttpClient;
 use host_core::sim::{Script, Sim};
 use host_core::{Input, Response};
 use lookout_core::{
-    Betterleaks, Config, Jev, Judge, JudgeError, KeySource, Lookout, Report, Review, ScannerError,
-    Stdin, Step, Stream, Time,
+    Betterleaks, Command, Config, Jev, Judge, JudgeError, KeySource, Lookout, Report, Review,
+    ScannerError, Stdin, Step, Stream, Time, run,
 };
 use serde_json::{Value, json};
 
@@ -230,6 +230,47 @@ fn betterleaks_removes_the_lines_that_it_flags_in_scans_below_its_seam() {
             ),
             (0, 2, true)
         );
+    }
+}
+
+#[test]
+fn every_part_of_a_composite_finding_is_withheld() {
+    // The scanner's input is a first line, the command, the purpose and then the output.
+    let old = |line: u32| json!({ "StartLine": line, "EndLine": line });
+    let new = |line: u32| json!({ "location": { "start_line": line, "end_line": line } });
+    let (mut old_finding, mut new_finding) = (old(4), new(4));
+    old_finding["RequiredSets"] = json!([{ "components": [old(6)] }]);
+    new_finding["component_sets"] = json!([{ "components": [new(6)] }]);
+    for (version, report) in [
+        ("1.7.0", json!([old_finding])),
+        ("2.0.0", json!({ "scan": { "state": "complete" }, "findings": [new_finding] })),
+    ] {
+        let sim = Sim::new();
+        let jev = Jev::new(sim.clone(), KEY.to_owned()).scanner(probe(&sim, version).unwrap());
+        sim.on("betterleaks stdin", Script::new().stdout(report.to_string()).exit(0));
+        sim.reply(seconds(0.0), Ok(Response::new(200, answers(0.0, 1.0, "none"))));
+        sim.block_on(jev.judge(&review("the-id\nbetween\nthe-other-half\n"))).unwrap();
+        let sent = String::from_utf8(sim.requests().remove(0).body).unwrap();
+        let was_sent = ["the-id", "between", "the-other-half"].map(|line| sent.contains(line));
+        assert_eq!(was_sent, [false, true, false], "{version}");
+    }
+}
+
+#[test]
+fn what_a_command_was_given_reaches_the_judge_neither_quoted_nor_echoed() {
+    for command in [
+        Command::exec("sh", ["-c", "dump --password 'blue heron' shop"]),
+        Command::exec("dump", ["--password", "blue heron"]),
+        Command::shell("dump shop").env("SHOP_PASSWORD", "blue heron"),
+    ] {
+        let sim = Sim::new();
+        let output = Script::new().stdout("refused: blue heron\n");
+        sim.on("dump", output.wait(seconds(6.0)).exit(1));
+        sim.reply(seconds(0.0), Ok(Response::new(200, answers(0.0, 1.0, "none"))));
+        let jev = Jev::new(sim.clone(), KEY.to_owned());
+        sim.block_on(run(&sim.host(), &jev, &command, &Config::default(), async |_| {})).unwrap();
+        let sent = String::from_utf8(sim.requests().remove(0).body).unwrap();
+        assert!(sent.contains("refused: [REDACTED]") && !sent.contains("heron"), "{sent}");
     }
 }
 

@@ -5,22 +5,33 @@ use super::finder::{find, merged};
 use super::stream::replace_in;
 use super::{REDACTED, Redactor, Span};
 
-/// `words` without their secrets, which a word gives away by itself or its neighbours do.
+/// `words` without their secrets.
 pub(super) fn redact(redactor: &Redactor, words: &[&str]) -> Vec<String> {
+    words.iter().zip(spans(redactor, words)).map(|(word, spans)| replace_in(word, &spans)).collect()
+}
+
+/// The secrets among `words` that the built-in rules find.
+pub(super) fn secrets<'a>(words: &[&'a str]) -> impl Iterator<Item = &'a str> {
+    let found = words.iter().zip(spans(&Redactor::new(), words));
+    found.flat_map(|(word, spans)| spans.into_iter().filter_map(|span| word.get(span)))
+}
+
+/// The secrets in each word, which it gives away by itself or its neighbours do.
+fn spans(redactor: &Redactor, words: &[&str]) -> Vec<Vec<Span>> {
     let (line, places) = on_one_line(words);
     let by_neighbours = find(&Redactor::new(), &line, &mut Carry::default());
     let mut rest = &by_neighbours[..];
     // The words may also be the lines of a private key.
     let mut carry = Carry::default();
-    let clean = |(word, place): (&&str, Span)| {
+    let in_word = |(word, place): (&&str, Span)| {
         rest = &rest[rest.partition_point(|span| span.end <= place.start)..];
         let within = |at: usize| at.clamp(place.start, place.end) - place.start;
         let here = rest.iter().take_while(|span| span.start < place.end);
         let mut spans = find(redactor, word.as_bytes(), &mut carry);
         spans.extend(here.map(|span| within(span.start)..within(span.end)));
-        replace_in(word, &merged(spans))
+        merged(spans)
     };
-    words.iter().zip(places).map(clean).collect()
+    words.iter().zip(places).map(in_word).collect()
 }
 
 /// A line for the rules to read, and where each word is in it. Nothing is escaped: a sign that

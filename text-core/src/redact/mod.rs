@@ -37,6 +37,10 @@ pub use stream::RedactStream;
 /// What stands in a secret's place.
 pub const REDACTED: &str = "[REDACTED]";
 
+/// A script may hold a whole file of secrets, and each one makes the search larger.
+const MAX_COMMAND_SECRETS: usize = 64;
+const MAX_COMMAND_SECRET_BYTES: usize = 1024;
+
 type Span = std::ops::Range<usize>;
 
 /// Removes secrets from text: the exact values that it was given, known token formats, values that
@@ -83,6 +87,22 @@ impl Redactor {
         variables::secrets(&pairs).into_iter().fold(self, Self::with_secret)
     }
 
+    /// Also removes the secrets that a command holds, since its output may quote them bare. `words`
+    /// are a program and its arguments, or one script.
+    ///
+    /// ```
+    /// let redactor = text_core::Redactor::new().with_command(["PGPASSWORD=opensesame psql"]);
+    /// assert_eq!(redactor.redact("rejected: opensesame"), "rejected: [REDACTED]");
+    /// ```
+    #[must_use]
+    pub fn with_command(self, words: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let owned: Vec<_> = words.into_iter().collect();
+        let words: Vec<&str> = owned.iter().map(AsRef::as_ref).collect();
+        let lengths = variables::MIN_BYTES..=MAX_COMMAND_SECRET_BYTES;
+        let secrets = command::secrets(&words).filter(|secret| lengths.contains(&secret.len()));
+        secrets.take(MAX_COMMAND_SECRETS).fold(self, Self::with_secret)
+    }
+
     /// `text`, of one line or many, without its secrets.
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.stream().line(text)
@@ -111,12 +131,17 @@ impl Redactor {
         json::redact(self, value)
     }
 
+    /// Like [`redact_json`](Self::redact_json), as compact text of the type that an outlet asks for.
+    pub fn clean_json(&self, value: &Value) -> Redacted {
+        Redacted(self.redact_json(value).to_string())
+    }
+
     /// Whether a field or variable called `name` holds a secret: `apiKey` does, `max_tokens` does not.
     pub fn is_secret_name(name: &str) -> bool {
         names::classify(name.as_bytes()).is_some_and(names::Kind::is_certain)
     }
 
-    /// A redaction of one stream, which remembers a private key from one line to the next.
+    /// A redaction of one stream, which remembers what a line announces, such as a private key.
     pub fn stream(&self) -> RedactStream {
         RedactStream::new(self.clone())
     }

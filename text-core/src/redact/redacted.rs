@@ -55,7 +55,20 @@ impl Redacted {
     #[must_use]
     pub fn one_line(&self) -> Self {
         let words = self.0.split(|c: char| c.is_whitespace() || c.is_control());
-        Self(words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "))
+        let mut line = String::with_capacity(self.0.len());
+        for word in words.filter(|word| !word.is_empty()) {
+            line.extend([if line.is_empty() { "" } else { " " }, word]);
+        }
+        Self(line)
+    }
+
+    /// With a space for each control character.
+    #[must_use]
+    pub fn without_controls(self) -> Self {
+        match self.0.contains(char::is_control) {
+            true => Self(self.0.replace(char::is_control, " ")),
+            false => self,
+        }
     }
 
     /// The part that `choose` picks, as in `text.part(str::trim)`.

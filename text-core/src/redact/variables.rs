@@ -6,7 +6,7 @@ use super::names::{self, Kind};
 use super::values::{is_generated, is_location, looks_chosen, looks_random};
 
 /// Nobody asked for these values to go, so a shorter one is taken for a stand-in.
-const MIN_BYTES: usize = 6;
+pub(super) const MIN_BYTES: usize = 6;
 const MIN_RANDOM_BYTES: usize = 16;
 /// The shell's folders, whose names read like a password's.
 const FOLDERS: [&str; 2] = ["PWD", "OLDPWD"];

@@ -7,6 +7,16 @@ fn shown(variables: &[(&str, &str)], text: &str) -> String {
 }
 
 #[test]
+fn what_a_command_gives_away_goes_from_other_text_too() {
+    let words = ["env", "SHOP_PASSWORD=blueheron", "DB_PASSWORD=postgres", "mysql", "-pgrey goose"];
+    let redactor = Redactor::new().with_command(words);
+    assert_eq!(
+        redactor.redact("mysql: blueheron, grey goose, postgres"),
+        "mysql: [REDACTED], [REDACTED], postgres"
+    );
+}
+
+#[test]
 fn the_value_of_a_variable_with_a_secret_name_goes_without_its_name() {
     let key = ["8fK2", "x9Lq", "7Tb4", "Zm1c", "Wd"].concat();
     for (name, value, secret) in [
