@@ -4,8 +4,8 @@ use std::fs::{self, DirBuilder, File};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use super::transcript::Transcript;
 use crate::ProcessId;
-use crate::watch::Lines;
 
 const FOLDER_PREFIX: &str = "session-";
 const KEPT_SESSIONS: usize = 20;
@@ -38,8 +38,9 @@ impl LogFolder {
 }
 
 impl LogFile {
-    /// Makes the file equal to `lines`.
-    pub fn update(&mut self, lines: &Lines) -> io::Result<()> {
+    /// Makes the file equal to `transcript`.
+    pub fn update(&mut self, transcript: &Transcript) -> io::Result<()> {
+        let lines = transcript.lines();
         if self.dropped_bytes != lines.dropped_bytes {
             self.file.rewind()?;
             self.file.write_all(lines.text().as_bytes())?;

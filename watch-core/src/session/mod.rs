@@ -3,6 +3,7 @@
 mod log;
 mod state;
 mod tasks;
+mod transcript;
 mod types;
 
 use std::fmt;
@@ -82,7 +83,7 @@ impl Session {
         let adopted = Adopted::new(command.to_string(), self.0.host.spawn(&started).await?);
         self.0.state.update(|state| {
             self.check_room(state, true, watch.is_some())?;
-            let process = self.add_process(state, adopted, name.as_deref(), command.env);
+            let process = self.add_process(state, adopted, name.as_deref(), command);
             let watch = watch.map(|spec| self.add_watch(state, spec, Target::Process(process.id)));
             Ok((process, watch.transpose()?))
         })
@@ -90,8 +91,9 @@ impl Session {
 
     /// Takes over a running process, or gives it back if there is no room.
     pub fn adopt(&self, adopted: Adopted) -> Result<ProcessInfo, Adopted> {
+        let command = crate::Command::shell(&adopted.command);
         self.0.state.update(|state| match self.check_room(state, true, false) {
-            Ok(()) => Ok(self.add_process(state, adopted, None, Vec::new())),
+            Ok(()) => Ok(self.add_process(state, adopted, None, command)),
             Err(_) => Err(adopted),
         })
     }
@@ -109,18 +111,19 @@ impl Session {
         tail: Option<usize>,
         grep: Option<&Pattern>,
     ) -> Result<Logs, Error> {
-        let (lines, process) = {
+        let (transcript, process) = {
             let mut state = self.0.state.lock();
             let process = state.process(id)?;
-            let mut lines = process.lines.clone();
+            let mut transcript = process.transcript.clone();
             process
                 .streams
                 .unfinished()
-                .for_each(|(stream, line)| lines.push(stream, &without_open_word(&line)));
-            (lines, process.info.clone())
+                .for_each(|(stream, line)| transcript.push(stream, &without_open_word(&line)));
+            (transcript, process.info.clone())
         };
-        let clean = lines.redacted();
-        let wanted = clean
+        let lines = transcript.lines();
+        let wanted = lines
+            .text()
             .split_terminator('\n')
             .rev()
             .filter(|line| grep.is_none_or(|grep| grep.is_match(line)));
@@ -206,10 +209,10 @@ impl Session {
         self.0.state.when(|state| !state.watches.iter().any(|active| active.follows(id))).await;
     }
 
-    /// `base`, also removing the secrets among a process's own variables: for what a tap passes on.
+    /// `base`, also removing the secrets among a process's own variables and arguments: for what a tap passes on.
     pub fn redactor_for(&self, id: ProcessId, base: Redactor) -> Redactor {
         match self.0.state.lock().process(id) {
-            Ok(process) => with_secrets(base, &process.env),
+            Ok(process) => with_secrets(base, &process.command),
             Err(_) => base,
         }
     }

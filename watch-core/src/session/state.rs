@@ -7,11 +7,12 @@ use std::time::SystemTime;
 use host_core::ProcessEvent;
 
 use super::log::{LogFile, LogFolder};
+use super::transcript::Transcript;
 use crate::driver::Streams;
 use crate::watch::Lines;
 use crate::{
-    Error, Outbox, ProcessId, ProcessInfo, Status, Stream, Target, Time, Watch, WatchId, WatchInfo,
-    tools,
+    Command, Error, Outbox, ProcessId, ProcessInfo, Status, Stream, Target, Time, Watch, WatchId,
+    WatchInfo, tools,
 };
 
 const KEPT_EXITED: usize = 20;
@@ -34,9 +35,11 @@ pub struct State {
 
 pub struct Process {
     pub info: ProcessInfo,
-    pub env: Vec<(String, String)>,
+    pub command: Command,
     pub streams: Streams,
+    /// Raw, for the watches and taps that come later.
     pub lines: Lines,
+    pub transcript: Transcript,
     pub file: Option<LogFile>,
     pub taps: Vec<Weak<Tap>>,
     pub stopping: bool,
@@ -88,9 +91,10 @@ impl State {
         let mut watches: Vec<_> = following.map(|active| &mut active.watch).collect();
         process.streams.split(event, |stream, line| {
             process.lines.push(stream, line);
+            process.transcript.push(stream, line);
             watches.iter_mut().for_each(|watch| watch.line(now, stream, line));
         });
-        if process.file.as_mut().is_some_and(|file| file.update(&process.lines).is_err()) {
+        if process.file.as_mut().is_some_and(|file| file.update(&process.transcript).is_err()) {
             (process.file, process.info.log_path) = (None, None);
         }
         match event {

@@ -2,13 +2,12 @@
 
 use futures_lite::future::{or, yield_now};
 use host_core::{ProcessEvent, Program};
-use text_core::clip_end;
 
 use super::Session;
 use super::state::{Active, Process, State};
+use super::transcript::Transcript;
 use super::types::{ProcessId, WatchId};
 use crate::driver::{Streams, attempt};
-use crate::support::one_line;
 use crate::watch::{Lines, with_secrets};
 use crate::{
     Adopted, Child, Command, Error, ProcessInfo, Redactor, Source, Spec, Step, Stream, Target,
@@ -61,18 +60,18 @@ impl Session {
         state: &mut State,
         adopted: Adopted,
         name: Option<&str>,
-        env: Vec<(String, String)>,
+        command: Command,
     ) -> ProcessInfo {
         let (config, id, wall) =
             (&self.0.config, ProcessId(state.next_id()), self.0.host.clock().wall());
         let file = config.log_root.as_ref().and_then(|root| state.folder.create_log(root, id).ok());
-        let redactor = with_secrets(config.redactor.clone(), &env);
-        let command = redactor.redact(&adopted.command);
-        let name = name.map_or_else(|| command.clone(), |name| redactor.redact(name));
+        let redactor = with_secrets(config.redactor.clone(), &command);
+        let shown = redactor.clean_command(command.words());
+        let name = name.map_or_else(|| shown.clone(), |name| redactor.clean(name));
         let info = ProcessInfo {
             id,
-            name: clip_end(&one_line(&name), NAME_CHARS).into_owned(),
-            command: clip_end(&command, COMMAND_CHARS).into_owned(),
+            name: name.one_line().clip_end(NAME_CHARS).into(),
+            command: shown.clip_end(COMMAND_CHARS).into(),
             pid: adopted.child.pid(),
             started_at: wall.checked_sub(adopted.elapsed).unwrap_or(wall),
             ended: None,
@@ -82,7 +81,8 @@ impl Session {
         let process = Process {
             info: info.clone(),
             lines: Lines::new(config.max_log_bytes, &redactor),
-            env,
+            transcript: Transcript::new(config.max_log_bytes, &redactor),
+            command,
             streams: Streams::default(),
             file,
             taps: Vec::new(),
@@ -117,7 +117,7 @@ impl Session {
             }
             Target::Process(id) => {
                 let process = state.process(*id)?;
-                config.redactor = with_secrets(config.redactor, &process.env);
+                config.redactor = with_secrets(config.redactor, &process.command);
                 let mut watch = Watch::new(now, spec, Source::Process, &config)?;
                 watch.catch_up(now, &process.lines);
                 if let Some((exit, _)) = process.info.ended {
@@ -233,6 +233,6 @@ impl Session {
 }
 
 fn redact_command(command: &mut Command, redactor: &Redactor) {
-    let shown = clip_end(&redactor.redact(&command.to_string()), COMMAND_CHARS).into_owned();
-    (command.program, command.env) = (Program::Shell(shown), Vec::new());
+    let shown = redactor.clean_command(command.words()).clip_end(COMMAND_CHARS);
+    (command.program, command.env) = (Program::Shell(shown.into()), Vec::new());
 }

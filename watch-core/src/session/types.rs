@@ -126,7 +126,7 @@ pub struct ProcessInfo {
     pub ended: Option<(Exit, SystemTime)>,
     /// Whether it was stopped at the timeout that it was adopted with.
     pub timed_out: bool,
-    /// Its log, which is not redacted, unless that could not be written.
+    /// Its redacted log, unless that could not be written.
     pub log_path: Option<PathBuf>,
 }
 

@@ -44,15 +44,16 @@ impl Default for Config {
 }
 
 impl Config {
-    /// These settings, also redacting the values of `command`'s variables that have a secret's name.
+    /// These settings, also redacting the secrets among `command`'s variables and arguments.
     #[must_use]
     pub fn for_command(&self, command: &Command) -> Self {
-        Self { redactor: with_secrets(self.redactor.clone(), &command.env), ..self.clone() }
+        Self { redactor: with_secrets(self.redactor.clone(), command), ..self.clone() }
     }
 }
 
-pub(crate) fn with_secrets(redactor: Redactor, env: &[(String, String)]) -> Redactor {
-    redactor.with_variables(env.iter().map(|(name, value)| (name, value)))
+pub(crate) fn with_secrets(redactor: Redactor, command: &Command) -> Redactor {
+    let variables = command.env.iter().map(|(name, value)| (name, value));
+    redactor.with_variables(variables).with_command(command.words())
 }
 
 /// What to wait for, and for how long.

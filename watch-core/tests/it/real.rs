@@ -106,6 +106,26 @@ async fn logs_are_private_and_old_sessions_are_swept() {
 }
 
 #[tokio::test]
+async fn the_log_that_the_agent_is_told_of_holds_no_secret() {
+    let folder = tempfile::tempdir().unwrap();
+    in_folder(folder.path(), async |agent| {
+        // The other stream's line comes in the middle of a secret of several lines.
+        let script = "echo \"as $SHOP_PASSWORD\"; echo 'passphrase: |'; sleep 0.2; echo busy >&2; \
+                      sleep 0.2; echo '  grey goose'; echo 'key=1'";
+        let mut start = until_line(script, "key=1", 60_000);
+        start["env"] = json!({"SHOP_PASSWORD": "blueheron"});
+        outcome(agent, start).await;
+        let shown = agent.call("process_logs", json!({"id": "p1"})).await.text;
+        let path = shown.split_once("log: ").and_then(|it| it.1.split_once("]\n")).unwrap().0;
+        assert_eq!(
+            fs::read_to_string(path).unwrap(),
+            "as [REDACTED]\npassphrase: |\nbusy\n  [REDACTED]\nkey=1\n"
+        );
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn a_log_that_cannot_be_written_stays_in_memory() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("logs"), "a file").unwrap();
