@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use text_core::Redactor;
+use text_core::{Redacted, Redactor};
 
 use crate::analysis::{self, Intent, Project, excerpt, short_hash};
 use crate::{
@@ -54,14 +54,14 @@ struct Task {
     overflow: [u64; 3],
     turn: u32,
     stop: Option<StopReason>,
-    model: Option<String>,
+    model: Option<Redacted>,
     usage: Usage,
     open: HashMap<String, Vec<OpenCall>>,
     entry_of: HashMap<String, usize>,
     early_results: HashMap<String, (bool, String)>,
     /// The user's own words, bounded but not yet clipped to a preview.
     prompts: Vec<String>,
-    invoked_skills: Vec<String>,
+    invoked_skills: Vec<Redacted>,
 }
 
 /// Pairs the events of one session and turns each task into a [`TaskRun`]. It is pure: the same
@@ -135,7 +135,7 @@ impl Correlator {
                 &task.timeline,
             ),
             prompt,
-            model: task.model,
+            model: task.model.map(Into::into),
             outcome,
             usage: task.usage,
             skills: crate::skills::uses(
@@ -151,7 +151,7 @@ impl Correlator {
         };
         run.findings = findings::built_in(&run);
         let custom: Vec<_> = self.config.rules.iter().filter_map(|rule| rule.check(&run)).collect();
-        run.findings.extend(custom);
+        run.findings.extend(custom.into_iter().map(|it| it.redacted(&self.config.redactor)));
         run
     }
 }
@@ -193,16 +193,10 @@ impl Task {
             Event::Prompt(text) => self.prompt(project, now, &text),
             Event::Reply { stop, model } => {
                 self.turn = self.turn.saturating_add(1);
-                if model.is_some() && model != self.model {
+                if model.is_some() && model.as_deref() != self.model.as_deref() {
                     self.model = model.map(|name| project.line(&name, NAME_CHARS));
                 }
-                let mut entry =
-                    Entry::new(EntryKind::Reply, "model", "interrupted by the user".into());
-                if let StopReason::Error(message) = &stop {
-                    (entry.input, entry.status) = ("the reply failed".into(), Status::Failed);
-                    entry.reason = Some(project.line(message, PROMPT_CHARS));
-                }
-                if matches!(stop, StopReason::Error(_) | StopReason::Aborted) {
+                if let Some(entry) = reply_entry(project, &stop) {
                     self.push(now, entry);
                 }
                 self.stop = Some(stop);
@@ -210,8 +204,8 @@ impl Task {
             Event::Usage(usage) => self.usage += usage,
             Event::Call { id, tool, args, nested } => {
                 let kind = if nested { EntryKind::NestedCall } else { EntryKind::Call };
-                let is_known = matches!(&*tool, "bash" | "read" | "edit" | "write");
-                let tool = if is_known { tool } else { project.line(&tool, NAME_CHARS) };
+                let known = ["bash", "read", "edit", "write"].into_iter().find(|it| *it == tool);
+                let tool = known.map_or_else(|| project.line(&tool, NAME_CHARS), Redacted::literal);
                 let (entry, intent) = analysis::call(project, kind, &tool, &args);
                 self.call(now, &id, entry, intent);
                 if let Some((is_error, text)) = self.early_results.remove(&id) {
@@ -242,14 +236,19 @@ impl Task {
 
     fn prompt(&mut self, project: &Project, now: SystemTime, text: &str) {
         let (skill, words) = analysis::split_skill(text);
-        let shown = project.line(words, PROMPT_CHARS);
-        let shown = skill.map_or(shown.clone(), |skill| {
-            format!("/skill:{} {shown}", project.line(skill, NAME_CHARS))
-        });
+        let skill = skill.map(|skill| project.line(skill, NAME_CHARS));
+        let mut shown = Redacted::default();
+        if let Some(skill) = &skill {
+            [&Redacted::literal("/skill:"), skill, &Redacted::literal(" ")]
+                .into_iter()
+                .for_each(|it| shown.push(it));
+        }
+        shown.push(&project.line(words, PROMPT_CHARS));
         let kind =
             if analysis::is_correction(words) { EntryKind::Correction } else { EntryKind::Prompt };
-        if self.push(now, Entry::new(kind, "user", shown.trim_end().into())).is_some() {
-            self.invoked_skills.extend(skill.map(|skill| project.line(skill, NAME_CHARS)));
+        let entry = Entry::new(kind, Redacted::literal("user"), shown.part(str::trim_end));
+        if self.push(now, entry).is_some() {
+            self.invoked_skills.extend(skill);
             self.prompts.push(excerpt(words).to_lowercase());
         }
     }
@@ -313,18 +312,36 @@ impl Task {
             .rev()
             .take_while(|entry| entry.turn >= turn)
             .filter(|entry| entry.name != self.timeline[at].name);
-        let edited: Vec<&String> = siblings.flat_map(|entry| &entry.writes).collect();
-        let files =
-            files.iter().map(|file| project.path(file)).filter(|file| !edited.contains(&file));
-        let writes: Vec<String> = files.take(MAX_FILES_OF_A_CALL).collect();
+        let edited: Vec<&str> =
+            siblings.flat_map(|entry| &entry.writes).map(String::as_str).collect();
+        let files = files
+            .iter()
+            .map(|file| project.path(file))
+            .filter(|file| !edited.contains(&file.as_str()));
+        let writes: Vec<Redacted> = files.take(MAX_FILES_OF_A_CALL).collect();
         let entry = &mut self.timeline[at];
         entry.mutation = if writes.is_empty() { Mutation::None } else { Mutation::Certain };
-        entry.writes = writes;
+        entry.set_writes(writes);
     }
 }
 
-fn engine_entry(deed: EngineEvent, text: String) -> Entry {
-    let mut entry = Entry::new(EntryKind::Engine, deed.as_str(), text);
+/// Only a reply that went wrong is on the timeline.
+fn reply_entry(project: &Project, stop: &StopReason) -> Option<Entry> {
+    let entry =
+        |text| Entry::new(EntryKind::Reply, Redacted::literal("model"), Redacted::literal(text));
+    match stop {
+        StopReason::Aborted => Some(entry("interrupted by the user")),
+        StopReason::Error(message) => {
+            let mut failed = Entry { status: Status::Failed, ..entry("the reply failed") };
+            failed.set_reason(project.line(message, PROMPT_CHARS));
+            Some(failed)
+        }
+        StopReason::Done | StopReason::ToolUse => None,
+    }
+}
+
+fn engine_entry(deed: EngineEvent, text: Redacted) -> Entry {
+    let mut entry = Entry::new(EntryKind::Engine, Redacted::literal(deed.as_str()), text);
     let gate = |verdict| Some(Check { kind: CheckKind::Gate, verdict });
     match deed {
         EngineEvent::GatePassed => entry.check = gate(Verdict::Passed),

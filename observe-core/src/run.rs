@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::AddAssign;
 use std::time::{Duration, SystemTime};
 
+use text_core::Redacted;
+
 use crate::Finding;
 
 /// An enum whose variants each have one permanent word, for people and for the store.
@@ -149,11 +151,11 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub(crate) fn new(kind: EntryKind, name: &str, input: String) -> Self {
+    pub(crate) fn new(kind: EntryKind, name: Redacted, input: Redacted) -> Self {
         Self {
             kind,
-            name: name.to_owned(),
-            input,
+            name: name.into(),
+            input: input.into(),
             offset: Duration::ZERO,
             duration: Duration::ZERO,
             turn: 0,
@@ -167,6 +169,22 @@ impl Entry {
             mutation: Mutation::None,
             check: None,
         }
+    }
+
+    pub(crate) fn set_preview(&mut self, preview: Redacted) {
+        self.preview = preview.into();
+    }
+
+    pub(crate) fn set_reason(&mut self, reason: Redacted) {
+        self.reason = Some(reason.into());
+    }
+
+    pub(crate) fn set_reads(&mut self, paths: impl IntoIterator<Item = Redacted>) {
+        self.reads = paths.into_iter().map(Into::into).collect();
+    }
+
+    pub(crate) fn set_writes(&mut self, paths: impl IntoIterator<Item = Redacted>) {
+        self.writes = paths.into_iter().map(Into::into).collect();
     }
 
     pub(crate) fn verdict(&self) -> Option<Verdict> {

@@ -106,7 +106,7 @@ pub(super) fn blockers(text: &str) -> Option<String> {
 }
 
 /// Why a call failed, on one line.
-pub(super) fn reason(project: &Project, text: &str) -> String {
+pub(super) fn reason(project: &Project, text: &str) -> text_core::Redacted {
     if let Some(blockers) = blockers(text) {
         return project.line(&blockers, REASON_CHARS);
     }

@@ -1,5 +1,6 @@
 //! What a shell command does, from its text alone.
 
+use text_core::Redacted;
 use text_core::shell::{SimpleCommand, Status, commands};
 
 use super::pattern;
@@ -53,9 +54,9 @@ pub(super) struct Script {
     pub check: Option<PlannedCheck>,
     pub mutation: Mutation,
     pub explores: bool,
-    pub reads: Vec<String>,
+    pub reads: Vec<Redacted>,
     /// Those that its text names; there may be more.
-    pub writes: Vec<String>,
+    pub writes: Vec<Redacted>,
 }
 
 impl Script {
@@ -126,7 +127,7 @@ impl Script {
                 );
             }
             if let ("cd", Some(target)) = (program, command.args().first()) {
-                folder = in_folder(target);
+                folder = in_folder(target).into();
             }
         }
         if read.check.is_none() && is_inside(&folder) && redirects_into_project(project, script) {

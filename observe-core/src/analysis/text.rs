@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
-use text_core::{LineSplitter, Redactor, clip_end, clip_middle};
+use text_core::{LineSplitter, Redacted, Redactor};
 
 const EXCERPT_END_BYTES: usize = 8000;
 const PATH_CHARS: usize = 300;
@@ -19,29 +19,26 @@ impl Project {
         Self { folder, redactor }
     }
 
+    /// For the result of `command`, which may quote the command's secrets bare.
+    pub fn for_command(&self, command: &str) -> Self {
+        Self::new(self.folder.clone(), self.redactor.clone().with_command([command]))
+    }
+
     /// The start of `text` on one line: whole lines are redacted, and only then clipped.
-    pub fn line(&self, text: &str, max_chars: usize) -> String {
-        let (mut joined, mut redaction) = (String::new(), self.redactor.stream());
-        let mut add = |line: &str| {
-            for word in redaction
-                .line(line)
-                .split(|c: char| c.is_whitespace() || c.is_control())
-                .filter(|word| !word.is_empty())
-            {
-                joined.extend([if joined.is_empty() { "" } else { " " }, word]);
-            }
-        };
+    pub fn line(&self, text: &str, max_chars: usize) -> Redacted {
+        let mut lines = String::new();
+        let mut add = |line: &str| lines.extend([line, "\n"]);
         // Enough lines to fill the preview, in all but odd cases.
         let enough = text.ceil_char_boundary(2 * max_chars);
         let end = text[enough..].find('\n').map_or(text.len(), |at| enough + at);
         let mut splitter = LineSplitter::new();
         splitter.push(&text.as_bytes()[..end], &mut add);
         splitter.finish(&mut add);
-        clip_end(&joined, max_chars).into_owned()
+        self.redactor.clean(&lines).one_line().clip_end(max_chars)
     }
 
     /// Relative to the project if it lies inside, else absolute or under `~`.
-    pub fn path(&self, raw: &str) -> String {
+    pub fn path(&self, raw: &str) -> Redacted {
         let raw = raw.strip_prefix('@').unwrap_or(raw);
         let is_normal = is_inside(raw)
             && raw
@@ -49,8 +46,7 @@ impl Project {
                 .split(|&byte| byte == b'/')
                 .all(|part| !matches!(part, b"" | b"." | b".."));
         let path = if is_normal { raw.into() } else { Cow::from(self.normalised(raw)) };
-        let clean = clip_middle(&self.redactor.redact(&path), PATH_CHARS).into_owned();
-        if clean.contains(char::is_control) { clean.replace(char::is_control, " ") } else { clean }
+        self.redactor.clean(&path).clip_middle(PATH_CHARS).without_controls()
     }
 
     fn normalised(&self, raw: &str) -> String {

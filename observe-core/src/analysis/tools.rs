@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
+use text_core::{REDACTED, Redacted};
 
 use super::shell::{PlannedCheck, Script};
 use super::text::{Project, is_inside};
@@ -18,6 +19,8 @@ pub(crate) struct Intent {
     check: Option<PlannedCheck>,
     mutation: Option<Mutation>,
     is_shell: bool,
+    /// Set if the command holds secrets, which then go from its result too.
+    project: Option<Project>,
 }
 
 fn command<'a>(tool: &str, args: &'a Value) -> Option<&'a str> {
@@ -34,48 +37,50 @@ pub(crate) fn is_opaque(project: &Project, tool: &str, args: &Value) -> bool {
 pub(crate) fn call(
     project: &Project,
     kind: EntryKind,
-    tool: &str,
+    tool: &Redacted,
     args: &Value,
 ) -> (Entry, Intent) {
-    let mut entry = Entry::new(kind, tool, String::new());
-    entry.status = Status::Unanswered;
+    let begin =
+        |input| Entry { status: Status::Unanswered, ..Entry::new(kind, tool.clone(), input) };
     let mut intent = Intent::default();
     let path = args["path"].as_str().or(args["file_path"].as_str()).map(|path| project.path(path));
-    match (tool, command(tool, args), path) {
+    let entry = match (tool.as_str(), command(tool, args), path) {
         (_, Some(command), _) => {
             let script = Script::read(project, command);
             // The body of a here-document is a file's content.
             let shown = command
                 .split_once("<<")
                 .and_then(|(start, rest)| Some(&command[..start.len() + 2 + rest.find('\n')?]));
-            (entry.input, entry.explores, entry.reads) = (
-                project.line(shown.unwrap_or(command), INPUT_CHARS),
-                script.explores,
-                script.reads,
-            );
-            entry.writes = script.writes;
-            intent =
-                Intent { check: script.check, mutation: Some(script.mutation), is_shell: true };
+            let mut entry = begin(project.line(shown.unwrap_or(command), INPUT_CHARS));
+            entry.explores = script.explores;
+            entry.set_reads(script.reads);
+            entry.set_writes(script.writes);
+            intent = Intent {
+                check: script.check,
+                mutation: Some(script.mutation),
+                is_shell: true,
+                project: entry.input.contains(REDACTED).then(|| project.for_command(command)),
+            };
+            entry
         }
         ("read", _, Some(path)) => {
-            (entry.input, entry.explores, entry.reads) = (path.clone(), true, vec![path])
+            let mut entry = Entry { explores: true, ..begin(path.clone()) };
+            entry.set_reads([path]);
+            entry
         }
         ("edit" | "write", _, path) => {
             intent.mutation = path.as_deref().is_some_and(is_inside).then_some(Mutation::Certain);
-            (entry.input, entry.writes) =
-                (path.clone().unwrap_or_default(), path.into_iter().collect());
+            let mut entry = begin(path.clone().unwrap_or_default());
+            entry.set_writes(path);
+            entry
         }
         // A monitor promises to keep its arguments out of what is stored.
         ("monitor_start", ..) => {
-            entry.input = project.line(args["tool"].as_str().unwrap_or_default(), INPUT_CHARS)
+            begin(project.line(args["tool"].as_str().unwrap_or_default(), INPUT_CHARS))
         }
         _ => {
-            entry.input =
-                text_core::clip_end(&project.redactor.redact_json(args).to_string(), INPUT_CHARS)
-                    .replace(char::is_control, " ");
-            entry.explores = matches!(tool, "read" | "grep" | "find" | "ls");
             // The gate's own tool is heard of through its engine, which knows more.
-            if tool != "sentinel_verify"
+            if *tool != "sentinel_verify"
                 && pattern!(r"(^|_)(validate|verify|typecheck|lint|run_tests?|run_checks?)(_|$)")
                     .is_match(tool.as_bytes())
             {
@@ -86,8 +91,11 @@ pub(crate) fn call(
                     is_outdated: false,
                 });
             }
+            let input = project.redactor.clean_json(args).clip_end(INPUT_CHARS).without_controls();
+            let explores = matches!(tool.as_str(), "read" | "grep" | "find" | "ls");
+            Entry { explores, ..begin(input) }
         }
-    }
+    };
     (entry, intent)
 }
 
@@ -98,6 +106,7 @@ pub(crate) fn result(
     is_error: bool,
     text: &str,
 ) {
+    let project = intent.project.as_ref().unwrap_or(project);
     let text = without_colours(text);
     entry.status = if is_error { Status::Failed } else { Status::Ok };
     // A scan that came first knows better.
@@ -116,15 +125,15 @@ pub(crate) fn result(
         let found_nothing =
             entry.explores && output::exited_with_one(&text) && !text.contains("No such file");
         let reason = if found_nothing {
-            "no match (exit status 1)".into()
+            Redacted::literal("no match (exit status 1)")
         } else {
             output::reason(project, &text)
         };
         entry.fingerprint = (!found_nothing && !output::was_aborted(&text))
             .then(|| output::fingerprint(&entry.name, &entry.input, &reason));
-        entry.reason = Some(reason);
+        entry.set_reason(reason);
     } else if !entry.explores && entry.writes.is_empty() {
-        entry.preview = project.line(&text, PREVIEW_CHARS);
+        entry.set_preview(project.line(&text, PREVIEW_CHARS));
     }
 }
 

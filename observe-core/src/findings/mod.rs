@@ -2,7 +2,7 @@
 
 mod rules;
 
-use crate::TaskRun;
+use crate::{Redactor, TaskRun};
 
 pub(crate) use rules::built_in;
 
@@ -36,6 +36,14 @@ impl Finding {
             advice: String::new(),
             evidence,
         }
+    }
+
+    /// A host's rule may quote anything.
+    pub(crate) fn redacted(mut self, redactor: &Redactor) -> Self {
+        for text in [&mut self.title, &mut self.summary, &mut self.threshold, &mut self.advice] {
+            *text = redactor.clean(text).into();
+        }
+        self
     }
 }
 

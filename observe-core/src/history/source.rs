@@ -126,7 +126,7 @@ impl Source {
             return;
         }
         let record = match store::looks_like_own_record(line) {
-            true => store::own_record(line),
+            true => store::own_record(line, &self.config),
             false if self.is_session => None,
             false => store::other_record(line, &self.config),
         };
@@ -150,7 +150,8 @@ impl Source {
                     && line[1..].trim_start().starts_with('"');
                 self.skip();
                 self.runs.extend(
-                    store::record_behind_damage(line).map(|run| (Arc::new(run), Origin::Stored)),
+                    store::record_behind_damage(line, &self.config)
+                        .map(|run| (Arc::new(run), Origin::Stored)),
                 );
             }
         }

@@ -39,7 +39,7 @@ fn encode(history: &History, runs: &[&TaskRun]) -> serde_json::Result<Vec<u8>> {
     #[derive(serde::Serialize)]
     struct Placed<'a> {
         #[serde(flatten)]
-        record: Record<'a>,
+        record: Record<'a, &'a str>,
         position: Option<(usize, usize)>,
     }
     let mut json = Vec::new();
@@ -47,7 +47,7 @@ fn encode(history: &History, runs: &[&TaskRun]) -> serde_json::Result<Vec<u8>> {
         json.push(b',');
         serde_json::to_writer(
             &mut json,
-            &Placed { record: run.into(), position: history.position(&run.id) },
+            &Placed { record: Record::to_show(run), position: history.position(&run.id) },
         )?;
     }
     Ok(json)

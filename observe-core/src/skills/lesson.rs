@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use text_core::{Redacted, Redactor};
 
 use super::templates::template;
 use crate::{Entry, Finding, RunId, TaskRun, Verdict};
@@ -11,6 +12,7 @@ const BACKED_BY_RUNS: usize = 3;
 const MAX_EXAMPLES: usize = 5;
 const MAX_CHECKS: usize = 3;
 const MAX_RUNS_NAMED: usize = 10;
+const MAX_LINE_CHARS: usize = 400;
 const MAX_NAME_BYTES: usize = 64;
 
 crate::run::words! {
@@ -64,7 +66,7 @@ impl Lesson {
         Standing::of(self.runs.len())
     }
 
-    fn draft(project: &str, finding: &Finding, runs: &[&TaskRun], checks: &[String]) -> Self {
+    fn draft(project: &str, finding: &Finding, runs: &[&TaskRun], checks: &[Redacted]) -> Self {
         let cases: Vec<(&TaskRun, &Finding)> = runs
             .iter()
             .filter_map(|run| Some((*run, run.findings.iter().find(|it| it.id == finding.id)?)))
@@ -77,7 +79,7 @@ impl Lesson {
             format!("{} Use in {folder} when {when}.", one_line(&finding.advice)).trim().to_owned();
         let steps = known.as_ref().map_or_else(
             || vec![one_line(&finding.advice)],
-            |known| known.steps.iter().map(|&step| step.into()).collect(),
+            |known| known.steps.iter().map(|&step| Redacted::literal(step)).collect(),
         );
         let examples =
             commonest(cases.iter().flat_map(|(run, finding)| examples(run, finding)), MAX_EXAMPLES);
@@ -85,7 +87,7 @@ impl Lesson {
             .iter()
             .rev()
             .take(MAX_RUNS_NAMED)
-            .map(|(run, _)| one_line(&run.id.to_string()))
+            .map(|(run, _)| one_line(&run.id.to_string()).into())
             .collect();
 
         // A JSON string is a YAML string, whatever it holds.
@@ -135,7 +137,7 @@ impl Lesson {
 }
 
 /// The commands that the agent has used as checks here, without what filtered their output.
-fn project_checks(runs: &[&TaskRun]) -> Vec<String> {
+fn project_checks(runs: &[&TaskRun]) -> Vec<Redacted> {
     let is_command = |entry: &&Entry| {
         entry.check.is_some() && entry.name == "bash" && !entry.input.ends_with('…')
     };
@@ -168,8 +170,9 @@ fn examples(run: &TaskRun, finding: &Finding) -> Vec<String> {
     }
 }
 
-fn checkpoints(finding: &str, checks: &[String]) -> Vec<Value> {
-    let last_command = |check: &String| regex::escape(check.rsplit("&& ").next().unwrap_or(check));
+fn checkpoints(finding: &str, checks: &[Redacted]) -> Vec<Value> {
+    let last_command =
+        |check: &Redacted| regex::escape(check.rsplit("&& ").next().unwrap_or(check));
     let pattern = if checks.is_empty() {
         "test|check|build|lint".into()
     } else {
@@ -189,25 +192,25 @@ fn checkpoints(finding: &str, checks: &[String]) -> Vec<Value> {
     }
 }
 
-fn commonest(items: impl Iterator<Item = String>, limit: usize) -> Vec<String> {
+fn commonest(items: impl Iterator<Item = String>, limit: usize) -> Vec<Redacted> {
     let mut counts = BTreeMap::<String, usize>::new();
     items.for_each(|item| *counts.entry(item).or_default() += 1);
     let mut ranked: Vec<(String, usize)> = counts.into_iter().collect();
     ranked.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    ranked.into_iter().take(limit).map(|(item, _)| item).collect()
+    ranked.into_iter().take(limit).map(|(item, _)| one_line(&item)).collect()
 }
 
 /// An indented code block, which nothing on one line can close.
-fn section(text: &mut String, introduction: &str, lines: &[String]) {
+fn section(text: &mut String, introduction: &str, lines: &[Redacted]) {
     if !lines.is_empty() {
         text.push_str(&format!("\n{introduction}:\n\n"));
-        text.extend(lines.iter().map(|line| format!("    {}\n", one_line(line))));
+        text.extend(lines.iter().map(|line| format!("    {line}\n")));
     }
 }
 
-fn one_line(text: &str) -> String {
-    text_core::clip_end(text, 400)
-        .replace(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'), " ")
+/// All that a Skill quotes passes here, before it is escaped for YAML or a pattern.
+fn one_line(text: &str) -> Redacted {
+    Redactor::new().clean(text).one_line().clip_end(MAX_LINE_CHARS)
 }
 
 fn slug(id: &str) -> String {

@@ -73,14 +73,16 @@ impl Skill {
 pub(crate) fn uses(
     project: &Project,
     loaded: &[Skill],
-    invoked: &[String],
+    invoked: &[text_core::Redacted],
     prompts: &[String],
     timeline: &[Entry],
 ) -> Vec<SkillUse> {
     let of_loaded = |skill: &Skill| {
         let (name, file) = (project.line(&skill.name, NAME_CHARS), project.path(&skill.path));
         let was_read = timeline.iter().any(|entry| {
-            entry.name == "read" && entry.status == Status::Ok && entry.reads.contains(&file)
+            entry.name == "read"
+                && entry.status == Status::Ok
+                && entry.reads.iter().any(|it| file == it.as_str())
         });
         let activation = if invoked.contains(&name) {
             Activation::Explicit
@@ -92,7 +94,7 @@ pub(crate) fn uses(
         let evaluate = |(number, checkpoint): (usize, &Value)| {
             let id = checkpoint["id"]
                 .as_str()
-                .map_or_else(|| (number + 1).to_string(), |id| project.line(id, NAME_CHARS));
+                .map_or_else(|| (number + 1).to_string(), |id| project.line(id, NAME_CHARS).into());
             (id, evidence(checkpoint, timeline))
         };
         let checkpoints = skill
@@ -102,13 +104,13 @@ pub(crate) fn uses(
             .filter(|_| activation != Activation::Loaded)
             .map(evaluate)
             .collect();
-        SkillUse { name, version: skill.version.clone(), activation, checkpoints }
+        SkillUse { name: name.into(), version: skill.version.clone(), activation, checkpoints }
     };
     let mut uses: Vec<SkillUse> = loaded.iter().map(of_loaded).collect();
     for name in invoked {
-        if !uses.iter().any(|known| known.name == *name) {
+        if !uses.iter().any(|known| known.name == name.as_str()) {
             uses.push(SkillUse {
-                name: name.clone(),
+                name: name.to_string(),
                 version: String::new(),
                 activation: Activation::Explicit,
                 checkpoints: Vec::new(),

@@ -48,7 +48,7 @@ impl Store {
             file.read_exact(&mut last)?;
         }
         let mut line = if last == [b'\n'] { Vec::new() } else { vec![b'\n'] };
-        serde_json::to_writer(&mut line, &Record::from(run))?;
+        serde_json::to_writer(&mut line, &Record::to_store(run))?;
         line.push(b'\n');
         file.write_all(&line)
     }
@@ -57,13 +57,13 @@ impl Store {
 impl TaskRun {
     /// Its record, as in the store.
     pub fn to_json(&self) -> serde_json::Value {
-        serde_json::to_value(Record::from(self)).unwrap_or_default()
+        serde_json::to_value(Record::to_store(self)).unwrap_or_default()
     }
 }
 
 /// A record of ours.
-pub(crate) fn own_record(line: &str) -> Option<TaskRun> {
-    serde_json::from_str::<Record>(line).ok()?.into_run()
+pub(crate) fn own_record(line: &str, config: &Config) -> Option<TaskRun> {
+    serde_json::from_str::<Record<String>>(line).ok()?.into_run(&config.redactor)
 }
 
 pub(crate) fn looks_like_own_record(line: &str) -> bool {
@@ -71,11 +71,12 @@ pub(crate) fn looks_like_own_record(line: &str) -> bool {
 }
 
 /// The whole record at the end of a line that begins with a torn one.
-pub(crate) fn record_behind_damage(line: &str) -> Option<TaskRun> {
-    own_record(&line[line.rfind(RECORD_START).filter(|&at| at > 0)?..])
+pub(crate) fn record_behind_damage(line: &str, config: &Config) -> Option<TaskRun> {
+    own_record(&line[line.rfind(RECORD_START).filter(|&at| at > 0)?..], config)
 }
 
 /// A record of ours that was reformatted, or one of another shape.
 pub(crate) fn other_record(line: &str, config: &Config) -> Option<TaskRun> {
-    own_record(line).or_else(|| foreign::normalise(&serde_json::from_str(line).ok()?, config))
+    own_record(line, config)
+        .or_else(|| foreign::normalise(&serde_json::from_str(line).ok()?, config))
 }

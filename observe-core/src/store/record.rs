@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
+use text_core::{Redacted, Redactor};
 
 use crate::{
     Activation, Check, CheckKind, Entry, EntryKind, Finding, Mutation, Outcome, RunId, SkillUse,
@@ -13,11 +14,13 @@ use crate::{
 const SCHEMA_VERSION: u32 = 2;
 const PRODUCER: &str = concat!("deckwatch ", env!("CARGO_PKG_VERSION"));
 
+/// An id or a fixed word.
 type Text<'a> = Cow<'a, str>;
 
+/// `T` is the type of what came from the user, the agent or a command.
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Record<'a> {
+pub(crate) struct Record<'a, T: Default + PartialEq> {
     schema_version: u32,
     producer: Text<'a>,
     id: Text<'a>,
@@ -25,8 +28,8 @@ pub(crate) struct Record<'a> {
     project: Text<'a>,
     started_at_ms: u64,
     duration_ms: u64,
-    prompt: Text<'a>,
-    model: Option<Text<'a>>,
+    prompt: T,
+    model: Option<T>,
     task_type: Text<'a>,
     outcome: Text<'a>,
     input_tokens: u64,
@@ -36,35 +39,35 @@ pub(crate) struct Record<'a> {
     /// Derived, for other readers.
     #[serde(skip_deserializing)]
     validation_retries: usize,
-    timeline: Vec<EntryRecord<'a>>,
+    timeline: Vec<EntryRecord<'a, T>>,
     #[serde(default, skip_serializing_if = "is_default")]
     calls_beyond_timeline: [u64; 3],
     skills: Vec<SkillRecord<'a>>,
-    findings: Vec<FindingRecord<'a>>,
+    findings: Vec<FindingRecord<'a, T>>,
 }
 
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-struct EntryRecord<'a> {
+struct EntryRecord<'a, T: Default + PartialEq> {
     kind: Text<'a>,
-    name: Text<'a>,
-    input: Text<'a>,
+    name: T,
+    input: T,
     offset_ms: u64,
     duration_ms: u64,
     turn: u32,
     status: Text<'a>,
     #[serde(skip_serializing_if = "is_default")]
-    preview: Text<'a>,
+    preview: T,
     #[serde(skip_serializing_if = "is_default")]
-    reason: Option<Text<'a>>,
+    reason: Option<T>,
     #[serde(skip_serializing_if = "is_default")]
     fingerprint: Option<Text<'a>>,
     #[serde(skip_serializing_if = "is_default")]
     explores: bool,
     #[serde(skip_serializing_if = "is_default")]
-    reads: Cow<'a, [String]>,
+    reads: Vec<T>,
     #[serde(skip_serializing_if = "is_default")]
-    writes: Cow<'a, [String]>,
+    writes: Vec<T>,
     #[serde(skip_serializing_if = "is_default")]
     mutation: Option<Text<'a>>,
     #[serde(skip_serializing_if = "is_default")]
@@ -82,12 +85,12 @@ struct SkillRecord<'a> {
 }
 
 #[derive(Deserialize, Serialize)]
-struct FindingRecord<'a> {
+struct FindingRecord<'a, T> {
     id: Text<'a>,
-    title: Text<'a>,
-    summary: Text<'a>,
-    threshold: Text<'a>,
-    advice: Text<'a>,
+    title: T,
+    summary: T,
+    threshold: T,
+    advice: T,
     evidence: Cow<'a, [usize]>,
 }
 
@@ -95,12 +98,34 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+fn redacted(text: String, redactor: &Redactor) -> String {
+    match redactor.redact(&text) {
+        Cow::Owned(clean) => clean,
+        Cow::Borrowed(_) => text,
+    }
+}
+
 pub(crate) fn milliseconds(duration: Duration) -> u64 {
     duration.as_millis().try_into().unwrap_or(u64::MAX)
 }
 
-impl<'a> From<&'a TaskRun> for Record<'a> {
-    fn from(run: &'a TaskRun) -> Self {
+impl<'a> Record<'a, Redacted> {
+    /// What is written to the store. A run's fields are public, so the host may have changed them.
+    pub fn to_store(run: &'a TaskRun) -> Self {
+        let redactor = Redactor::new();
+        Self::new(run, |text| redactor.clean(text))
+    }
+}
+
+impl<'a> Record<'a, &'a str> {
+    /// The run as it is.
+    pub fn to_show(run: &'a TaskRun) -> Self {
+        Self::new(run, |text| text)
+    }
+}
+
+impl<'a, T: Default + PartialEq> Record<'a, T> {
+    fn new(run: &'a TaskRun, text: impl Fn(&'a str) -> T) -> Self {
         let skill = |skill: &'a SkillUse| SkillRecord {
             name: (&skill.name).into(),
             version: (&skill.version).into(),
@@ -109,10 +134,10 @@ impl<'a> From<&'a TaskRun> for Record<'a> {
         };
         let finding = |finding: &'a Finding| FindingRecord {
             id: (&finding.id).into(),
-            title: (&finding.title).into(),
-            summary: (&finding.summary).into(),
-            threshold: (&finding.threshold).into(),
-            advice: (&finding.advice).into(),
+            title: text(&finding.title),
+            summary: text(&finding.summary),
+            threshold: text(&finding.threshold),
+            advice: text(&finding.advice),
             evidence: (&finding.evidence).into(),
         };
         Self {
@@ -125,8 +150,8 @@ impl<'a> From<&'a TaskRun> for Record<'a> {
                 run.started.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default(),
             ),
             duration_ms: milliseconds(run.duration),
-            prompt: (&run.prompt).into(),
-            model: run.model.as_ref().map(Into::into),
+            prompt: text(&run.prompt),
+            model: run.model.as_deref().map(&text),
             task_type: run.task_type.as_str().into(),
             outcome: run.outcome.as_str().into(),
             input_tokens: run.usage.input_tokens,
@@ -134,7 +159,7 @@ impl<'a> From<&'a TaskRun> for Record<'a> {
             cached_tokens: run.usage.cached_tokens,
             cost_usd: run.usage.cost,
             validation_retries: run.validation_retries(),
-            timeline: run.timeline.iter().map(Into::into).collect(),
+            timeline: run.timeline.iter().map(|entry| EntryRecord::new(entry, &text)).collect(),
             calls_beyond_timeline: run.overflow,
             skills: run.skills.iter().map(skill).collect(),
             findings: run.findings.iter().map(finding).collect(),
@@ -142,22 +167,22 @@ impl<'a> From<&'a TaskRun> for Record<'a> {
     }
 }
 
-impl<'a> From<&'a Entry> for EntryRecord<'a> {
-    fn from(entry: &'a Entry) -> Self {
+impl<'a, T: Default + PartialEq> EntryRecord<'a, T> {
+    fn new(entry: &'a Entry, text: impl Fn(&'a str) -> T) -> Self {
         Self {
             kind: entry.kind.as_str().into(),
-            name: (&entry.name).into(),
-            input: (&entry.input).into(),
+            name: text(&entry.name),
+            input: text(&entry.input),
             offset_ms: milliseconds(entry.offset),
             duration_ms: milliseconds(entry.duration),
             turn: entry.turn,
             status: entry.status.as_str().into(),
-            preview: (&entry.preview).into(),
-            reason: entry.reason.as_ref().map(Into::into),
+            preview: text(&entry.preview),
+            reason: entry.reason.as_deref().map(&text),
             fingerprint: entry.fingerprint.as_ref().map(Into::into),
             explores: entry.explores,
-            reads: (&entry.reads).into(),
-            writes: (&entry.writes).into(),
+            reads: entry.reads.iter().map(|path| text(path)).collect(),
+            writes: entry.writes.iter().map(|path| text(path)).collect(),
             mutation: (entry.mutation != Mutation::None).then(|| entry.mutation.as_str().into()),
             check: entry.check.map(|check| check.kind.as_str().into()),
             verdict: entry.check.map(|check| check.verdict.as_str().into()),
@@ -165,9 +190,10 @@ impl<'a> From<&'a Entry> for EntryRecord<'a> {
     }
 }
 
-impl Record<'_> {
-    /// A word from a later release is read as the one that claims least.
-    pub fn into_run(self) -> Option<TaskRun> {
+impl Record<'_, String> {
+    /// A word from a later release is read as the one that claims least. The text is redacted
+    /// again, since whoever wrote it may have known fewer secrets.
+    pub fn into_run(self, redactor: &Redactor) -> Option<TaskRun> {
         if self.schema_version != SCHEMA_VERSION || !self.producer.starts_with("deckwatch") {
             return None;
         }
@@ -177,12 +203,12 @@ impl Record<'_> {
             activation: Activation::parse(&skill.activation).unwrap_or(Activation::Loaded),
             checkpoints: skill.checkpoints.into(),
         };
-        let finding = |finding: FindingRecord| Finding {
+        let finding = |finding: FindingRecord<String>| Finding {
             id: finding.id.into(),
-            title: finding.title.into(),
-            summary: finding.summary.into(),
-            threshold: finding.threshold.into(),
-            advice: finding.advice.into(),
+            title: finding.title,
+            summary: redacted(finding.summary, redactor),
+            threshold: finding.threshold,
+            advice: finding.advice,
             evidence: finding.evidence.into(),
         };
         let Self { input_tokens, output_tokens, cached_tokens, cost_usd: cost, .. } = self;
@@ -192,12 +218,12 @@ impl Record<'_> {
             project: self.project.into(),
             started: crate::import::Moment::from(serde_json::Value::from(self.started_at_ms)).0?,
             duration: Duration::from_millis(self.duration_ms),
-            prompt: self.prompt.into(),
-            model: self.model.map(Into::into),
+            prompt: redacted(self.prompt, redactor),
+            model: self.model,
             task_type: TaskType::parse(&self.task_type).unwrap_or(TaskType::Other),
             outcome: Outcome::parse(&self.outcome).unwrap_or(Outcome::Completed),
             usage: Usage { input_tokens, output_tokens, cached_tokens, cost },
-            timeline: self.timeline.into_iter().map(EntryRecord::into_entry).collect(),
+            timeline: self.timeline.into_iter().map(|entry| entry.into_entry(redactor)).collect(),
             overflow: self.calls_beyond_timeline.map(|count| count.min(u32::MAX.into())),
             skills: self.skills.into_iter().map(skill).collect(),
             findings: self.findings.into_iter().map(finding).collect(),
@@ -205,24 +231,25 @@ impl Record<'_> {
     }
 }
 
-impl EntryRecord<'_> {
-    fn into_entry(self) -> Entry {
+impl EntryRecord<'_, String> {
+    fn into_entry(self, redactor: &Redactor) -> Entry {
+        let text = |text| redacted(text, redactor);
         let verdict =
             self.verdict.and_then(|word| Verdict::parse(&word)).unwrap_or(Verdict::Unclear);
         Entry {
             kind: EntryKind::parse(&self.kind).unwrap_or(EntryKind::Engine),
-            name: self.name.into(),
-            input: self.input.into(),
+            name: self.name,
+            input: text(self.input),
             offset: Duration::from_millis(self.offset_ms),
             duration: Duration::from_millis(self.duration_ms),
             turn: self.turn,
             status: Status::parse(&self.status).unwrap_or(Status::Unanswered),
-            preview: self.preview.into(),
-            reason: self.reason.map(Into::into),
+            preview: text(self.preview),
+            reason: self.reason.map(text),
             fingerprint: self.fingerprint.map(Into::into),
             explores: self.explores,
-            reads: self.reads.into(),
-            writes: self.writes.into(),
+            reads: self.reads.into_iter().map(text).collect(),
+            writes: self.writes.into_iter().map(text).collect(),
             mutation: self
                 .mutation
                 .map_or(Mutation::None, |word| Mutation::parse(&word).unwrap_or(Mutation::Unknown)),

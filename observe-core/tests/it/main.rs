@@ -6,6 +6,7 @@ mod dashboard;
 mod findings;
 mod import;
 mod properties;
+mod secrets;
 mod skills;
 mod store;
 mod support;
