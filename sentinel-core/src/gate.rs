@@ -65,6 +65,9 @@ impl Gate {
         let mut config = config.clone();
         let variables = checks.iter().flat_map(|check| check.env.clone());
         config.redactor = config.redactor.with_variables(variables);
+        for check in &checks {
+            config.redactor = config.redactor.with_command([&check.cmd]);
+        }
         Self {
             queue: checks.into(),
             config,
@@ -131,7 +134,7 @@ impl Gate {
     /// Reads a command's output. Each whole line goes to `log`, without its secrets.
     pub fn output(&mut self, _now: Time, id: ActionId, bytes: &[u8], log: &mut dyn FnMut(&str)) {
         if let Some(running) = self.running.as_mut().filter(|running| running.id == id) {
-            running.pruner.push_and_log(bytes, log);
+            running.pruner.push_and_log(bytes, &mut |line| log(line));
         }
     }
 
@@ -145,6 +148,7 @@ impl Gate {
     ) {
         let Some(running) = self.running.take_if(|running| running.id == id) else { return };
         let Running { check, started, timed_out, pruner, .. } = running;
+        let log = &mut |line: &text_core::Redacted| log(line);
         let failed =
             |exit, pruned, advice| CheckStatus::Failed(Failure { exit, pruned, log: None, advice });
         let status = match ending {

@@ -26,8 +26,9 @@ pub fn checkpoint(words: &[OsString]) -> Result {
     config.retention = Config::load(&project).map_or(usize::MAX, |it| it.retention);
 
     let mut recorder = Store::new(project, config).recorder();
-    let label = Command::exec(program, args).to_string();
-    recorder.begin(&pi_adapter::environment::redactor().redact(&label), SystemTime::now());
+    let label =
+        pi_adapter::environment::redactor().clean_command(Command::exec(program, args).words());
+    recorder.begin(&label, SystemTime::now());
     announced_if_slow(|| recorder.snapshot()).map_err(|error| {
         Failure::bad_input(format!("no checkpoint, so nothing was run: {error}"))
     })?;

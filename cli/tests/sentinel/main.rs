@@ -2,6 +2,7 @@
 
 mod crashes;
 mod project;
+mod secrets;
 
 use std::fs;
 use std::time::{Duration, Instant};

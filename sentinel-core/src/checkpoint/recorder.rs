@@ -106,10 +106,10 @@ impl Recorder {
         self.interrupt.clone()
     }
 
-    /// Opens a new run. `label` is stored, so redact it first.
+    /// Opens a new run. `label` is stored, without the secrets that the built-in rules find.
     pub fn begin(&mut self, label: &str, now: SystemTime) {
-        let words = label.split_whitespace().flat_map(|word| word.chars().chain([' ']));
-        let label: String = words.filter(|c| !c.is_control()).take(LABEL_CHARS).collect();
+        let label = text_core::Redactor::new().clean(label).one_line();
+        let label: String = label.chars().take(LABEL_CHARS).collect();
         self.manifest.label = label.trim_end().to_owned();
         self.split(now);
         self.scanner().restart();

@@ -62,7 +62,7 @@ pub(super) struct Line {
 }
 
 impl Line {
-    pub fn new(number: u64, role: Role, redacted: &str) -> Self {
+    pub fn new(number: u64, role: Role, redacted: &text_core::Redacted) -> Self {
         Self { number, role, text: clip_middle(redacted.trim_end(), LINE_CHARS).into_owned() }
     }
 }

@@ -16,7 +16,7 @@ use std::fmt;
 
 use host_core::Exit;
 use regex::{Regex, RegexSet};
-use text_core::{LineSplitter, RedactStream};
+use text_core::{LineSplitter, RedactStream, Redacted};
 
 pub use fingerprint::{Failures, Fingerprint};
 pub use kind::Kind;
@@ -94,9 +94,9 @@ impl Pruner {
     }
 
     /// Like [`push`](Self::push), and gives each whole line to `log` without its secrets.
-    pub(crate) fn push_and_log(&mut self, bytes: &[u8], log: &mut dyn FnMut(&str)) {
+    pub(crate) fn push_and_log(&mut self, bytes: &[u8], log: &mut dyn FnMut(&Redacted)) {
         self.lines.push(bytes, |line| {
-            let redacted = self.redaction.line(line);
+            let redacted = self.redaction.clean(line);
             log(&redacted);
             self.splitter.push(line, &redacted);
         });
@@ -111,10 +111,10 @@ impl Pruner {
         mut self,
         command: &str,
         exit: Exit,
-        log: &mut dyn FnMut(&str),
+        log: &mut dyn FnMut(&Redacted),
     ) -> Pruned {
         self.lines.finish(|line| {
-            let redacted = self.redaction.line(line);
+            let redacted = self.redaction.clean(line);
             log(&redacted);
             self.splitter.push(line, &redacted);
         });

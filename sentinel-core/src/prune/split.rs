@@ -32,7 +32,7 @@ pub(super) struct Splitter {
 
 impl Splitter {
     /// Decisions rest on `raw`; only `redacted` is kept.
-    pub fn push(&mut self, raw: &str, redacted: &str) {
+    pub fn push(&mut self, raw: &str, redacted: &text_core::Redacted) {
         self.number += 1;
         let text = examined(raw);
         let shape = shape(text);
