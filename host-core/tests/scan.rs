@@ -62,7 +62,7 @@ impl Project {
 
 fn files(tree: &Tree) -> Vec<String> {
     let mut files = Vec::new();
-    tree.for_each_file(|path, _| files.push(path.display().to_string()));
+    tree.for_each_file(|path, _, _| files.push(path.display().to_string()));
     files
 }
 
@@ -172,6 +172,7 @@ fn covers_tracked_files_in_every_form_of_index() {
         ("", "git update-index --skip-worktree a.log"),
         ("", "git update-index --split-index"),
         ("--object-format=sha256", "true"),
+        ("", "printf '[extensions]\\n compatObjectFormat = sha256\\n' >> .git/config"),
     ] {
         let project = Project::with(&[(".gitignore", "*.log\nout"), ("a.log", ""), ("b.log", "")]);
         for file in ["out/deep/kept", "out/deep/not", "node_modules/patched.js"] {
@@ -299,6 +300,32 @@ fn head_moves_with_a_commit_and_not_with_packing() {
     assert_eq!(head(project.root()).unwrap(), first);
     project.sh("git commit --allow-empty -m two");
     assert_ne!(head(project.root()).unwrap(), first);
+}
+
+#[test]
+fn head_moves_with_its_own_branch_alone_in_any_kind_of_repository() {
+    // A git older than 2.45 does not know the variable, and keeps its references in files.
+    for format in ["files", "reftable"] {
+        let project = Project::with(&[]);
+        project.sh(&format!(
+            "GIT_DEFAULT_REF_FORMAT={format} git init main; cd main
+             git commit --allow-empty -m one; git worktree add ../linked"
+        ));
+        let heads = || ["main", "linked"].map(|tree| head(&project.root().join(tree)).unwrap());
+        for (script, expected) in [
+            (
+                "git -C main tag v1; git -C linked branch other; git -C main pack-refs --all",
+                [false; 2],
+            ),
+            ("git -C main commit --allow-empty -m two", [true, false]),
+            ("git -C linked commit --allow-empty -m three", [false, true]),
+            ("git -C linked checkout --detach v1", [false, true]),
+        ] {
+            let before = heads();
+            project.sh(script);
+            assert_eq!([0, 1].map(|n| heads()[n] != before[n]), expected, "{format}: {script}");
+        }
+    }
 }
 
 #[test]

@@ -11,6 +11,8 @@ use crate::{Event, Redactor};
 
 const MAX_FILES: u64 = 20_000;
 const MAX_BYTES: u64 = 200 << 20;
+/// A larger file counts by its metadata, and is not read.
+const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_OPEN_CALLS: usize = 16;
 
 /// Resolves the unknown mutations of one project. Its scans block.
@@ -27,6 +29,8 @@ impl ChangeTracker {
     pub fn new(root: &Path) -> Self {
         let mut limits = Limits::default();
         (limits.max_files, limits.max_bytes) = (MAX_FILES, MAX_BYTES);
+        // Folders and large files cost time too.
+        (limits.max_file_bytes, limits.max_listed) = (MAX_FILE_BYTES, 2 * MAX_FILES);
         Self {
             scanner: Some(Scanner::new(root).limits(limits).avoid(".pi")),
             before: HashMap::new(),

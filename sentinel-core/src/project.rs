@@ -45,16 +45,27 @@ impl Project {
     /// The project in `root`. Its state goes in a folder of its own under `state_home`, which is
     /// made when first needed.
     pub fn open(root: impl AsRef<Path>, state_home: impl AsRef<Path>) -> Result<Self, DiskError> {
-        let (root, state_home) = (root.as_ref(), state_home.as_ref());
-        let root = root.canonicalize().at(root)?;
-        let state_home = resolve(&std::path::absolute(state_home).at(state_home)?);
+        let root = root.as_ref();
+        Self::at(root.canonicalize().at(root)?, state_home.as_ref())
+    }
 
+    /// The project in `root`, a path without links that need not exist.
+    pub(crate) fn at(root: PathBuf, state_home: &Path) -> Result<Self, DiskError> {
+        Ok(Self::new(root, resolve(&std::path::absolute(state_home).at(state_home)?)))
+    }
+
+    /// Another project with its state in the same place.
+    pub(crate) fn beside(&self, root: PathBuf) -> Self {
+        Self::new(root, self.state_home.clone())
+    }
+
+    fn new(root: PathBuf, state_home: PathBuf) -> Self {
         let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
         let name = root.file_name().unwrap_or_default().to_string_lossy();
         let name: String = name.chars().take(NAME_CHARS).map(plain).collect();
         let hash = Digest::of(root.as_os_str().as_bytes()).to_string();
         let state = state_home.join("sentinel").join(format!("{name}-{}", &hash[..HASH_CHARS]));
-        Ok(Self { root, state_home, state })
+        Self { root, state_home, state }
     }
 
     /// The project's folder, without symbolic links.
@@ -81,7 +92,7 @@ impl Project {
 }
 
 /// Follows the links in an absolute path whose end need not exist.
-fn resolve(path: &Path) -> PathBuf {
+pub(crate) fn resolve(path: &Path) -> PathBuf {
     const MAX_LINKS: usize = 40;
     let mut path = path.to_owned();
     for _ in 0..MAX_LINKS {

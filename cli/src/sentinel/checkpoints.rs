@@ -1,55 +1,63 @@
 //! `checkpoint` and `rewind`.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::mpsc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use host_core::Command;
 use sentinel_core::checkpoint::{self, Checkpoint, CheckpointId, Left, Report, Store};
-use sentinel_core::{Config, Project, tools};
+use sentinel_core::tools;
 use serde_json::{Value, json};
 
+use super::progress::{ProgressLine, announced_if_slow};
+use super::store_config;
 use crate::failure::{Failure, Result};
 use crate::output::{print, print_json, warn};
 
 const SOMETHING_LEFT: u8 = 1;
-/// A snapshot that takes longer is announced.
-const QUIET: Duration = Duration::from_secs(1);
 
 pub fn checkpoint(words: &[OsString]) -> Result {
     let (program, args) = words.split_first().ok_or(Failure::bad_input("expected a command"))?;
     let project = super::project()?;
-    let mut config = super::store_config();
-    // The safety net does not wait on a sound configuration, but must then discard nothing early.
-    config.retention = Config::load(&project).map_or(usize::MAX, |it| it.retention);
-
-    let mut recorder = Store::new(project, config).recorder();
+    let mut recorder = Store::new(project.clone(), store_config(&project)).recorder();
     let label =
         pi_adapter::environment::redactor().clean_command(Command::exec(program, args).words());
     recorder.begin(&label, SystemTime::now());
-    announced_if_slow(|| recorder.snapshot()).map_err(|error| {
+    announced_if_slow("saving a copy of the files", || recorder.snapshot()).map_err(|error| {
         Failure::bad_input(format!("no checkpoint, so nothing was run: {error}"))
     })?;
+    recorder.left_out().into_iter().for_each(warn_by_line);
 
-    let ended = crate::foreground::run(program, args)?;
-    match recorder.record(|_| true).and_then(|_| recorder.finish()) {
+    let ended = crate::foreground::run(program, args);
+    let saved = recorder.record(|_| true).and_then(|_| recorder.finish());
+    let ended = ended?;
+    recorder.uncovered().into_iter().for_each(warn_by_line);
+    match saved {
         Ok(Some(id)) => warn(format!("checkpoint {id}; to undo: deckwatch rewind {id}")),
         Ok(None) => warn("no file changed, so there is no checkpoint"),
-        Err(error) => warn(format!("the checkpoint may not have been saved: {error}")),
+        Err(error) => warn(format!(
+            "the checkpoint could not be saved: {error}. Once that is mended, deckwatch rewind can still take the run back"
+        )),
     }
     Ok(ended.conclude())
 }
 
-fn announced_if_slow<T>(work: impl FnOnce() -> T) -> T {
-    let (_until_done, done) = mpsc::channel::<()>();
-    std::thread::spawn(move || {
-        if done.recv_timeout(QUIET) == Err(mpsc::RecvTimeoutError::Timeout) {
-            warn("saving a copy of the files");
-        }
-    });
-    work()
+fn warn_by_line(notice: impl ToString) {
+    notice.to_string().lines().for_each(warn);
+}
+
+/// The store of the runs on this folder's files.
+fn find_store() -> Result<Store> {
+    // A shell still knows the name of a folder that has been removed under it.
+    let named_by_shell =
+        || std::env::var_os("PWD").map(PathBuf::from).filter(|it| it.is_absolute());
+    let folder = std::env::current_dir().or_else(|error| named_by_shell().ok_or(error))?;
+    let store = Store::find(&folder, &pi_adapter::environment::state_home()?, store_config)?;
+    if store.project().root() != folder {
+        warn(format!("using the checkpoints of {}", store.project().root().display()));
+    }
+    Ok(store)
 }
 
 #[derive(Debug, clap::Args)]
@@ -62,7 +70,7 @@ pub struct Rewind {
     /// Show what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Also replace the run's files that were changed afterwards; they are saved first
+    /// Also replace the run's files that may hold other work; they are saved first
     #[arg(long)]
     force: bool,
     /// Print one JSON object
@@ -72,16 +80,19 @@ pub struct Rewind {
 
 impl Rewind {
     pub fn run(self) -> Result {
-        let store = Store::new(super::project()?, super::store_config());
+        let store = find_store()?;
         if self.list {
             return list(&store.list()?, self.json);
         }
         let mut request = checkpoint::Rewind::newest();
         (request.id, request.force, request.dry_run) = (self.id, self.force, self.dry_run);
-        let report = store.rewind(&request, SystemTime::now())?;
-        if let Some(folder) = report.is_none().then(checkpointed_parent).flatten() {
-            warn(format!("{} has checkpoints; to use them, rewind there", folder.display()));
+        if self.id.is_none() {
+            store.check_has_newest_run()?;
         }
+        let line = ProgressLine::new();
+        let report = store.rewind_with_progress(&request, SystemTime::now(), |it| line.show(it));
+        drop(line);
+        let report = report?;
         if self.json {
             print_json(&describe(report.as_ref()));
         } else {
@@ -101,22 +112,16 @@ impl Rewind {
     }
 }
 
-/// The nearest folder above this one that has checkpoints.
-fn checkpointed_parent() -> Option<PathBuf> {
-    let state_home = pi_adapter::environment::state_home().ok()?;
-    let has_checkpoints = |folder: &&Path| {
-        let Ok(project) = Project::open(folder, &state_home) else { return false };
-        Store::new(project, super::store_config()).list().is_ok_and(|list| !list.is_empty())
-    };
-    std::env::current_dir().ok()?.ancestors().skip(1).find(has_checkpoints).map(Path::to_owned)
-}
-
 fn paths<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Value {
     paths.into_iter().map(|path| path.to_string_lossy()).collect()
 }
 
 fn describe(report: Option<&Report>) -> Value {
-    let left = || report.into_iter().flat_map(|it| it.conflicts.iter().chain(&it.unrecoverable));
+    let left = || {
+        report
+            .into_iter()
+            .flat_map(|it| it.conflicts.iter().chain(&it.unrecoverable).chain(&it.also_changed))
+    };
     let reason = |left: &Left| (left.path.to_string_lossy().into_owned(), left.reason.to_string());
     json!({
         "id": report.map(|it| it.id.to_string()),
@@ -125,6 +130,7 @@ fn describe(report: Option<&Report>) -> Value {
         "folders": paths(report.iter().flat_map(|it| &it.folders)),
         "conflicts": paths(report.iter().flat_map(|it| &it.conflicts).map(|it| &it.path)),
         "unrecoverable": paths(report.iter().flat_map(|it| &it.unrecoverable).map(|it| &it.path)),
+        "alsoChanged": paths(report.iter().flat_map(|it| &it.also_changed).map(|it| &it.path)),
         "reasons": left().map(reason).collect::<Value>(),
         "undo": report.and_then(|it| it.undo).map(|id| id.to_string()),
         "headMoved": report.is_some_and(|it| it.head_moved),

@@ -56,7 +56,7 @@ pub fn verify(step: Option<&str>, accept: bool, json: bool) -> Result {
     let project = super::project()?;
     let config = config(&project)?;
     let outcome = block_on(async |host| {
-        let disk = Disk::new(project, "cli", super::store_config());
+        let disk = Disk::new(project.clone(), "cli", super::store_config(&project));
         let (session, _) = Session::new(host, disk, show_progress);
         session.configure(config);
         Ok(if accept { session.accept(step).await } else { session.verify(step).await }?)

@@ -2,10 +2,11 @@
 
 mod checkpoints;
 mod gate;
+mod progress;
 
 use std::ffi::OsString;
 
-use sentinel_core::{Project, checkpoint};
+use sentinel_core::{Config, Project, checkpoint};
 
 use crate::failure::Result;
 
@@ -57,8 +58,15 @@ fn project() -> Result<Project> {
     Ok(Project::open(".", pi_adapter::environment::state_home()?)?)
 }
 
-fn store_config() -> checkpoint::Config {
+fn store_config(project: &Project) -> checkpoint::Config {
     let mut config = checkpoint::Config::default();
     config.home = std::env::home_dir();
-    config
+    match Config::load(project) {
+        Ok(settings) => config.following(&settings),
+        // The safety net does not wait on a sound configuration, but must then discard nothing early.
+        Err(_) => {
+            config.retention = usize::MAX;
+            config
+        }
+    }
 }

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
+use serde_json::json;
+
 use crate::{Project, wait_for};
 
 /// A folder has no contents.
@@ -142,21 +144,54 @@ fn a_full_disk_tears_nothing_and_the_rewind_can_be_repeated() {
 }
 
 #[test]
-fn a_rewind_without_an_id_does_not_pass_over_a_killed_or_open_run() {
-    let project = Project::new(&[("a", "first")]);
-    let assert_refused = |script: &str, cause: &str| {
-        let output = project.sh(script);
-        let message = String::from_utf8_lossy(&output.stderr);
-        assert!(message.contains(cause) && message.contains("name its id: 1"), "{message}");
-        assert!(!output.status.success() && project.root.join("b").exists());
-    };
+fn a_rewind_without_an_id_does_not_pass_over_an_open_run() {
+    let project = Project::new(&[]);
     project.sh("deckwatch checkpoint -- touch b");
-    assert_refused("deckwatch checkpoint -- deckwatch rewind", "is still open");
-    project.sh("deckwatch checkpoint -- sh -c 'echo bad > a; kill -9 $PPID'");
-    assert_refused("deckwatch rewind", "was killed");
-    assert_refused("deckwatch rewind", "was killed");
-    assert_eq!(project.json("rewind 1").1["deleted"][0], "b");
+    let output = project.sh("deckwatch checkpoint -- deckwatch rewind");
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(message.contains("is still open") && message.contains("name its id: 1"), "{message}");
+    assert!(!output.status.success() && project.root.join("b").exists());
+}
 
-    project.sh("deckwatch checkpoint -- touch c");
-    assert_eq!(project.json("rewind").1["deleted"][0], "c");
+#[test]
+fn a_killed_run_is_the_newest_and_comes_back_by_force() {
+    let project = Project::new(&[("a", "first"), ("gone", "first")]);
+    project.sh("deckwatch checkpoint -- touch wanted");
+    project.sh("deckwatch checkpoint -- sh -c 'echo bad > a; rm gone; kill -9 $PPID'");
+    project.write("a", "the user's");
+
+    let (status, report) = project.json("rewind");
+    assert_eq!((status, &report["conflicts"]), (1, &json!(["a", "gone"])));
+    assert_eq!(project.read("a"), "the user's");
+    assert_eq!(project.json("rewind --force").0, 0);
+    assert_eq!(["a", "gone", "wanted"].map(|it| project.read(it)), ["first", "first", ""]);
+}
+
+#[test]
+fn a_run_whose_checkpoint_could_not_be_saved_is_still_the_newest() {
+    let project = Project::new(&[]);
+    project.sh("deckwatch checkpoint -- touch wanted");
+    let run = "trap '' XFSZ; ulimit -f 8; deckwatch checkpoint -- sh -c 'seq 500 | xargs touch'";
+    assert!(project.stderr(run).contains("could not be saved"));
+    assert_eq!(project.json("rewind").0, 1);
+    assert_eq!(project.json("rewind --force").0, 0);
+    assert_eq!(paths(&project.root), [project.root.join("wanted")]);
+}
+
+#[test]
+fn a_lack_of_file_descriptors_is_an_error_and_never_thinner_cover() {
+    let project = Project::new(&[]);
+    project.sh("for n in $(seq 30); do mkdir -p d$n/e; echo $n > d$n/e/f; done; git init -q");
+    let first = picture(&project.root);
+    let mut statuses = Vec::new();
+    for limit in 4..24 {
+        let run =
+            project.sh(&format!("ulimit -n {limit}; deckwatch checkpoint -- sh -c 'rm -r d*'"));
+        if picture(&project.root) != first {
+            project.json("rewind --force");
+        }
+        assert!(picture(&project.root) == first, "{limit}: {run:?}");
+        statuses.push(run.status.code());
+    }
+    assert!(statuses.contains(&Some(2)) && statuses.contains(&Some(0)), "{statuses:?}");
 }

@@ -1,6 +1,8 @@
 //! `checks`, `verify`, `prune`, `checkpoint` and `rewind`, as a user runs them.
 
+mod checkpoints;
 mod crashes;
+mod ignore_rules;
 mod project;
 mod secrets;
 
@@ -120,56 +122,4 @@ fn prune_reads_standard_input() {
     let (status, pruned) = project.json("prune --exit-code 127 --command 'npm test' < log");
     assert_eq!((status, &pruned["kind"]), (0, &json!("environment")));
     assert!(pruned["text"].as_str().unwrap().ends_with("tsc: not found"));
-}
-
-#[test]
-fn checkpoint_passes_the_command_through_and_rewind_reports_what_it_left() {
-    let project = Project::new(&[("a", "first"), ("b", "first")]);
-    let output = project
-        .sh("echo in | deckwatch checkpoint -- sh -c 'cat; touch c; rm a; echo agent > b; exit 7'");
-    assert_eq!((output.status.code(), &output.stdout[..]), (Some(7), &b"in\n"[..]));
-    project.write("b", "user");
-
-    let (status, report) = project.json("rewind");
-    let lists =
-        ["restored", "deleted", "conflicts", "unrecoverable"].map(|key| report[key].clone());
-    assert_eq!((status, lists), (1, [json!(["a"]), json!(["c"]), json!(["b"]), json!([])]));
-
-    let (status, forced) = project.json("rewind --force");
-    assert_eq!((status, project.read("b").as_str()), (0, "first"));
-    project.json(&format!("rewind {}", forced["undo"].as_str().unwrap()));
-    assert_eq!(project.read("b"), "user");
-    assert_eq!(project.json("rewind --list").1["checkpoints"].as_array().unwrap().len(), 4);
-}
-
-#[test]
-fn in_the_home_folder_nothing_is_copied_or_run() {
-    let project = Project::new(&[("a", "")]);
-    let output = project.sh("HOME=$PWD deckwatch checkpoint -- rm a");
-    assert!(
-        output.status.code() == Some(2)
-            && String::from_utf8_lossy(&output.stderr).contains("home folder")
-    );
-    assert!(project.root.join("a").exists() && !project.root.join("../state").exists());
-}
-
-#[test]
-fn an_interrupted_command_gets_its_checkpoint() {
-    for signal in ["INT $PPID $$", "TERM $PPID"] {
-        let project = Project::new(&[("a", "first")]);
-        project
-            .sh(&format!("deckwatch checkpoint -- sh -c 'rm a; kill -{signal}; exec sleep 600'"));
-        assert_eq!(project.json("rewind").1["restored"], json!(["a"]));
-    }
-}
-
-#[test]
-fn a_rewind_points_to_the_folder_above_and_tells_a_damaged_copy_from_the_file() {
-    let project = Project::new(&[("d/a", "first")]);
-    let stderr = |script| String::from_utf8(project.sh(script).stderr).unwrap();
-    assert_eq!(stderr("cd d; deckwatch rewind"), "");
-    project.sh("deckwatch checkpoint -- rm d/a");
-    assert!(stderr("cd d; deckwatch rewind").contains("has checkpoints"));
-    let damaged = stderr("rm ../state/sentinel/*/checkpoints/packs/*; deckwatch rewind");
-    assert!(damaged.contains("the saved copy of d/a is missing"), "{damaged}");
 }

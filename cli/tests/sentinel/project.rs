@@ -53,6 +53,10 @@ impl Project {
         self.program("sh").args(["-c", script]).env("PATH", path).output().unwrap()
     }
 
+    pub fn stderr(&self, script: &str) -> String {
+        String::from_utf8(self.sh(script).stderr).unwrap()
+    }
+
     pub fn json(&self, args: &str) -> (i32, Value) {
         let output = self.sh(&format!("deckwatch {args} --json"));
         let value = serde_json::from_slice(&output.stdout);

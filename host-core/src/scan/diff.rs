@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use super::details::Details;
 use super::tree::{Folder, Name, Node, Omission, State, Tree};
 
 /// A path that is known to have changed.
@@ -18,18 +19,21 @@ pub struct Change {
     pub after: State,
     /// Set if a folder has gone of which only some entries were recorded.
     pub lost_entries: Option<Omission>,
+    /// The details of what was there.
+    #[doc(hidden)]
+    pub old: Option<Details>,
+    /// The details of what is there.
+    #[doc(hidden)]
+    pub new: Option<Details>,
 }
 
 impl Change {
     /// Whether it concerns a file or link that is not ignored.
     pub fn is_file(&self) -> bool {
-        [&self.before, &self.after].into_iter().any(|state| {
-            matches!(
-                state,
-                State::File { .. }
-                    | State::Link(_)
-                    | State::Unrecorded(Omission::TooLarge | Omission::Unreadable)
-            )
+        [&self.before, &self.after].into_iter().any(|state| match state {
+            State::File { .. } | State::Link(_) => true,
+            State::Unrecorded(why) => why.hides_a_file(),
+            _ => false,
         })
     }
 }
@@ -62,6 +66,10 @@ impl<'a> Side<'a> {
             Self::Seen(node) => node.state(),
             Self::Unseen(why) => State::Unrecorded(why),
         }
+    }
+
+    fn details(self) -> Option<Details> {
+        if let Self::Seen(node) = self { node.details() } else { None }
     }
 
     fn folder(self) -> Option<&'a Folder> {
@@ -126,6 +134,8 @@ impl Diff {
                     before: before.state(),
                     after: after.state(),
                     lost_entries: gone.and_then(|folder| folder.unlisted),
+                    old: before.details(),
+                    new: after.details(),
                 });
             }
             self.folders(before.listing(), after.listing());
@@ -134,27 +144,42 @@ impl Diff {
     }
 
     fn differs(&self, before: Side<'_>, after: Side<'_>) -> bool {
-        use Node::{File, Folder, Link, Pending, Skipped};
+        use Node::{Absent, File, Folder, Link, Pending, Skipped};
         use Side::{Seen, Unseen};
         match (before, after) {
             (Seen(File(..) | Link(..)), Unseen(why)) => why == Omission::Unreadable,
             (_, Unseen(_)) => false,
-            (Unseen(_), Seen(File(stat, _))) => stat.changed >= self.since,
+            (Unseen(_), Seen(File(new, _))) => new.stat.changed >= self.since,
             (Unseen(_), _) => false,
-            (Seen(Folder(old)), Seen(Folder(new))) => old.mode != new.mode,
+            (Seen(Absent), Seen(Folder(new))) => !holds_avoided(new),
+            (Seen(Folder(old)), Seen(Folder(new))) => {
+                old.details.stat.mode != new.details.stat.mode
+                    || !old.details.same_access(&new.details)
+            }
             (
                 Seen(Skipped(_, old)),
                 Seen(Skipped(_, new @ (Omission::Git | Omission::Special))),
             ) => old != new,
             (Seen(File(old, old_digest)), Seen(File(new, new_digest))) => {
-                old.mode != new.mode || old_digest != new_digest
+                old.stat.mode != new.stat.mode || old_digest != new_digest || !old.live_on_in(new)
             }
-            (Seen(Link(_, old)), Seen(Link(_, new))) => old != new,
+            (Seen(Link(old, old_target)), Seen(Link(new, new_target))) => {
+                old_target != new_target || (old.owner, old.group) != (new.owner, new.group)
+            }
             (
-                Seen(File(old, _) | Link(old, _) | Skipped(old, _) | Pending(old)),
-                Seen(File(new, _) | Link(new, _) | Skipped(new, _) | Pending(new)),
-            ) => old != new,
+                Seen(old @ (File(..) | Link(..) | Skipped(..) | Pending(_))),
+                Seen(new @ (File(..) | Link(..) | Skipped(..) | Pending(_))),
+            ) => old.stat() != new.stat(),
+            (Seen(Skipped(..)), Seen(Folder(_))) | (Seen(Folder(_)), Seen(Skipped(..))) => true,
             _ => before.state() != after.state(),
         }
     }
+}
+
+/// A folder that was made for an agent's own files is no more a change than they are.
+fn holds_avoided(folder: &Folder) -> bool {
+    folder.entries.iter().any(|(_, node)| match node {
+        Node::Folder(inner) => holds_avoided(inner),
+        node => matches!(node, Node::Unknown(Omission::Ignored)),
+    })
 }

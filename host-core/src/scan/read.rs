@@ -2,31 +2,34 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Seek};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use rayon::prelude::*;
 use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
 
-use super::tree::{Digest, Folder, Node, Omission, Stat};
-use super::walk::GROWTH;
-use super::{Keeper, Limits, ScanError};
+use super::details::{Details, Stat};
+use super::tree::{Digest, Folder, Node, Omission};
+use super::{Keeper, ScanError};
 
-const MAX_TEXT_BYTES: u64 = 16 << 20;
+/// A larger file is streamed.
+const IN_MEMORY_BYTES: u64 = 1 << 20;
+/// How often a file is read that changes meanwhile.
+const ATTEMPTS: usize = 3;
 
 pub(super) fn read_pending(
     folder: &mut Folder,
     path: &Path,
-    limits: &Limits,
     keeper: &dyn Keeper,
 ) -> Result<(), ScanError> {
     folder.entries.par_iter_mut().try_for_each(|(name, node)| {
         let path = || path.join(OsStr::from_bytes(name));
         match node {
-            Node::Folder(inner) => read_pending(inner, &path(), limits, keeper)?,
+            Node::Folder(inner) => read_pending(inner, &path(), keeper)?,
             Node::Pending(stat) if !keeper.interrupted() => {
-                *node = read_file(&path(), *stat, limits, keeper)?;
+                *node = read_file(&path(), *stat, keeper)?
             }
             _ => {}
         }
@@ -34,53 +37,92 @@ pub(super) fn read_pending(
     })
 }
 
-fn read_file(
-    path: &Path,
-    stat: Stat,
-    limits: &Limits,
-    keeper: &dyn Keeper,
-) -> Result<Node, ScanError> {
-    let contents = read(path, OFlags::NOFOLLOW, limits.max_file_bytes.saturating_mul(GROWTH));
-    // Whoever interrupted may be writing already, so what was just read proves nothing.
-    if keeper.interrupted() {
-        return Ok(Node::Pending(stat));
-    }
-    Ok(match contents {
-        Ok(contents) => {
-            let digest = Digest::of(&contents);
-            keeper.keep(&digest, &contents).map_err(ScanError::Keep)?;
-            Node::File(stat, digest)
+fn read_file(path: &Path, mut stat: Stat, keeper: &dyn Keeper) -> Result<Node, ScanError> {
+    for _ in 0..ATTEMPTS {
+        let read = Reading::of(path);
+        // Whoever interrupted may be writing already, so what was just read proves nothing.
+        if keeper.interrupted() {
+            return Ok(Node::Pending(stat));
         }
-        Err(error) => match error.kind() {
-            ErrorKind::NotFound => Node::Absent,
-            ErrorKind::FileTooLarge => Node::Skipped(stat, Omission::TooLarge),
-            _ => Node::Skipped(stat, Omission::Unreadable),
-        },
-    })
+        if read.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+            return Ok(Node::Absent);
+        }
+        let Some(mut read) = if_possible(read)? else {
+            return Ok(Node::Skipped(stat, Omission::Unreadable));
+        };
+        stat = read.details.stat;
+        if read.is_whole && read.give_to(keeper).map_err(ScanError::Keep)? {
+            return Ok(Node::File(read.details, read.digest));
+        }
+    }
+    Ok(Node::Skipped(stat, Omission::Changing))
 }
 
-/// Reads a regular file of at most `cap` bytes, without waiting if it turns out to be a pipe.
-fn read(path: &Path, flags: OFlags, cap: u64) -> io::Result<Vec<u8>> {
+struct Reading {
+    file: File,
+    details: Details,
+    digest: Digest,
+    /// Absent if the file is large.
+    contents: Option<Vec<u8>>,
+    /// Whether the file held still. If not, the contents may never have been there all at once.
+    is_whole: bool,
+}
+
+impl Reading {
+    fn of(path: &Path) -> io::Result<Self> {
+        let (file, stat) = open(path, OFlags::NOFOLLOW)?;
+        let mut source = (&file).take(stat.size);
+        let (digest, contents) = if stat.size <= IN_MEMORY_BYTES {
+            let mut contents = Vec::with_capacity(stat.size as usize);
+            source.read_to_end(&mut contents)?;
+            (Digest::of(&contents), Some(contents))
+        } else {
+            (Digest::of_copy(&mut source, &mut io::sink())?, None)
+        };
+        let details = Details::of(&file, Stat::of(&file.metadata()?));
+        Ok(Self { is_whole: details.stat == stat, file, details, digest, contents })
+    }
+
+    fn give_to(&mut self, keeper: &dyn Keeper) -> io::Result<bool> {
+        if let Some(contents) = &self.contents {
+            return keeper.keep(&self.digest, contents).map(|()| true);
+        }
+        self.file.rewind()?;
+        keeper.keep_large(&self.digest, &mut (&self.file).take(self.details.stat.size))
+    }
+}
+
+/// Opens a regular file, without waiting if it turns out to be a pipe.
+fn open(path: &Path, flags: OFlags) -> io::Result<(File, Stat)> {
     let flags = flags | OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
     let metadata = file.metadata()?;
-    if !metadata.is_file() {
-        return Err(ErrorKind::InvalidInput.into());
+    if metadata.is_file() {
+        Ok((file, Stat::of(&metadata)))
+    } else {
+        Err(ErrorKind::InvalidInput.into())
+    }
+}
+
+/// Reads a regular file of at most `cap` bytes.
+pub(super) fn read_whole(path: &Path, cap: u64) -> io::Result<Vec<u8>> {
+    let (file, stat) = open(path, OFlags::empty())?;
+    if stat.size > cap {
+        return Err(ErrorKind::FileTooLarge.into());
     }
     let mut contents = Vec::new();
-    if metadata.len() <= cap {
-        contents.reserve_exact(usize::try_from(metadata.len()).unwrap_or(0));
-        if file.take(cap.saturating_add(1)).read_to_end(&mut contents)? as u64 <= cap {
-            return Ok(contents);
-        }
+    file.take(cap).read_to_end(&mut contents).map(|_| contents)
+}
+
+/// Whether the process has run short of something, so that the error says nothing about the file.
+pub fn is_exhaustion(error: &io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM))
+}
+
+/// `None` if the fault lies with the file. Any other must not pass for an unreadable file.
+pub(super) fn if_possible<T>(result: io::Result<T>) -> Result<Option<T>, ScanError> {
+    match result {
+        Err(error) if is_exhaustion(&error) => Err(ScanError::Exhausted(error)),
+        result => Ok(result.ok()),
     }
-    Err(ErrorKind::FileTooLarge.into())
-}
-
-pub(super) fn read_whole(path: &Path, cap: u64) -> io::Result<Vec<u8>> {
-    read(path, OFlags::empty(), cap)
-}
-
-pub(super) fn read_text(path: &Path) -> Option<String> {
-    Some(String::from_utf8_lossy(&read_whole(path, MAX_TEXT_BYTES).ok()?).into_owned())
 }

@@ -1,134 +1,142 @@
-//! What a scan leaves out, and the sets of paths that it covers regardless.
+//! Ignore rules, read and matched as git does.
 
+use std::collections::HashMap;
+use std::io::ErrorKind;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use gix_ignore::glob::pattern::{Case, Mode};
+use gix_ignore::glob::{Pattern, wildmatch};
 
-use super::git::Repository;
-use super::read::read_text;
+use super::ScanError;
+use super::git::{Repository, Settings};
+use super::read::{if_possible, is_exhaustion, read_whole};
 
 /// In rising order of precedence.
-pub(super) const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
-
-/// Folders that tools fill and can fill again.
-const DEPENDENCY_FOLDERS: &[&str] = &[
-    ".dart_tool",
-    ".gradle",
-    ".hypothesis",
-    ".mypy_cache",
-    ".next",
-    ".nox",
-    ".nuxt",
-    ".parcel-cache",
-    ".pnpm-store",
-    ".pytest_cache",
-    ".ruff_cache",
-    ".svelte-kit",
-    ".terraform",
-    ".tox",
-    ".turbo",
-    ".venv",
-    "__pycache__",
-    "bower_components",
-    "node_modules",
-];
-
-/// Files that mark such a folder whatever its name, as in Cargo's `target` and Python's `venv`.
-pub(super) const DEPENDENCY_MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
-
-pub(super) fn is_dependency_folder(name: &[u8]) -> bool {
-    DEPENDENCY_FOLDERS.iter().any(|folder| folder.as_bytes() == name)
-}
+const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
+/// Git's own limit.
+const MAX_FILE_BYTES: u64 = 100 << 20;
 
 /// The ignore rules of a folder and those above it. Cheap to clone.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Rules(Option<Arc<(Gitignore, Rules)>>);
+pub(super) struct Rules {
+    case: Case,
+    innermost: Option<Arc<Layer>>,
+}
+
+/// The rules that one folder adds. Of those that match, the last decides.
+#[derive(Debug)]
+struct Layer {
+    folder: PathBuf,
+    patterns: Vec<Pattern>,
+    /// The patterns without wildcards, by the name that they end in. Generated files hold thousands.
+    by_name: HashMap<Vec<u8>, Vec<usize>>,
+    with_wildcards: Vec<usize>,
+    outer: Option<Arc<Layer>>,
+}
 
 impl Rules {
     /// The rules that `repository` has for `root` from outside it. If they ignore the root itself,
     /// as a repository of dotfiles does, they were not written for this project and do not count.
-    pub fn above(root: &Path, repository: &Repository) -> Self {
-        let mut rules = Self::of_repository(repository);
+    pub fn above(root: &Path, repository: &Repository) -> Result<Self, ScanError> {
+        let Settings { case, global_ignore_file } = repository.settings()?;
+        let none = Self { case, innermost: None };
+        let files = global_ignore_file.into_iter().chain([repository.exclude_file()]);
+        let mut rules = none.with(&repository.top, files)?;
         let mut folder = repository.top.clone();
         for name in root.strip_prefix(&repository.top).unwrap_or(Path::new("")) {
-            rules = rules.with(&folder, IGNORE_FILES.map(|file| folder.join(file)));
+            rules = rules.inside(&folder, |_| true)?;
             folder.push(name);
             if rules.ignore(&folder, true) {
-                return Self::default();
+                return Ok(none);
             }
         }
-        rules
+        Ok(rules)
     }
 
-    pub fn of_repository(repository: &Repository) -> Self {
-        Self::default().with(&repository.top, [repository.exclude_file()])
+    /// These rules, overridden by the ignore files of `folder`, among those that it `may_have`.
+    pub fn inside(
+        &self,
+        folder: &Path,
+        may_have: impl Fn(&str) -> bool,
+    ) -> Result<Self, ScanError> {
+        let files = IGNORE_FILES.into_iter().filter(|it| may_have(it)).map(|it| folder.join(it));
+        self.with(folder, files.filter(|file| !file.is_symlink()))
     }
 
-    /// These rules, overridden by those in `files`, which are relative to `folder`.
-    pub fn with(&self, folder: &Path, files: impl IntoIterator<Item = PathBuf>) -> Self {
-        let mut texts = files.into_iter().filter_map(|file| read_text(&file)).peekable();
-        if texts.peek().is_none() {
-            return self.clone();
+    fn with(&self, folder: &Path, files: impl Iterator<Item = PathBuf>) -> Result<Self, ScanError> {
+        let mut patterns = Vec::new();
+        for file in files {
+            let bytes = read_rules(&file)?;
+            patterns.extend(gix_ignore::parse(&bytes, false).map(|(pattern, ..)| pattern));
         }
-        let mut builder = GitignoreBuilder::new(folder);
-        for text in texts {
-            for line in text.trim_start_matches('\u{feff}').lines() {
-                // Git passes over a malformed pattern too.
-                let _ = builder.add_line(None, line);
+        if patterns.is_empty() {
+            return Ok(self.clone());
+        }
+        let (mut by_name, mut with_wildcards) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+        for (index, pattern) in patterns.iter().enumerate() {
+            match pattern.first_wildcard_pos {
+                None => by_name.entry(name_key(&pattern.text)).or_default().push(index),
+                Some(_) => with_wildcards.push(index),
             }
         }
-        match builder.build() {
-            Ok(own) if !own.is_empty() => Self(Some(Arc::new((own, self.clone())))),
-            _ => self.clone(),
-        }
+        let (folder, outer) = (folder.to_owned(), self.innermost.clone());
+        let layer = Layer { folder, patterns, by_name, with_wildcards, outer };
+        Ok(Self { case: self.case, innermost: Some(Arc::new(layer)) })
+    }
+
+    /// Whether these are the very same rules, and need not be asked twice.
+    pub fn are(&self, other: &Self) -> bool {
+        self.innermost.as_ref().map(Arc::as_ptr) == other.innermost.as_ref().map(Arc::as_ptr)
     }
 
     pub fn ignore(&self, path: &Path, is_folder: bool) -> bool {
-        let mut rules = self;
-        while let Some((own, outer)) = rules.0.as_deref() {
-            let verdict = own.matched(path, is_folder);
-            if !verdict.is_none() {
-                return verdict.is_ignore();
-            }
-            rules = outer;
-        }
-        false
+        let mut layers = std::iter::successors(self.innermost.as_deref(), |it| it.outer.as_deref());
+        layers.find_map(|layer| layer.verdict(path, is_folder, self.case)).unwrap_or(false)
     }
 }
 
-/// Relative paths, sorted as bytes.
-#[derive(Debug, Default)]
-pub(super) struct PathSet(Vec<Vec<u8>>);
-
-impl PathSet {
-    pub fn new(mut paths: Vec<Vec<u8>>) -> Self {
-        paths.sort();
-        Self(paths)
+impl Layer {
+    fn verdict(&self, path: &Path, is_folder: bool, case: Case) -> Option<bool> {
+        let below = path.as_os_str().as_bytes().strip_prefix(self.folder.as_os_str().as_bytes())?;
+        let path = below.strip_prefix(b"/").unwrap_or(below);
+        let name_at = path.iter().rposition(|byte| *byte == b'/').map(|slash| slash + 1);
+        let last_match = |indexes: &Vec<usize>| {
+            indexes.iter().copied().rfind(|index| {
+                let mode = wildmatch::Mode::NO_MATCH_SLASH_LITERAL;
+                let pattern = &self.patterns[*index];
+                pattern.matches_repo_relative_path(
+                    path.into(),
+                    name_at,
+                    Some(is_folder),
+                    case,
+                    mode,
+                )
+            })
+        };
+        let by_name = self.by_name.get(&name_key(path)).and_then(last_match);
+        let decisive = by_name.max(last_match(&self.with_wildcards))?;
+        Some(!self.patterns[decisive].mode.contains(Mode::NEGATIVE))
     }
+}
 
-    pub fn insert(&mut self, path: &[u8]) {
-        if let Err(index) = self.search(path) {
-            self.0.insert(index, path.to_vec());
+fn name_key(path: &[u8]) -> Vec<u8> {
+    path.rsplit(|byte| *byte == b'/').next().unwrap_or(path).to_ascii_lowercase()
+}
+
+/// Empty if there is no such file, or it is something else, such as `/dev/null`.
+fn read_rules(file: &Path) -> Result<Vec<u8>, ScanError> {
+    use ErrorKind::{InvalidInput, NotADirectory, NotFound};
+    match read_whole(file, MAX_FILE_BYTES) {
+        Err(error)
+            if !is_exhaustion(&error)
+                && !matches!(error.kind(), NotFound | NotADirectory | InvalidInput)
+                // A home folder that may not be entered, as in a container, holds no rules.
+                && file.symlink_metadata().is_ok() =>
+        {
+            Err(ScanError::rules(file, error))
         }
-    }
-
-    pub fn contains(&self, path: &[u8]) -> bool {
-        self.search(path).is_ok()
-    }
-
-    /// The names directly inside `folder` that are, or lead to, a member; some more than once.
-    pub fn names_in(&self, folder: &[u8]) -> impl Iterator<Item = &[u8]> {
-        let prefix = if folder.is_empty() { Vec::new() } else { [folder, b"/"].concat() };
-        let (Ok(start) | Err(start)) = self.search(&prefix);
-        self.0[start..]
-            .iter()
-            .map_while(move |path| path.strip_prefix(&prefix[..]))
-            .filter_map(|rest| rest.split(|byte| *byte == b'/').next())
-            .filter(|name| !matches!(*name, b"" | b"." | b".."))
-    }
-
-    fn search(&self, path: &[u8]) -> Result<usize, usize> {
-        self.0.binary_search_by(|member| member[..].cmp(path))
+        read => Ok(if_possible(read)?.unwrap_or_default()),
     }
 }

@@ -2,32 +2,48 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::fs::Metadata;
+use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
+use super::details::{Details, Stat};
 use super::rules::Rules;
 
-const SECOND: i64 = 1_000_000_000;
-/// The longest tick of a file system that keeps fractions of a second, with room to spare.
-const FINE_TICK: i64 = SECOND / 20;
-/// The same for one that does not.
-const COARSE_TICK: i64 = 3 * SECOND;
-const PERMISSION_BITS: u32 = 0o7777;
+const COPY_BYTES: usize = 32 << 10;
 
 /// A SHA-256 hash. It displays as hexadecimal.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Digest(pub [u8; 32]);
 
 impl Digest {
     /// The hash of `bytes`.
     pub fn of(bytes: &[u8]) -> Self {
         Self(Sha256::digest(bytes).into())
+    }
+
+    /// Copies all of `source` to `target`, and gives the hash of what passed.
+    #[doc(hidden)]
+    pub fn of_copy(source: &mut dyn Read, target: &mut dyn Write) -> io::Result<Self> {
+        let mut hashing = Hashing(Sha256::new(), target);
+        io::copy(&mut io::BufReader::with_capacity(COPY_BYTES, source), &mut hashing)?;
+        Ok(Self(hashing.0.finalize().into()))
+    }
+}
+
+struct Hashing<'a>(Sha256, &'a mut dyn Write);
+
+impl Write for Hashing<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        self.1.write_all(bytes).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.1.flush()
     }
 }
 
@@ -68,14 +84,14 @@ pub enum State {
 }
 
 /// Why a scan left something out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Omission {
-    /// An ignore rule names it, or it is a dependency or cache folder.
+    /// An ignore rule names it.
     Ignored,
-    /// It is git's own data.
+    /// It is the store of git or another version control system.
     Git,
-    /// It is over the size cap.
+    /// It does not fit within the limits.
     TooLarge,
     /// It cannot be read, or is nested too deeply.
     Unreadable,
@@ -85,50 +101,27 @@ pub enum Omission {
     Narrowed,
     /// The scan was interrupted first.
     Late,
+    /// It is a folder of dependencies or a cache, which tools can fill again.
+    Cache,
+    /// It kept changing while it was read.
+    Changing,
 }
 
-/// The metadata that changes when a file does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Stat {
-    pub size: u64,
-    pub inode: u64,
-    pub modified: i64,
-    pub changed: i64,
-    pub mode: u32,
-}
-
-impl Stat {
-    pub fn of(metadata: &Metadata) -> Self {
-        let time = |seconds: i64, nanos| seconds.saturating_mul(SECOND).saturating_add(nanos);
-        Self {
-            size: metadata.size(),
-            inode: metadata.ino(),
-            modified: time(metadata.mtime(), metadata.mtime_nsec()),
-            changed: time(metadata.ctime(), metadata.ctime_nsec()),
-            mode: metadata.mode() & PERMISSION_BITS,
-        }
-    }
-
-    /// Whether any write after `moment` is sure to leave other timestamps than these.
-    pub fn settled_by(&self, moment: i64) -> bool {
-        let tick = if self.changed % SECOND == 0 { COARSE_TICK } else { FINE_TICK };
-        self.modified.max(self.changed).saturating_add(tick) < moment
+impl Omission {
+    /// Whether what it leaves out belongs to the project.
+    pub(super) fn hides_a_file(self) -> bool {
+        matches!(self, Self::TooLarge | Self::Unreadable | Self::Changing)
     }
 }
 
-pub(super) fn nanos(time: SystemTime) -> i64 {
-    let since_epoch = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-    i64::try_from(since_epoch.as_nanos()).unwrap_or(i64::MAX)
-}
-
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Node {
-    File(Stat, Digest),
+    File(Details, Digest),
     /// A file that the walk found and that is yet to be read.
     Pending(Stat),
     Link(Stat, OsString),
     Folder(Box<Folder>),
-    /// Never a folder, except for git's.
+    /// Never a folder, except for a version control store.
     Skipped(Stat, Omission),
     /// Looked for and not found.
     Absent,
@@ -141,14 +134,35 @@ impl Node {
         if let Self::Folder(folder) = self { Some(folder) } else { None }
     }
 
+    pub fn is_covered(&self) -> bool {
+        matches!(self, Self::File(..) | Self::Link(..))
+    }
+
+    pub fn stat(&self) -> Option<Stat> {
+        match self {
+            Self::File(details, _) => Some(details.stat),
+            Self::Folder(folder) => Some(folder.details.stat),
+            Self::Pending(stat) | Self::Link(stat, _) | Self::Skipped(stat, _) => Some(*stat),
+            Self::Absent | Self::Unknown(_) => None,
+        }
+    }
+
+    pub fn details(&self) -> Option<Details> {
+        match self {
+            Self::File(details, _) => Some(details.clone()),
+            Self::Folder(folder) => Some(folder.details.clone()),
+            _ => self.stat().map(Details::from),
+        }
+    }
+
     pub fn state(&self) -> State {
         match self {
-            Self::File(stat, digest) => State::File { digest: *digest, mode: stat.mode },
+            Self::File(details, digest) => State::File { digest: *digest, mode: details.stat.mode },
             Self::Pending(_) => State::Unrecorded(Omission::Late),
             Self::Link(_, target) => State::Link(target.clone()),
             Self::Folder(folder) => match folder.unlisted {
                 Some(why) if folder.entries.is_empty() => State::Unrecorded(why),
-                _ => State::Folder { mode: folder.mode },
+                _ => State::Folder { mode: folder.details.stat.mode },
             },
             Self::Skipped(_, why) | Self::Unknown(why) => State::Unrecorded(*why),
             Self::Absent => State::Absent,
@@ -158,15 +172,16 @@ impl Node {
 
 pub(super) type Name = Box<[u8]>;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Folder {
-    pub mode: u32,
+    pub details: Details,
     /// Sorted by name.
     pub entries: Vec<(Name, Node)>,
     /// If set, `entries` holds only the names that were asked for, and others are unrecorded.
     pub unlisted: Option<Omission>,
-    /// The ignore rules that held for its entries.
-    pub rules: Rules,
+    /// The ignore rules that held for its entries, if it was listed by this process.
+    #[serde(skip)]
+    pub rules: Option<Rules>,
 }
 
 impl Folder {
@@ -178,9 +193,9 @@ impl Folder {
     pub fn visit(&self, path: &mut PathBuf, visitor: &mut dyn FnMut(&Path, &Node)) {
         for (name, node) in &self.entries {
             path.push(OsStr::from_bytes(name));
-            match node {
-                Node::Folder(folder) => folder.visit(path, visitor),
-                _ => visitor(path, node),
+            visitor(path, node);
+            if let Node::Folder(folder) = node {
+                folder.visit(path, visitor);
             }
             path.pop();
         }
@@ -209,7 +224,7 @@ impl Tree {
                 Some(_) => return State::Absent,
             }
         }
-        State::Folder { mode: folder.mode }
+        State::Folder { mode: folder.details.stat.mode }
     }
 
     pub(super) fn node(&self, path: &Path) -> Option<&Node> {
@@ -218,14 +233,48 @@ impl Tree {
         folder.get(path.file_name()?.as_bytes())
     }
 
-    /// Calls `visitor` with each covered regular file and the hash of its contents.
+    /// When the scan began, as a [`Stat`] gives times.
     #[doc(hidden)]
-    pub fn for_each_file(&self, mut visitor: impl FnMut(&Path, &Digest)) {
+    pub fn started(&self) -> i64 {
+        self.started
+    }
+
+    /// The mode of the root; `None` if it has been removed.
+    #[doc(hidden)]
+    pub fn root_mode(&self) -> Option<u32> {
+        Some(self.root.details.stat).filter(|stat| *stat != Stat::default()).map(|stat| stat.mode)
+    }
+
+    /// Whether the scan was neither narrowed nor interrupted.
+    #[doc(hidden)]
+    pub fn is_whole(&self) -> bool {
+        self.root.unlisted.is_none()
+    }
+
+    /// Calls `visitor` with each covered regular file, the hash of its contents and its metadata.
+    #[doc(hidden)]
+    pub fn for_each_file(&self, mut visitor: impl FnMut(&Path, &Digest, &Stat)) {
         self.root.visit(&mut PathBuf::new(), &mut |path, node| {
-            if let Node::File(_, digest) = node {
-                visitor(path, digest);
+            if let Node::File(details, digest) = node {
+                visitor(path, digest, &details.stat);
             }
         });
+    }
+
+    /// What is not covered although no rule leaves it out, with its size and the reason.
+    #[doc(hidden)]
+    pub fn left_out(&self) -> Vec<(PathBuf, u64, Omission)> {
+        let mut left_out = Vec::new();
+        self.root.visit(&mut PathBuf::new(), &mut |path, node| match node {
+            Node::Skipped(stat, why) if why.hides_a_file() => {
+                left_out.push((path.into(), stat.size, *why))
+            }
+            Node::Folder(folder) if folder.unlisted == Some(Omission::Unreadable) => {
+                left_out.push((path.into(), 0, Omission::Unreadable));
+            }
+            _ => {}
+        });
+        left_out
     }
 
     /// One hash of the files and links for which `include` holds: their names, contents and modes.
@@ -234,10 +283,10 @@ impl Tree {
         let mut hasher = Sha256::new();
         self.root.visit(&mut PathBuf::new(), &mut |path, node| {
             let (kind, number, contents): (u8, i64, &[u8]) = match node {
-                Node::File(stat, digest) => (b'f', stat.mode.into(), &digest.0),
+                Node::File(details, digest) => (b'f', details.stat.mode.into(), &digest.0),
                 Node::Link(_, target) => (b'l', 0, target.as_bytes()),
-                Node::Skipped(stat, Omission::TooLarge | Omission::Unreadable)
-                | Node::Pending(stat) => (b's', stat.changed, &[]),
+                Node::Skipped(stat, why) if why.hides_a_file() => (b's', stat.changed, &[]),
+                Node::Pending(stat) => (b's', stat.changed, &[]),
                 _ => return,
             };
             if include(path) {
@@ -255,25 +304,5 @@ impl Tree {
 impl fmt::Debug for Tree {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Tree").finish_non_exhaustive()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn written_at(time: i64) -> Stat {
-        Stat { size: 1, inode: 1, modified: time, changed: time, mode: 0o644 }
-    }
-
-    #[test]
-    fn metadata_proves_nothing_within_a_tick_of_the_scan() {
-        let fine = 100 * SECOND + 1;
-        assert!(!written_at(fine).settled_by(fine + SECOND / 100));
-        assert!(written_at(fine).settled_by(fine + SECOND));
-
-        let coarse = 100 * SECOND;
-        assert!(!written_at(coarse).settled_by(coarse + 2 * SECOND));
-        assert!(written_at(coarse).settled_by(coarse + 4 * SECOND));
     }
 }

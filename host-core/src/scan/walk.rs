@@ -1,51 +1,72 @@
 //! The first half of a scan: listing folders and deciding what is covered, from metadata alone.
 
 use std::ffi::OsStr;
-use std::fs::{self, DirEntry, Metadata};
+use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
+use super::details::{Details, Stat};
 use super::git::Repository;
-use super::rules::{DEPENDENCY_MARKERS, IGNORE_FILES, Rules, is_dependency_folder};
-use super::tree::{Folder, Name, Node, Omission, Stat};
-use super::{Keeper, ScanError, Scanner};
+use super::kinds::{is_cache_name, is_marked_as_cache, is_store, is_store_name, is_transcript};
+use super::listing::{BATCH, Found, Listing};
+use super::read::if_possible;
+use super::rules::Rules;
+use super::tree::{Folder, Node, Omission};
+use super::{Keeper, ScanError, Scanner, budget};
 
 pub(super) const MAX_DEPTH: usize = 200;
-/// How many times the size cap a file that is already covered may reach.
-pub(super) const GROWTH: u64 = 16;
-/// Fewer entries than this are not worth handing to another thread.
-const BATCH: usize = 16;
 
 pub(super) fn walk(scanner: &Scanner, keeper: &dyn Keeper) -> Result<Folder, ScanError> {
-    let unreadable = |source| ScanError::Root { path: scanner.root.clone(), source };
-    let root = scanner.root.canonicalize().map_err(unreadable)?;
-    fs::read_dir(&root).map_err(unreadable)?;
-    let mode = Stat::of(&root.metadata().map_err(unreadable)?).mode;
+    let opened = scanner.root.canonicalize().and_then(|root| {
+        fs::read_dir(&root)?;
+        Ok((Stat::of(&root.metadata()?), root))
+    });
+    let (stat, root) = match opened {
+        Ok(opened) => opened,
+        // A root that is removed in the middle of a series has lost all that was in it.
+        Err(error)
+            if scanner.first.is_some()
+                && matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+        {
+            return Ok(Folder::default());
+        }
+        Err(source) => return Err(ScanError::Root { path: scanner.root.clone(), source }),
+    };
 
-    let repository = Repository::around(&root);
-    let rules = repository.as_ref().map(|it| Rules::above(&root, it)).unwrap_or_default();
-    let walk = Walk { scanner, keeper, files: AtomicU64::new(0), bytes: AtomicU64::new(0) };
+    let repository = Repository::around(&root)?;
+    let walk = Walk { scanner, keeper, listed: 0.into(), files: 0.into(), bytes: 0.into() };
     let place = Place {
         path: root,
         relative: PathBuf::new(),
         depth: 0,
-        exposed: false,
+        stat,
         repository: repository.as_ref(),
-        first_rules: rules.clone(),
-        rules,
+        rules: Rules::default(),
+        first_rules: Rules::default(),
         first: scanner.first.as_ref().map(|tree| &*tree.root),
         latest: scanner.latest.as_ref().map(|tree| &*tree.root),
     };
-    walk.folder(place, mode, scanner.narrow.then_some(Omission::Narrowed))
+    let Node::Folder(mut root) =
+        walk.folder(place, scanner.narrow.then_some(Omission::Narrowed))?
+    else {
+        return Ok(Folder::default());
+    };
+    if let Some(is_source) = scanner.is_source.filter(|_| walk.excess().is_some()) {
+        budget::trim(&mut root, scanner, is_source);
+    }
+    Ok(*root)
 }
 
 struct Walk<'a> {
     scanner: &'a Scanner,
     keeper: &'a dyn Keeper,
+    /// The files and folders that are not ignored.
+    listed: AtomicU64,
+    /// The files and links that are to be covered, and their size.
     files: AtomicU64,
     bytes: AtomicU64,
 }
@@ -55,8 +76,7 @@ struct Place<'a> {
     path: PathBuf,
     relative: PathBuf,
     depth: usize,
-    /// Whether it was ignored when the series began, and no longer is.
-    exposed: bool,
+    stat: Stat,
     repository: Option<&'a Repository>,
     rules: Rules,
     /// The rules as the first scan of the series had them.
@@ -69,95 +89,119 @@ struct Place<'a> {
 
 impl Place<'_> {
     fn ignores(&self, path: &Path, is_folder: bool) -> bool {
-        self.rules.ignore(path, is_folder) && self.first_rules.ignore(path, is_folder)
+        self.rules.ignore(path, is_folder)
+            && (self.rules.are(&self.first_rules) || self.first_rules.ignore(path, is_folder))
     }
 
-    fn tracks(&self, path: &Path) -> bool {
-        self.repository.is_some_and(|repository| {
-            let (tracked, path) = repository.tracked(path);
-            tracked.contains(path)
-        })
+    fn tracks(&self, path: &Path) -> Result<bool, ScanError> {
+        let Some(repository) = self.repository else { return Ok(false) };
+        repository.tracked(path).map(|(tracked, path)| tracked.contains(path))
+    }
+
+    /// The rules from outside this folder, if a repository starts them afresh here.
+    fn inherited_rules(&self, is_nested_repository: bool) -> Result<Option<Rules>, ScanError> {
+        let repository = self.repository.filter(|_| self.depth == 0 || is_nested_repository);
+        repository.map(|repository| Rules::above(&self.path, repository)).transpose()
     }
 }
 
 impl Walk<'_> {
-    fn folder(
-        &self,
-        place: Place<'_>,
-        mode: u32,
-        unlisted: Option<Omission>,
-    ) -> Result<Folder, ScanError> {
+    fn folder(&self, place: Place<'_>, unlisted: Option<Omission>) -> Result<Node, ScanError> {
         if let Some(why) = unlisted {
-            return self.wanted_entries(&place, mode, why);
+            return self.wanted_entries(&place, why);
         }
-        let listing = self.list(&place.path);
-        self.check_budget()?;
-        let Ok(listing) = listing else {
-            return self.wanted_entries(&place, mode, Omission::Unreadable);
+        let Some(listing) = if_possible(Listing::of(&place.path))? else {
+            return self.wanted_entries(&place, Omission::Unreadable);
         };
-        let has =
-            |name: &str| listing.binary_search_by(|(it, _)| (**it).cmp(name.as_bytes())).is_ok();
-        let listed_before = self.earlier(&place).any(|folder| folder.unlisted.is_none());
-        if place.depth > 0 && !listed_before && DEPENDENCY_MARKERS.into_iter().any(has) {
-            self.files.fetch_sub(listing.len() as u64, Relaxed);
-            return self.wanted_entries(&place, mode, Omission::Ignored);
+        if place.depth > 0 && !self.was_listed(&place) {
+            if is_store(|name| listing.has(name)) {
+                return Ok(Node::Skipped(place.stat, Omission::Git));
+            }
+            // No rule confirms the marker, so what is lost there counts as much as ignored data.
+            if is_marked_as_cache(listing.names()) {
+                return self.wanted_entries(&place, Omission::Ignored);
+            }
         }
 
-        let nested =
-            (place.depth > 0 && has(".git")).then(|| Repository::at(&place.path)).flatten();
-        let mut place = place;
-        if let Some(repository) = &nested {
-            place.repository = Some(repository);
-            place.rules = Rules::of_repository(repository);
-            place.first_rules = place.rules.clone();
-        }
-        let own_files =
-            || IGNORE_FILES.into_iter().filter(|it| has(it)).map(|it| place.path.join(it));
-        let rules = place.rules.with(&place.path, own_files());
-        let first_rules = match place.first {
-            Some(first) if first.unlisted.is_none() => first.rules.clone(),
-            // A new folder's own rules are new too.
-            None if self.scanner.first.as_ref().is_some_and(|it| it.root.unlisted.is_none()) => {
-                place.first_rules.clone()
+        let is_nested = place.depth > 0 && listing.has(".git");
+        let nested = if is_nested { Repository::at(&place.path)? } else { None };
+        let mut place = Place { repository: nested.as_ref().or(place.repository), ..place };
+        match self.take_on_rules(&mut place, &listing, nested.is_some()) {
+            Ok(()) => {}
+            // A run that spoils the rules must still be seen, so the first ones stand in.
+            Err(ScanError::Rules { .. })
+                if self.scanner.first.is_some() && self.may_list(&place) =>
+            {
+                let first = place.first.and_then(|first| first.rules.clone());
+                place.first_rules = first.unwrap_or(place.first_rules);
+                place.rules = place.first_rules.clone();
             }
-            _ => rules.clone(),
-        };
-        let place = Place { rules, first_rules, ..place };
+            Err(ScanError::Rules { .. }) if place.depth > 0 => {
+                return self.wanted_entries(&place, Omission::Unreadable);
+            }
+            Err(error) => return Err(error),
+        }
 
         let entries = listing
+            .0
             .into_par_iter()
             .with_min_len(BATCH)
-            .map(|(name, entry)| {
-                let node = self.entry(&place, &name, entry.metadata(), None)?;
-                Ok((name, node))
-            })
+            .map(|(name, found)| self.entry(&place, &name, found, None).map(|node| (name, node)))
             .collect::<Result<_, _>>()?;
         // Whoever interrupted may be writing already, so a missing name proves nothing.
         let unlisted = self.keeper.interrupted().then_some(Omission::Late);
-        Ok(Folder { mode, entries, unlisted, rules: place.rules })
+        let details = Details::at(&place.path, place.stat);
+        Ok(Node::Folder(Box::new(Folder { details, entries, unlisted, rules: Some(place.rules) })))
     }
 
-    fn list(&self, path: &Path) -> io::Result<Vec<(Name, DirEntry)>> {
-        let room = self.scanner.limits.max_files.saturating_add(1);
-        let mut listing = fs::read_dir(path)?
-            .take(usize::try_from(room).unwrap_or(usize::MAX))
-            .map(|entry| entry.map(|it| (Name::from(it.file_name().into_vec()), it)))
-            .collect::<io::Result<Vec<_>>>()?;
-        self.files.fetch_add(listing.len() as u64, Relaxed);
-        listing.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        Ok(listing)
+    fn take_on_rules(
+        &self,
+        place: &mut Place<'_>,
+        listing: &Listing,
+        is_nested_repository: bool,
+    ) -> Result<(), ScanError> {
+        if let Some(inherited) = place.inherited_rules(is_nested_repository)? {
+            (place.rules, place.first_rules) = (inherited.clone(), inherited);
+        }
+        place.rules = place.rules.inside(&place.path, |name| listing.has(name))?;
+        let saw_everything =
+            self.scanner.first.as_ref().is_some_and(|it| it.root.unlisted.is_none());
+        match place.first {
+            Some(Folder { unlisted: None, rules: Some(rules), .. }) => {
+                place.first_rules = rules.clone()
+            }
+            // A new folder's own rules are new too.
+            None if saw_everything => {}
+            _ => place.first_rules = place.rules.clone(),
+        }
+        Ok(())
     }
 
-    fn check_budget(&self) -> Result<(), ScanError> {
+    /// Whether the folder is new, or the series has been inside it.
+    fn may_list(&self, place: &Place<'_>) -> bool {
+        place.first.is_none() || self.was_listed(place)
+    }
+
+    /// The limit that the covered files have passed, if any.
+    fn excess(&self) -> Option<ScanError> {
         let limits = &self.scanner.limits;
+        if self.files.load(Relaxed) > limits.max_files {
+            Some(ScanError::TooManyFiles(limits.max_files))
+        } else {
+            let is_over = self.bytes.load(Relaxed) > limits.max_bytes;
+            is_over.then_some(ScanError::TooManyBytes(limits.max_bytes))
+        }
+    }
+
+    /// Counts a file or folder that is not ignored, and refuses the tree as soon as it must.
+    fn count(&self) -> Result<(), ScanError> {
+        let max_listed = self.scanner.limits.max_listed;
         if self.scanner.narrow {
             Ok(())
-        } else if self.files.load(Relaxed) > limits.max_files {
-            Err(ScanError::TooManyFiles(limits.max_files))
-        } else if self.bytes.load(Relaxed) > limits.max_bytes {
-            Err(ScanError::TooManyBytes(limits.max_bytes))
+        } else if self.listed.fetch_add(1, Relaxed) >= max_listed {
+            Err(ScanError::TooManyFiles(max_listed))
         } else {
-            Ok(())
+            self.excess().filter(|_| self.scanner.is_source.is_none()).map_or(Ok(()), Err)
         }
     }
 
@@ -167,17 +211,16 @@ impl Walk<'_> {
         place.first.into_iter().chain(place.latest.filter(|_| in_series))
     }
 
+    fn was_listed(&self, place: &Place<'_>) -> bool {
+        self.earlier(place).any(|folder| folder.unlisted.is_none())
+    }
+
     /// A folder that is not listed: only what is pinned, tracked or already covered is looked up.
-    fn wanted_entries(
-        &self,
-        place: &Place<'_>,
-        mode: u32,
-        why: Omission,
-    ) -> Result<Folder, ScanError> {
+    fn wanted_entries(&self, place: &Place<'_>, why: Omission) -> Result<Node, ScanError> {
         let mut names: Vec<&[u8]> =
             self.scanner.pinned.names_in(place.relative.as_os_str().as_bytes()).collect();
         if let Some(repository) = place.repository.filter(|_| !self.scanner.narrow) {
-            let (tracked, path) = repository.tracked(&place.path);
+            let (tracked, path) = repository.tracked(&place.path)?;
             names.extend(tracked.names_in(path));
         }
         for folder in self.earlier(place) {
@@ -186,91 +229,83 @@ impl Walk<'_> {
             });
             names.extend(covered.map(|(name, _)| &**name));
         }
-        let fresh = self.fresh_names(place);
-        names.extend(fresh.iter().map(|name| &**name));
         names.sort_unstable();
         names.dedup();
-        self.files.fetch_add(names.len() as u64, Relaxed);
 
         let mut entries = Vec::new();
         for name in names {
-            let metadata = place.path.join(OsStr::from_bytes(name)).symlink_metadata();
-            let node = self.entry(place, name, metadata, Some(why))?;
-            entries.push((name.into(), node));
+            let found =
+                place.path.join(OsStr::from_bytes(name)).symlink_metadata().map(Found::from);
+            entries.push((name.into(), self.entry(place, name, found, Some(why))?));
         }
-        Ok(Folder { mode, entries, unlisted: Some(why), rules: Rules::default() })
-    }
-
-    /// What has changed in an exposed folder. The rest of it may be huge, and stays unrecorded.
-    fn fresh_names(&self, place: &Place<'_>) -> Vec<Name> {
-        let first = self.scanner.first.as_ref().filter(|_| place.exposed && !self.scanner.narrow);
-        let Some(first) = first else { return Vec::new() };
-        let room = usize::try_from(self.scanner.limits.max_files).unwrap_or(usize::MAX);
-        let entries = fs::read_dir(&place.path).into_iter().flatten().flatten().take(room);
-        let is_fresh = |entry: &DirEntry| {
-            entry.metadata().is_ok_and(|it| Stat::of(&it).changed >= first.started)
-        };
-        entries.filter(is_fresh).map(|entry| entry.file_name().into_vec().into()).collect()
+        let details = Details::at(&place.path, place.stat);
+        Ok(Node::Folder(Box::new(Folder { details, entries, unlisted: Some(why), rules: None })))
     }
 
     fn entry(
         &self,
         place: &Place<'_>,
         name: &[u8],
-        metadata: io::Result<Metadata>,
+        found: io::Result<Found>,
         unlisted: Option<Omission>,
     ) -> Result<Node, ScanError> {
-        let metadata = match metadata {
+        let found = match found {
             _ if self.keeper.interrupted() => return Ok(Node::Unknown(Omission::Late)),
-            Ok(metadata) => metadata,
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Node::Absent),
-            Err(_) => return Ok(Node::Unknown(Omission::Unreadable)),
+            found => if_possible(found)?,
         };
-        let stat = Stat::of(&metadata);
-        if name.eq_ignore_ascii_case(b".git") {
+        let Some(Found { kind, stat }) = found else {
+            return Ok(Node::Unknown(Omission::Unreadable));
+        };
+        if is_store_name(name) {
             return Ok(Node::Skipped(stat, Omission::Git));
         }
         let path = place.path.join(OsStr::from_bytes(name));
-        if metadata.is_dir() {
-            let folder = self.subfolder(place, name, path, stat.mode, unlisted)?;
-            return Ok(Node::Folder(Box::new(folder)));
-        }
+        let relative = || place.relative.join(OsStr::from_bytes(name));
+        let was_covered =
+            || self.earlier(place).filter_map(|folder| folder.get(name)).any(Node::is_covered);
+        let is_pinned = || self.scanner.is_pinned(&relative());
+        let is_wanted = || Ok::<_, ScanError>(was_covered() || is_pinned() || place.tracks(&path)?);
 
-        let covered_before = || {
-            let mut earlier = self.earlier(place).filter_map(|folder| folder.get(name));
-            earlier.any(|node| matches!(node, Node::File(..) | Node::Link(..)))
-        };
-        let pinned = || {
-            let relative = place.relative.join(OsStr::from_bytes(name));
-            self.scanner.pinned.contains(relative.as_os_str().as_bytes())
-        };
-        if unlisted.is_none()
-            && place.ignores(&path, false)
-            && !(covered_before() || pinned() || place.tracks(&path))
-        {
+        if self.scanner.avoids_entry(&place.relative, name) {
+            return Ok(Node::Unknown(Omission::Ignored));
+        }
+        if is_transcript(&path, name) && (kind.is_dir() || !is_wanted()?) {
+            return Ok(Node::Unknown(Omission::Ignored));
+        }
+        if kind.is_dir() {
+            return self.subfolder(place, name, path, stat, unlisted);
+        }
+        if unlisted.is_none() && place.ignores(&path, false) && !is_wanted()? {
             return Ok(Node::Skipped(stat, Omission::Ignored));
         }
-        if metadata.is_symlink() {
+        if !kind.is_file() && !kind.is_symlink() {
+            return Ok(Node::Skipped(stat, Omission::Special));
+        }
+
+        // What the series began by leaving out has no earlier state, so it is not worth reading.
+        let first = place.first.and_then(|folder| folder.get(name));
+        let is_too_large = stat.size > self.scanner.limits.max_file_bytes
+            || (matches!(first, Some(Node::Skipped(_, Omission::TooLarge))) && !is_pinned());
+        if is_too_large && !was_covered() {
+            return self.count().map(|()| Node::Skipped(stat, Omission::TooLarge));
+        }
+        self.files.fetch_add(1, Relaxed);
+        self.bytes.fetch_add(stat.size, Relaxed);
+        self.count()?;
+        if kind.is_symlink() {
             let unreadable = Node::Skipped(stat, Omission::Unreadable);
             return Ok(fs::read_link(&path).map_or(unreadable, |it| Node::Link(stat, it.into())));
         }
-        if !metadata.is_file() {
-            return Ok(Node::Skipped(stat, Omission::Special));
-        }
-        let cap = self.scanner.limits.max_file_bytes;
-        if stat.size > cap && !(covered_before() && stat.size <= cap.saturating_mul(GROWTH)) {
-            return Ok(Node::Skipped(stat, Omission::TooLarge));
-        }
-        self.bytes.fetch_add(stat.size, Relaxed);
-        self.check_budget()?;
         Ok(self.unchanged(place, name, stat).unwrap_or(Node::Pending(stat)))
     }
 
     /// The file as the previous scan read it, if its metadata proves that it is the same.
     fn unchanged(&self, place: &Place<'_>, name: &[u8], stat: Stat) -> Option<Node> {
         let Node::File(known, digest) = place.latest?.get(name)? else { return None };
-        let settled = known.settled_by(self.scanner.latest.as_ref()?.started);
-        (settled && *known == stat && self.keeper.has(digest)).then_some(Node::File(stat, *digest))
+        let settled = known.stat.settled_by(self.scanner.latest.as_ref()?.started);
+        (settled && known.stat == stat && self.keeper.has(digest))
+            .then(|| Node::File(known.clone(), *digest))
     }
 
     fn subfolder(
@@ -278,43 +313,54 @@ impl Walk<'_> {
         parent: &Place<'_>,
         name: &[u8],
         path: PathBuf,
-        mode: u32,
+        stat: Stat,
         inherited: Option<Omission>,
-    ) -> Result<Folder, ScanError> {
-        let exposed = !is_dependency_folder(name)
-            && (parent.exposed || parent.first_rules.ignore(&path, true))
-            && !parent.rules.ignore(&path, true);
+    ) -> Result<Node, ScanError> {
         let place = Place {
             path,
-            exposed,
             relative: parent.relative.join(OsStr::from_bytes(name)),
             depth: parent.depth + 1,
+            stat,
             repository: parent.repository,
             rules: parent.rules.clone(),
             first_rules: parent.first_rules.clone(),
             first: parent.first.and_then(|folder| folder.get(name)?.folder()),
             latest: parent.latest.and_then(|folder| folder.get(name)?.folder()),
         };
-        let closed = |why| Ok(Folder { mode, unlisted: Some(why), ..Folder::default() });
         if place.depth > MAX_DEPTH {
-            return closed(Omission::Unreadable);
+            let unlisted = Some(Omission::Unreadable);
+            return Ok(Node::Folder(Box::new(Folder {
+                details: stat.into(),
+                unlisted,
+                ..Folder::default()
+            })));
         }
-        if self.scanner.avoided.as_ref() == Some(&place.relative) {
-            return closed(Omission::Ignored);
-        }
-
-        // What the series began by leaving out has no earlier state, so it is not worth entering.
-        let left_out = || {
-            place.first.is_some_and(|first| first.unlisted == Some(Omission::Ignored))
-                || is_dependency_folder(name)
-                || parent.ignores(&place.path, true)
-        };
-        let listed_before = self.earlier(&place).any(|folder| folder.unlisted.is_none());
-        let unlisted = match inherited.or_else(|| left_out().then_some(Omission::Ignored)) {
+        let unlisted = match inherited.or_else(|| why_left_out(parent, &place, name)) {
             // A folder that git tracks by its own name is a submodule.
-            Some(Omission::Ignored) if listed_before || parent.tracks(&place.path) => None,
+            Some(Omission::Ignored | Omission::Cache)
+                if self.was_listed(&place) || parent.tracks(&place.path)? =>
+            {
+                None
+            }
             unlisted => unlisted,
         };
-        self.folder(place, mode, unlisted)
+        if unlisted.is_none() {
+            self.count()?;
+        }
+        self.folder(place, unlisted)
+    }
+}
+
+fn why_left_out(parent: &Place<'_>, place: &Place<'_>, name: &[u8]) -> Option<Omission> {
+    match place.first.and_then(|first| first.unlisted) {
+        // What the series began by leaving out has no earlier state, so it is not worth entering.
+        Some(why @ (Omission::Ignored | Omission::Cache)) => Some(why),
+        _ if is_cache_name(name) => Some(Omission::Cache),
+        _ if parent.ignores(&place.path, true) => {
+            let is_marked =
+                ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|it| place.path.join(it).exists());
+            Some(if is_marked { Omission::Cache } else { Omission::Ignored })
+        }
+        _ => None,
     }
 }

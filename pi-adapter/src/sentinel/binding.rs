@@ -78,6 +78,8 @@ impl Sentinel {
         let project = Project::open(&context.session.cwd, crate::environment::state_home()?)?;
         let mut store = checkpoint::Config::default();
         store.home = std::env::home_dir();
+        store.host_files.extend(context.session.file.iter().map(Into::into));
+        store.host_files.push(crate::observe::store_of(&context.session).path().to_owned());
         let disk = Disk::new(project, &context.session.id, store);
 
         let (sender, events) = mpsc::channel();

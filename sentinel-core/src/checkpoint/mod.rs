@@ -24,15 +24,10 @@
 //!
 //! Everything here blocks. Several processes may use one store at once.
 
-mod collect;
-mod files;
-mod layout;
-mod manifest;
-mod pack;
-mod plan;
-mod recorder;
-mod report;
+mod find;
+mod record;
 mod rewind;
+mod store;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -40,12 +35,15 @@ use std::str::FromStr;
 use std::time::SystemTime;
 
 pub use host_core::scan::{Change, Limits, Omission, ScanError, State};
-pub use recorder::{Interrupt, Recorder};
-pub use report::{Left, Reason, Report};
+use host_core::scan::{Scanner, Tree};
+pub use record::{Interrupt, LeftOut, Recorder, Uncovered};
+pub use rewind::progress::{Progress, Stage};
+pub use rewind::report::{Left, Reason, Report};
 
+use crate::memory::is_source;
 use crate::{DiskError, Project};
-use layout::Layout;
-use manifest::Manifest;
+use store::layout::Layout;
+use store::manifest::Manifest;
 
 /// What a [`Store`] keeps.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,15 +53,42 @@ pub struct Config {
     pub retention: usize,
     /// Older checkpoints go when the saved copies pass this size.
     pub max_store_bytes: u64,
-    /// The largest tree and file that are covered.
+    /// How much of the project is covered.
     pub limits: Limits,
     /// The user's home folder. It and the folders above it are refused as a project.
     pub home: Option<PathBuf>,
+    /// The files and folders that the host keeps for itself, such as its sessions. They are not the
+    /// project's content even if they lie in it.
+    pub host_files: Vec<PathBuf>,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { retention: 30, max_store_bytes: 2 << 30, limits: Limits::default(), home: None }
+        Self {
+            retention: 30,
+            max_store_bytes: 2 << 30,
+            limits: Limits::default(),
+            home: None,
+            host_files: Vec::new(),
+        }
+    }
+}
+
+impl Config {
+    /// These settings, with what a project's configuration says about checkpoints.
+    #[must_use]
+    pub fn following(mut self, project: &crate::Config) -> Self {
+        self.retention = project.retention;
+        if let Some(files) = project.max_checkpoint_files {
+            self.limits.max_files = files;
+            self.limits.max_listed = self.limits.max_listed.max(files.saturating_mul(2));
+        }
+        if let Some(bytes) = project.max_checkpoint_bytes {
+            self.limits.max_bytes = bytes;
+            // There must be room for older checkpoints beside a copy of the present files.
+            self.max_store_bytes = self.max_store_bytes.max(bytes.saturating_mul(2));
+        }
+        self
     }
 }
 
@@ -139,7 +164,7 @@ pub enum CheckpointError {
     /// The project is the home folder, or holds it.
     #[error("{} is the home folder or holds it; start in a project's folder", .0.display())]
     Home(PathBuf),
-    /// The tree is over the limits or unreadable, or a copy could not be saved.
+    /// The tree is too large to list or unreadable, or a copy could not be saved.
     #[error(transparent)]
     Scan(#[from] ScanError),
     /// The text is not an id.
@@ -160,21 +185,21 @@ pub enum CheckpointError {
         /// The record, or the file whose copy it is.
         path: PathBuf,
     },
-    /// No id was named, and the newest run has no checkpoint.
+    /// No id was named, and the newest run is still open and has no checkpoint yet.
     #[error(
-        "the newest run ({label}) {}, so it has no checkpoint; no file was touched{}",
-        if *killed { "was killed" } else { "is still open" },
+        "the newest run ({label}) is still open, so it has no checkpoint; no file was touched{}",
         previous.map(|id| format!(". To rewind the run before it, name its id: {id}")).unwrap_or_default()
     )]
     #[non_exhaustive]
     Unrecorded {
         /// The start of its prompt or command.
         label: String,
-        /// Whether its process has died.
-        killed: bool,
         /// The newest run that has a checkpoint.
         previous: Option<CheckpointId>,
     },
+    /// No id was named, and the newest run on these files was made in a folder above or below.
+    #[error("the newest run was made in {}; rewind there, or name an id. No file was touched", .0.display())]
+    Elsewhere(PathBuf),
     /// The store has a format that this version does not know.
     #[error("the checkpoints in {} are damaged or of a later version of Deckwatch", .0.display())]
     Format(PathBuf),
@@ -203,7 +228,12 @@ pub struct Store {
 impl Store {
     /// The store of `project`. Nothing is written until there is something to keep.
     pub fn new(project: Project, config: Config) -> Self {
-        Self { layout: Layout::new(project.state_folder()), project, config }
+        Self { layout: Layout::new(&project), project, config }
+    }
+
+    /// Its project.
+    pub fn project(&self) -> &Project {
+        &self.project
     }
 
     /// Something to record runs with.
@@ -214,6 +244,10 @@ impl Store {
     /// The checkpoints, newest first.
     pub fn list(&self) -> Result<Vec<Checkpoint>, CheckpointError> {
         self.layout.check_format()?;
+        if self.layout.peek_at_claims()?.iter().any(|claim| claim.is_abandoned) {
+            // On a disk that is still full, the other checkpoints are worth listing all the same.
+            let _ = record::record_abandoned(self, &self.layout.lock(&Interrupt::default())?);
+        }
         let describe = |id| match Manifest::load(&self.layout, id) {
             Ok(manifest) => Some(manifest.describe(id)),
             Err(CheckpointError::NotFound(_)) => None,
@@ -229,6 +263,36 @@ impl Store {
         request: &Rewind,
         now: SystemTime,
     ) -> Result<Option<Report>, CheckpointError> {
-        rewind::rewind(self, request, now)
+        self.rewind_with_progress(request, now, |_| {})
+    }
+
+    /// Like [`rewind`](Self::rewind). `progress` is called for each file, from several threads.
+    pub fn rewind_with_progress(
+        &self,
+        request: &Rewind,
+        now: SystemTime,
+        progress: impl Fn(Progress) + Sync,
+    ) -> Result<Option<Report>, CheckpointError> {
+        rewind::rewind(self, request, now, rewind::progress::Meter(&progress))
+    }
+
+    /// Whether the project is the home folder or holds it.
+    fn is_too_wide(&self) -> bool {
+        let (root, home) = (self.project.root(), self.config.home.as_ref());
+        let home = home.and_then(|home| home.canonicalize().ok());
+        root.parent().is_none() || home.is_some_and(|home| home.starts_with(root))
+    }
+
+    fn scanner(&self) -> Scanner {
+        let scanner = Scanner::new(self.project.root()).limits(self.config.limits.clone());
+        let host_files = self.config.host_files.iter().map(|path| self.project.locate(path));
+        let avoided = host_files.chain(self.project.state_inside().map(Path::to_owned));
+        avoided.filter(|path| path.is_relative()).fold(scanner.in_part(is_source), Scanner::avoid)
+    }
+
+    /// A scanner that need not read the files which an earlier process has.
+    fn primed_scanner(&self) -> Scanner {
+        let cached = std::fs::read(self.layout.tree()).ok().and_then(|bytes| Tree::decode(&bytes));
+        cached.into_iter().fold(self.scanner(), Scanner::primed)
     }
 }

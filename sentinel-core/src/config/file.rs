@@ -67,10 +67,12 @@ struct WrittenRepair {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a table")]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a table")]
 struct WrittenCheckpoints {
     enabled: Option<bool>,
     retention: Option<NonZeroUsize>,
+    max_files: Option<NonZeroU64>,
+    max_megabytes: Option<NonZeroU64>,
 }
 
 #[derive(Deserialize)]
@@ -107,6 +109,11 @@ impl Written {
             },
             checkpoints: self.checkpoints.enabled.unwrap_or(default.checkpoints),
             retention: or(self.checkpoints.retention, default.retention),
+            max_checkpoint_files: self.checkpoints.max_files.map(NonZeroU64::get),
+            max_checkpoint_bytes: self
+                .checkpoints
+                .max_megabytes
+                .map(|it| it.get().saturating_mul(1 << 20)),
             max_output_tokens: or(self.max_output_tokens, default.max_output_tokens),
             max_trace_lines: or(self.max_trace_lines, default.max_trace_lines),
             exclude: self.exclude.map_or(default.exclude, |it| it.0),

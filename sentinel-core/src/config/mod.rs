@@ -36,6 +36,10 @@ pub struct Config {
     pub checkpoints: bool,
     /// How many checkpoints are kept.
     pub retention: usize,
+    /// How many files a checkpoint covers, if not as many as its store does by default.
+    pub max_checkpoint_files: Option<u64>,
+    /// The same in bytes.
+    pub max_checkpoint_bytes: Option<u64>,
     /// The cap on a failure's pruned output, at four characters to a token.
     pub max_output_tokens: usize,
     /// The same in lines.
@@ -62,6 +66,8 @@ impl Default for Config {
             max_attempts: 3,
             checkpoints: true,
             retention: 30,
+            max_checkpoint_files: None,
+            max_checkpoint_bytes: None,
             max_output_tokens: 2500,
             max_trace_lines: 20,
             exclude: Globs::new(EXCLUDED).unwrap_or_default(),

@@ -43,7 +43,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Disk {
     /// `session` marks this session's checkpoints, so that its agent sees no others.
     pub fn new(project: Project, session: impl Into<String>, config: checkpoint::Config) -> Self {
-        let (store, session) = (Store::new(project.clone(), config), session.into());
+        let (store, session) = (Store::new(project.clone(), config.clone()), session.into());
         let recorder = store.recorder().session(&session);
         Self {
             project,
@@ -51,7 +51,7 @@ impl Disk {
             store,
             interrupt: recorder.interrupt(),
             background: AtomicBool::default(),
-            recording: Arc::new(Mutex::new(Recording::new(recorder))),
+            recording: Arc::new(Mutex::new(Recording::new(recorder, config))),
             tree: Arc::default(),
         }
     }
@@ -75,10 +75,12 @@ impl Disk {
         request: Rewind,
         now: SystemTime,
     ) -> Result<Option<Report>, CheckpointError> {
-        let (store, recording) = (self.store.clone(), self.recording.clone());
+        let recording = self.recording.clone();
         unblock(move || {
             let mut recording = lock(&recording);
-            let report = store.rewind(&request, now)?;
+            // A named checkpoint does not depend on the record of the present run.
+            recording.before_rewind().or_else(|error| request.id.map(drop).ok_or(error))?;
+            let report = recording.store().rewind(&request, now)?;
             if report.as_ref().is_some_and(|report| report.undo.is_some()) {
                 recording.after_rewind(now);
             }

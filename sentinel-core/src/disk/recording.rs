@@ -6,13 +6,15 @@ use std::time::SystemTime;
 
 use host_core::scan::Tree;
 
-use crate::checkpoint::{Change, CheckpointError, Recorder, ScanError, State};
+use crate::checkpoint::{Change, CheckpointError, Config, Recorder, ScanError, State, Store};
 use crate::memory::looks_generated;
 use crate::{Changed, Moment, Scan};
 
 #[derive(Debug)]
 pub(super) struct Recording {
     recorder: Recorder,
+    /// The host's settings, which the project's configuration overrides for each run.
+    config: Config,
     /// Whether checkpoints are taken. They are not before the first prompt.
     saving: bool,
     /// Whether the latest scan worked.
@@ -28,8 +30,8 @@ fn within(only: Option<&BTreeSet<PathBuf>>, change: &Change) -> bool {
 }
 
 impl Recording {
-    pub fn new(recorder: Recorder) -> Self {
-        Self { recorder, saving: false, sound: false, warning: None }
+    pub fn new(recorder: Recorder, config: Config) -> Self {
+        Self { recorder, config, saving: false, sound: false, warning: None }
     }
 
     pub fn scan(&mut self, moment: Moment, background: bool) -> Scan {
@@ -39,28 +41,32 @@ impl Recording {
         }
         let changes = match moment {
             Moment::Prompt { label, at, config } => {
+                self.recorder.configure(self.config.clone().following(&config));
                 self.recorder.begin(&label, at);
-                self.recorder.set_retention(config.retention);
                 self.saving = config.checkpoints;
-                self.snapshot(&|_| false)
+                self.snapshot(&|_| false, false)
             }
             Moment::Before { file } => {
                 file.and_then(|file| self.recorder.cover(&file));
-                self.snapshot(&|_| false)
+                self.snapshot(&|_| false, true)
             }
             Moment::Also { file, only } => match self.recorder.cover(&file) {
                 Some(file) if !self.is_covered(&file) => {
-                    self.snapshot(&|it| within(only.as_ref(), it))
+                    self.snapshot(&|it| within(only.as_ref(), it), true)
                 }
                 _ => Ok(Vec::new()),
             },
-            Moment::AfterTools { only } => self.record(&|it| within(only.as_ref(), it)),
+            Moment::AfterTools { only } => {
+                self.record(&|it| within(only.as_ref(), it), only.is_none())
+            }
             // Any other file may have been saved by the user while the checks ran.
-            Moment::AfterChecks => self.record(&|it| it.is_file() && looks_generated(&it.path)),
+            Moment::AfterChecks => {
+                self.record(&|it| it.is_file() && looks_generated(&it.path), false)
+            }
             Moment::Settled => {
                 let changes = self.recorder.look();
-                if let Some(Err(error)) = self.saving.then(|| self.recorder.finish()) {
-                    self.cannot_save(&error);
+                if self.saving {
+                    self.finish();
                 }
                 changes
             }
@@ -84,6 +90,16 @@ impl Recording {
         self.recorder.tree().filter(|_| self.sound && !self.recorder.is_narrowed()).cloned()
     }
 
+    /// The store, with the settings of the present run.
+    pub fn store(&self) -> &Store {
+        self.recorder.store()
+    }
+
+    /// Fails if the store lacks something that the run has done, so that it would not be the newest.
+    pub fn before_rewind(&mut self) -> Result<(), CheckpointError> {
+        if self.saving { self.recorder.catch_up() } else { Ok(()) }
+    }
+
     /// The rewind has its own checkpoint, so its changes belong to no run.
     pub fn after_rewind(&mut self, now: SystemTime) {
         if self.recorder.tree().is_some() {
@@ -103,36 +119,46 @@ impl Recording {
         self.recorder.tree().is_some_and(|tree| !matches!(tree.get(file), State::Unrecorded(_)))
     }
 
-    fn snapshot(&mut self, ours: &dyn Fn(&Change) -> bool) -> Changes {
-        let result =
-            if self.saving { self.recorder.snapshot_amid(ours) } else { self.recorder.look() };
+    fn snapshot(&mut self, ours: &dyn Fn(&Change) -> bool, opens_span: bool) -> Changes {
+        let result = if self.saving {
+            self.recorder.snapshot_amid(ours, opens_span)
+        } else {
+            self.recorder.look()
+        };
         match result {
             Err(
                 error @ (CheckpointError::Home(_)
-                | CheckpointError::Scan(
-                    ScanError::TooManyFiles(_) | ScanError::TooManyBytes(_),
-                )),
+                | CheckpointError::Scan(ScanError::TooManyFiles(_))),
             ) if !self.recorder.is_narrowed() => {
                 self.narrowed_because(&error);
                 self.recorder.narrow();
-                self.snapshot(ours)
+                self.snapshot(ours, opens_span)
             }
             // The gate needs to know what changes even when nothing can be saved.
             Err(error) if self.saving => {
                 self.cannot_save(&error);
                 self.heed_interrupt();
-                self.recorder.look_amid(ours)
+                let changes = self.recorder.look_amid(ours);
+                if opens_span {
+                    self.recorder.open_span_anyway();
+                }
+                changes
+            }
+            Ok(changes) if self.saving && opens_span => {
+                self.warning =
+                    self.warning.take().or_else(|| Some(self.recorder.left_out()?.to_string()));
+                Ok(changes)
             }
             result => result,
         }
     }
 
-    fn record(&mut self, ours: &dyn Fn(&Change) -> bool) -> Changes {
+    fn record(&mut self, ours: &dyn Fn(&Change) -> bool, anywhere: bool) -> Changes {
         if !self.saving {
             return self.recorder.look();
         }
         let was_narrowed = self.recorder.is_narrowed();
-        let result = self.recorder.record(ours);
+        let result = self.recorder.record_span(ours, anywhere);
         match &result {
             Err(error) => self.cannot_save(error),
             Ok(_) if self.recorder.is_narrowed() && !was_narrowed => {
@@ -141,6 +167,17 @@ impl Recording {
             Ok(_) => {}
         }
         result
+    }
+
+    fn finish(&mut self) {
+        if let Err(error) = self.recorder.finish() {
+            return self.cannot_save(&error);
+        }
+        // Caches change in most runs, and a run that is narrowed has said so already.
+        if let Some(mut uncovered) = self.recorder.uncovered().filter(|it| !it.lost.is_empty()) {
+            (uncovered.caches, uncovered.incomplete) = (Vec::new(), false);
+            self.warning = Some(uncovered.to_string());
+        }
     }
 
     fn narrowed_because(&mut self, reason: &dyn std::fmt::Display) {

@@ -18,10 +18,11 @@ impl Session<Disk> {
         if writing {
             self.catch_up(&turn).await;
         }
-        let report = self.workspace.rewind(request, self.host.clock().wall()).await?;
+        let report = self.workspace.rewind(request, self.host.clock().wall()).await;
         if writing {
             self.scan(&turn, Moment::Before { file: None }).await;
         }
+        let report = report?;
         if let Some(report) = report.as_ref().filter(|report| report.undo.is_some()) {
             let paths = report.restored.iter().chain(&report.deleted).collect();
             self.state().repair.taken_back(&paths, report.is_complete());

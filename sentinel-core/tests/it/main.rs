@@ -9,11 +9,16 @@ mod repair;
 mod session;
 #[cfg(all(feature = "disk", feature = "tokio"))]
 mod disk {
+    mod budgets;
+    mod losses;
     mod project;
+    mod random_changes;
     mod random_trees;
     mod rewind;
     mod session;
     mod store;
+    mod together;
+    mod whose;
 }
 
 use proptest::test_runner::{Config, RngSeed};

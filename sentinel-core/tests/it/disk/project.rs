@@ -8,7 +8,9 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use sentinel_core::Project;
-use sentinel_core::checkpoint::{CheckpointId, Config, Left, Recorder, Report, Rewind, Store};
+use sentinel_core::checkpoint::{
+    CheckpointId, Config, Left, Reason, Recorder, Report, Rewind, Store,
+};
 use tempfile::TempDir;
 
 /// Each path with its mode, which includes its kind, and its bytes or target.
@@ -50,7 +52,9 @@ impl Scene {
         scene
     }
 
-    pub fn sh(&self, script: &str) {
+    /// Gives what the script prints.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
         let output = Command::new("sh")
             .args(["-ec", script])
             .current_dir(&self.root)
@@ -59,6 +63,7 @@ impl Scene {
             .output()
             .unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
     }
 
     pub fn project(&self) -> Project {
@@ -82,18 +87,28 @@ impl Scene {
     }
 
     pub fn run_with(&self, work: impl FnOnce()) -> Option<CheckpointId> {
+        self.finished(work).finish().unwrap()
+    }
+
+    /// The recorder of a run that has ended.
+    pub fn finished(&self, work: impl FnOnce()) -> Recorder {
         let mut recorder = self.begin();
         work();
         recorder.record(|_| true).unwrap();
-        recorder.finish().unwrap()
+        recorder.finish().unwrap();
+        recorder
     }
 
     pub fn run(&self, script: &str) -> CheckpointId {
-        self.run_with(|| self.sh(script)).unwrap()
+        self.run_with(|| _ = self.sh(script)).unwrap()
     }
 
     pub fn rewind(&self, id: CheckpointId) -> Report {
         self.store().rewind(&Rewind::of(id), SystemTime::now()).unwrap().unwrap()
+    }
+
+    pub fn rewind_newest(&self) -> Report {
+        self.store().rewind(&Rewind::newest(), SystemTime::now()).unwrap().unwrap()
     }
 
     pub fn force(&self, id: CheckpointId) -> Report {
@@ -109,6 +124,14 @@ impl Scene {
     pub fn picture(&self) -> Picture {
         picture(&self.root)
     }
+}
+
+pub fn reasons(left: &[Left]) -> Vec<(&str, Reason)> {
+    left.iter().map(|left| (left.path.to_str().unwrap(), left.reason)).collect()
+}
+
+pub fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
 }
 
 pub fn names(left: &[Left]) -> Vec<&str> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use sentinel_core::checkpoint::{CheckpointError, Reason, Report, Rewind, ScanError};
+use sentinel_core::checkpoint::{Reason, Report, Rewind};
 
 use super::project::{Scene, names, picture};
 
@@ -204,33 +204,6 @@ fn a_folder_that_has_gone_since_is_made_again() {
     assert!(scene.picture().is_empty());
 }
 
-#[test]
-fn home_and_large_trees_are_refused_before_anything_is_copied() {
-    let mut scene = Scene::new("seq 20 | xargs touch; echo 1 > a");
-    let refusal = |scene: &Scene| {
-        let mut recorder = scene.store().recorder();
-        recorder.begin("", SystemTime::now());
-        let error = recorder.snapshot().unwrap_err();
-        assert!(
-            !scene.store_folder().exists()
-                || picture(&scene.store_folder().join("packs")).is_empty()
-        );
-        error
-    };
-    scene.config.home = Some(scene.root.clone());
-    assert!(matches!(refusal(&scene), CheckpointError::Home(_)));
-    (scene.config.home, scene.config.limits.max_files) = (None, 10);
-    assert!(matches!(refusal(&scene), CheckpointError::Scan(ScanError::TooManyFiles(10))));
-}
-
-#[test]
-fn a_run_that_outgrows_the_limits_keeps_what_it_had() {
-    let mut scene = Scene::new("echo first > a; echo first > b");
-    scene.config.limits.max_files = 10;
-    let id = scene.run("echo agent > a; rm b; seq 20 | xargs touch");
-    assert_eq!(scene.rewind(id).restored, ["a", "b"].map(Path::new));
-}
-
 /// Root can read anything, so for root these files are covered like any others.
 #[test]
 fn unreadable_files_and_folders_are_never_lost() {
@@ -243,72 +216,4 @@ fn unreadable_files_and_folders_are_never_lost() {
         (("first".into(), false, vec![]), ("agent".into(), true, vec!["a", "c", "d"]));
     assert!(states == for_root || states == for_others, "{states:?}");
     assert_eq!(scene.read("d/b"), "first");
-}
-
-/// The pause keeps what follows out of the clock tick in which the snapshot ended.
-const LATER: &str = "sleep 0.05";
-const UNCOVERED: &str =
-    "printf '.env\\ndata/\\n/d/k.db' > .gitignore; echo secret > .env; echo 1 > a
-    mkdir data d; echo secret > data/x; echo secret > d/k.db; echo 2 > d/plain
-    { seq 100; echo secret; } > big; sleep 0.05";
-
-fn with_uncovered_files() -> Scene {
-    let mut scene = Scene::new(UNCOVERED);
-    scene.config.limits.max_file_bytes = 100;
-    scene
-}
-
-#[test]
-fn the_only_copy_of_a_moved_file_stays_and_is_named() {
-    for (run, kept) in [
-        ("mv .env env.bak", "env.bak"),
-        ("mv .env a", "a"),
-        ("mv .env b; echo secret >> b", "b"),
-        ("cp .env b; rm .env", "b"),
-        ("mv data data2", "data2/x"),
-        ("cp -pR data data2; rm -r data", "data2/x"),
-        ("mv data/x x", "x"),
-        ("mv d e", "e/k.db"),
-        ("tail -1 big > big.txt; rm big", "big.txt"),
-        ("cat data/x > backup.tar; rm -r data", "backup.tar"),
-    ] {
-        let scene = with_uncovered_files();
-        let report = scene.force(scene.run(&format!("{LATER}; {run}; echo new > other")));
-        assert_eq!(names(&report.conflicts), [kept], "{run}");
-        assert_eq!(report.conflicts[0].reason, Reason::MovedIn);
-        assert!(scene.read(kept).ends_with("secret"), "{run}");
-        assert!(!scene.root.join("other").exists(), "{run}");
-    }
-}
-
-#[test]
-fn a_moved_file_is_followed_through_later_batches() {
-    let scene = with_uncovered_files();
-    let mut recorder = scene.begin();
-    for batch in ["mv .env b", "mv b c"] {
-        recorder.snapshot().unwrap();
-        scene.sh(&format!("{batch}; {LATER}"));
-        recorder.record(|_| true).unwrap();
-    }
-    let report = scene.rewind(recorder.finish().unwrap().unwrap());
-    assert_eq!((names(&report.conflicts), scene.read("c")), (vec!["c"], "secret".into()));
-}
-
-#[test]
-fn losing_an_uncovered_file_keeps_no_unrelated_one() {
-    for run in ["rm .env", "rm -r data", "rm big", "echo built > data/x", "mv big huge"] {
-        let scene = with_uncovered_files();
-        let report = scene.rewind(scene.run(&format!("{LATER}; {run}; echo new > n; mv a b")));
-        assert_eq!(report.deleted, [Path::new("b"), Path::new("n")], "{run}");
-        assert_eq!(scene.root.join("huge").exists(), run.ends_with("huge"));
-    }
-}
-
-#[test]
-fn a_new_file_in_a_folder_that_the_run_stops_ignoring_is_named() {
-    let scene = Scene::new("echo out/ > .gitignore; mkdir out; echo old > out/k");
-    let run = "rm .gitignore; echo new > out/n; mkdir out/d; echo new > out/d/n";
-    let report = scene.rewind(scene.run(&format!("{LATER}; {run}")));
-    assert_eq!(names(&report.unrecoverable), ["out/d/n", "out/n"]);
-    assert_eq!((scene.read("out/k"), scene.read("out/n")), ("old".into(), "new".into()));
 }

@@ -113,7 +113,7 @@ async fn what_the_user_saves_during_an_edit_is_not_the_edits() {
 #[tokio::test]
 async fn after_a_refusal_edits_are_still_covered_and_the_gate_still_runs() {
     let mut scene = Scene::new("seq 20 | xargs touch; echo first > a");
-    scene.config.limits.max_files = 10;
+    scene.config.limits.max_listed = 10;
     let agent = Agent::new(&scene, &gate("false"));
     agent.shell("echo shell > 1").await;
     assert_eq!(agent.session.stopped(false).await.decision, Decision::SendBack { attempt: 1 });
@@ -123,6 +123,20 @@ async fn after_a_refusal_edits_are_still_covered_and_the_gate_still_runs() {
     assert_eq!([scene.read("a"), scene.read("1")], ["first", "shell"]);
     assert!(!scene.root.join("new").exists());
     assert!(agent.notices.lock().unwrap().contains("only files written by the edit tools"));
+}
+
+#[tokio::test]
+async fn the_user_hears_of_a_budget_before_the_call_and_of_a_loss_at_the_end() {
+    let scene = Scene::new("echo data > .gitignore; mkdir data; echo 1 > data/x; seq 400000 > big");
+    let agent = Agent::new(&scene, "checkpoints.maxMegabytes = 1");
+    agent.session.before_tool("call", Writes::Anything).await;
+    let notice = std::mem::take(&mut *agent.notices.lock().unwrap());
+    assert!(notice.contains("big") && notice.contains("checkpoints.maxMegabytes"), "{notice}");
+
+    scene.sh("rm data/x");
+    agent.session.after_tool("call", true).await;
+    assert_eq!(names(&agent.rewind().await.unrecoverable), ["data/x"]);
+    assert!(agent.notices.lock().unwrap().contains("cannot bring it back: data/x"));
 }
 
 #[tokio::test]

@@ -97,6 +97,37 @@ fn later_runs_do_not_rely_on_a_damaged_copy() {
 }
 
 #[test]
+fn damage_that_no_rewind_has_met_yet_spoils_no_new_checkpoint() {
+    for size in [3_000, 3_000_000] {
+        let scene = Scene::new(&format!("head -c {size} /dev/urandom > kept; sleep 0.1"));
+        let first = fs::read(scene.root.join("kept")).unwrap();
+        scene.run("touch other");
+        let pack = files_in(scene.store_folder().join("packs")).remove(0);
+        let mut bytes = fs::read(&pack).unwrap();
+        bytes[size / 2] ^= 1;
+        fs::write(&pack, bytes).unwrap();
+
+        assert!(scene.rewind(scene.run("echo spoilt > kept")).is_complete());
+        assert!(fs::read(scene.root.join("kept")).unwrap() == first);
+    }
+}
+
+#[test]
+fn a_store_of_a_later_format_is_left_alone() {
+    let scene = Scene::new("echo first > a");
+    scene.run("echo agent > a");
+    fs::write(scene.store_folder().join("format"), "deckwatch checkpoints 99\n").unwrap();
+    let before = picture(&scene.store_folder());
+
+    let mut run = scene.store().recorder();
+    run.begin("", SystemTime::now());
+    assert!(matches!(run.snapshot(), Err(CheckpointError::Format(_))));
+    assert!(matches!(scene.store().list(), Err(CheckpointError::Format(_))));
+    drop(run);
+    assert_eq!(picture(&scene.store_folder()), before);
+}
+
+#[test]
 fn retention_spares_the_newest_undo_and_packs_are_merged() {
     let mut scene = Scene::new("seq 1000 > a");
     scene.config.retention = 3;
@@ -158,6 +189,7 @@ fn several_agents_share_one_store() {
             threads.spawn(move || {
                 for round in 0..8 {
                     let (before, mut run) = (scene.read(&file), scene.begin());
+                    run.cover(Path::new(&file));
                     fs::write(scene.root.join(&file), format!("{agent}-{round}")).unwrap();
                     run.record(|change| change.path == Path::new(&file)).unwrap();
                     let undo = scene.rewind(run.finish().unwrap().unwrap()).undo;
@@ -180,7 +212,7 @@ fn what_an_interrupted_snapshot_missed_is_named_and_not_deleted() {
     scene.sh("sleep 0.1; echo agent > a");
     run.record(|_| true).unwrap();
     let report = scene.force(run.finish().unwrap().unwrap());
-    assert_eq!((names(&report.unrecoverable), scene.picture().len()), (vec!["a"], 2));
+    assert_eq!((names(&report.unrecoverable), scene.picture().len()), (vec![".", "a"], 2));
 }
 
 /// `tests/store-1` was written by version 0.1.0 and must never be regenerated.
@@ -212,4 +244,5 @@ fn a_store_of_format_1_opens() {
     assert_eq!(picture, expected.map(|(path, mode, text)| (path.into(), mode, text.into())));
     scene.rewind(scene.run("echo again > text"));
     assert_eq!(scene.read("text"), "first");
+    assert_eq!(fs::read(store.join("format")).unwrap(), b"deckwatch checkpoints 2\n");
 }

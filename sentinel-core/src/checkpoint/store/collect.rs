@@ -4,29 +4,33 @@ use std::collections::{BTreeMap, HashSet};
 
 use host_core::scan::{Digest, Tree};
 
-use super::layout::{Layout, Leased, Lock, remove};
+use super::layout::{Layout, Lock, remove};
 use super::manifest::Manifest;
 use super::pack::{Catalog, Digests, PackWriter};
-use super::{CheckpointError, CheckpointId, Store};
 use crate::DiskError;
+use crate::checkpoint::{CheckpointError, CheckpointId, Store};
 use crate::project::{At, sync_folder};
 
 /// Beyond this many packs, the small ones are merged.
-pub(super) const MAX_PACKS: usize = 32;
+pub const MAX_PACKS: usize = 32;
 
 /// Drops old checkpoints, then the contents that neither a checkpoint nor `tree` needs.
-pub(super) fn collect(
+pub fn collect(
     store: &Store,
     lock: &Lock,
     catalog: &mut Catalog,
     tree: Option<&Tree>,
 ) -> Result<(), CheckpointError> {
     catalog.refresh(&store.layout, lock)?;
-    let leased = store.layout.leased(lock)?;
+    let claims = store.layout.claims(lock)?;
+    let leased = Leased {
+        checkpoints: claims.iter().filter_map(|claim| claim.checkpoint()).collect(),
+        packs: claims.into_iter().flat_map(|claim| claim.terms.packs).collect(),
+    };
     let digests = Digests::with_capacity_and_hasher(catalog.contents.len(), Default::default());
     let mut live = Live { catalog, digests, bytes: 0 };
     if let Some(tree) = tree {
-        tree.for_each_file(|_, digest| live.add(*digest));
+        tree.for_each_file(|_, digest, _| live.add(*digest));
     }
     let all_readable = retire(store, &leased, &mut live)?;
     if !all_readable {
@@ -36,6 +40,12 @@ pub(super) fn collect(
     let live = live.digests;
     let packs = worth_rewriting(store, catalog, &leased, &live);
     Ok(rewrite(&store.layout, lock, catalog, &packs, |digest| live.contains(digest))?)
+}
+
+/// What open runs need.
+struct Leased {
+    checkpoints: HashSet<CheckpointId>,
+    packs: HashSet<String>,
 }
 
 struct Live<'a> {
@@ -65,13 +75,18 @@ impl Live<'_> {
 fn retire(store: &Store, leased: &Leased, live: &mut Live<'_>) -> Result<bool, CheckpointError> {
     let Store { layout, config, .. } = store;
     let mut spared: HashSet<CheckpointId> = leased.checkpoints.clone();
-    let (mut runs, mut rewinds) = (0, 0);
+    // Each kind has its own count, so that runs with nothing to restore push out no others.
+    let (mut runs, mut rewinds, mut idle_runs) = (0, 0, 0);
     let (mut over_budget, mut all_readable, mut removed) = (false, true, false);
     for id in layout.ids()?.into_iter().rev() {
         let loaded = Manifest::load(layout, id);
         let readable = loaded.is_ok();
         let manifest = loaded.unwrap_or_default();
-        let rank = if manifest.rewind_of.is_some() { &mut rewinds } else { &mut runs };
+        let rank = match manifest.rewind_of {
+            Some(_) => &mut rewinds,
+            None if readable && !manifest.is_restorable() => &mut idle_runs,
+            None => &mut runs,
+        };
         *rank += 1;
         if *rank == 1 {
             // The newest rewind may have left conflicts, which its target is needed to force.
@@ -128,7 +143,7 @@ fn worth_rewriting(
 }
 
 /// Replaces `packs` by one that holds their sound contents for which `keep` holds.
-pub(super) fn rewrite(
+fn rewrite(
     layout: &Layout,
     lock: &Lock,
     catalog: &mut Catalog,
@@ -140,14 +155,11 @@ pub(super) fn rewrite(
     }
     let writer = PackWriter::new(layout, lock);
     for (digest, location) in &catalog.contents {
-        if packs.contains(&*location.pack)
-            && keep(digest)
-            && let Some(contents) = catalog.read(layout, digest)?
-        {
-            writer.add(digest, &contents).at(&layout.scratch)?;
+        if packs.contains(&*location.pack) && keep(digest) {
+            writer.add_from(digest, &mut location.open(layout)?).at(&layout.scratch)?;
         }
     }
-    writer.finish(catalog)?;
+    writer.finish(catalog, lock)?;
     packs.iter().try_for_each(|name| remove(&layout.packs.join(name)))?;
     catalog.refresh(layout, lock)
 }

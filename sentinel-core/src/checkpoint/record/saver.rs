@@ -1,0 +1,63 @@
+//! Putting what a snapshot reads into a pack.
+
+use std::fs::File;
+use std::io::{self, Take};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+
+use host_core::scan::{Digest, Keeper};
+
+use crate::checkpoint::store::pack::{Catalog, PackWriter};
+
+/// As the number of bytes that could be read in the same time.
+const COST_OF_OPENING: u64 = 8 << 10;
+
+/// Ends a [`Recorder::snapshot`](super::Recorder::snapshot) early from another thread. What it had
+/// not saved is unrecorded.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    /// Ends the snapshot under way, and each later one until the next
+    /// [`Recorder::record`](super::Recorder::record).
+    pub fn set(&self) {
+        self.0.store(true, SeqCst);
+    }
+
+    /// Whether it was set; it no longer is.
+    pub(crate) fn take(&self) -> bool {
+        self.0.swap(false, SeqCst)
+    }
+
+    pub(crate) fn is_set(&self) -> bool {
+        self.0.load(SeqCst)
+    }
+}
+
+pub struct Saver<'a> {
+    pub catalog: &'a Catalog,
+    pub pack: &'a PackWriter<'a>,
+    pub interrupt: Interrupt,
+    /// What the snapshot has had to read, in bytes.
+    pub read: AtomicU64,
+}
+
+impl Keeper for Saver<'_> {
+    fn has(&self, digest: &Digest) -> bool {
+        self.catalog.has(digest)
+    }
+
+    fn keep(&self, digest: &Digest, contents: &[u8]) -> io::Result<()> {
+        self.read.fetch_add(contents.len() as u64 + COST_OF_OPENING, SeqCst);
+        if self.has(digest) { Ok(()) } else { self.pack.add(digest, contents) }
+    }
+
+    fn keep_large(&self, digest: &Digest, contents: &mut Take<&File>) -> io::Result<bool> {
+        self.read.fetch_add(contents.limit(), SeqCst);
+        Ok(self.has(digest) || self.pack.add_from(digest, contents)?)
+    }
+
+    fn interrupted(&self) -> bool {
+        self.interrupt.is_set()
+    }
+}
