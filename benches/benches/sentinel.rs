@@ -1,10 +1,10 @@
-//! Figures for the sentinel engine: snapshots against git, and pruning a flood.
+//! Figures for the sentinel engine: snapshots and rewinds against git, and pruning a flood.
 
 mod support;
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::{Duration, SystemTime};
 
 use sentinel_core::Project;
@@ -18,6 +18,8 @@ fn main() {
     let scratch = tempfile::tempdir().unwrap();
     pruning(scratch.path());
     snapshots(scratch.path());
+    rewinding(scratch.path());
+    large_file(scratch.path());
 }
 
 /// Every file differs, and compresses about as well as source does.
@@ -80,6 +82,56 @@ fn snapshots(scratch: &Path) {
         side_by_side(21, ours, theirs),
         1.25,
     );
+}
+
+/// A formatter has rewritten every file. Both sides start from a disk with nothing left to write.
+fn rewinding(scratch: &Path) {
+    let (root, state) = (scratch.join("formatted"), scratch.join("formatted-state"));
+    make_tree(&root, 30_000);
+    let here = |script: &str| {
+        shell(&format!(
+            "cd '{}'; export DECKWATCH_HOME='{}'; {script}",
+            root.display(),
+            state.display()
+        ))
+    };
+    here("git init -q; git add -A");
+    let format = "find . -name '*.rs' -exec truncate -s -100 {} +";
+    let round = |_| {
+        here(&format!("$DECKWATCH checkpoint -- {format} 2>&1; sync"));
+        let ours = time(|| here("$DECKWATCH rewind && sync"));
+        here(&format!("git diff --quiet && {format} && rm -r $DECKWATCH_HOME && sync"));
+        (ours, time(|| here("git checkout -q . && sync")))
+    };
+    let (ours, git) = (0..5).map(round).unzip();
+    report_ratio("rewinding 30,000 files against git", (median(ours), median(git)), 1.5);
+}
+
+/// The most memory that it takes to snapshot a file, to rewind its removal, and to undo that.
+fn large_file(scratch: &Path) {
+    let peak = |megabytes: usize| {
+        let folder = tempfile::tempdir_in(scratch).unwrap();
+        let root = folder.path().join("project");
+        fs::create_dir(&root).unwrap();
+        shell(&format!("head -c {megabytes}MB /dev/urandom > '{}/video'", root.display()));
+        let steps = [&["checkpoint", "--", "rm", "video"][..], &["rewind"], &["rewind", "2"]];
+        let peaks = steps.into_iter().zip([false, true, false]).map(|(args, is_there)| {
+            let mut command = Command::new(deckwatch());
+            command
+                .args(args)
+                .current_dir(&root)
+                .env("DECKWATCH_HOME", folder.path().join("state"));
+            let peak = peak_mb_of(command.stderr(Stdio::null()));
+            assert_eq!(root.join("video").exists(), is_there);
+            peak
+        });
+        peaks.fold(0.0, f64::max)
+    };
+    let (large, small) = (peak(1000), peak(100));
+    let memory = format!(
+        "peak memory with a file of 1 GB against 100 MB ({large:.1} MB against {small:.1} MB)"
+    );
+    report(&memory, large / small, "×", 1.1);
 }
 
 /// Passing tests, logs and warnings, with a distinct failure every hundred lines or so.
