@@ -68,7 +68,7 @@ fn without_permission_no_check_runs_and_nothing_passes() {
     agent.session.require(Never);
     agent.play(async || {
         agent.edit("a.js", "changed").await;
-        assert!(!agent.stop().await.outcome.unwrap().is_green());
+        assert_eq!(agent.stop().await.decision, Finished(Status::NoChecks));
         let refusal = agent.session.verify(None).await.unwrap_err();
         assert_eq!(refusal.to_string(), "no check was run: the shell is off");
     });
