@@ -1,5 +1,6 @@
 //! The `deckwatch` command line. It holds no logic of its own: each command calls an engine.
 
+mod closed_output;
 mod failure;
 mod foreground;
 mod lookout;
@@ -56,7 +57,7 @@ fn main() -> ExitCode {
         Ok(cli) => run(cli.command).unwrap_or_else(failure::Failure::report),
         Err(usage) if usage.use_stderr() => usage.exit(),
         Err(help) => {
-            output::check(help.print());
+            output::check(output::stdout().and_then(|_| help.print()));
             ExitCode::SUCCESS
         }
     };

@@ -5,16 +5,27 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use rustix::fs::{OFlags, fcntl_getfl};
+
 static LOST: AtomicBool = AtomicBool::new(false);
+
+/// Standard output, if it is open for writing. The standard library would drop that error.
+pub fn stdout() -> io::Result<io::Stdout> {
+    if fcntl_getfl(io::stdout())?.intersects(OFlags::WRONLY | OFlags::RDWR) {
+        Ok(io::stdout())
+    } else {
+        Err(rustix::io::Errno::BADF.into())
+    }
+}
 
 /// A result, on standard output.
 pub fn print(text: impl Display) {
-    check(writeln!(anstream::stdout(), "{text}"));
+    check(stdout().and_then(|out| writeln!(anstream::AutoStream::auto(out), "{text}")));
 }
 
 /// The one object of `--json`.
 pub fn print_json(value: &serde_json::Value) {
-    check(writeln!(io::stdout(), "{value}"));
+    check(stdout().and_then(|mut out| writeln!(out, "{value}")));
 }
 
 /// A notice or progress, on standard error.

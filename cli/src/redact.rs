@@ -15,7 +15,7 @@ pub fn run() -> crate::failure::Result {
 }
 
 fn copy(mut redaction: RedactStream) -> io::Result<()> {
-    let (mut input, mut output) = (io::stdin().lock(), io::stdout().lock());
+    let (mut input, mut output) = (io::stdin().lock(), crate::output::stdout()?.lock());
     let (mut raw, mut clean) = (vec![0; READ_BYTES], Vec::new());
     loop {
         let count = match input.read(&mut raw) {

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use host_core::real::{LocalProcess, SystemClock};
+use host_core::real::{Family, LocalProcess, SystemClock};
 use host_core::{Child, Command, Exit, Host, Input, Output, ProcessEvent, SpawnError};
 
 /// Far less than the sleeps in these scripts, far more than a loaded machine needs.
@@ -99,6 +99,20 @@ async fn dropping_ends_every_descendant_wherever_it_has_gone() {
         drop((child, host));
         assert!(!is_running(&descendant), "{script}");
     }
+}
+
+#[tokio::test]
+async fn a_variable_finds_the_orphans_of_a_command_that_has_exited() {
+    let name = format!("JOB_{}", std::process::id());
+    let orphans = ["1", "12"].map(|value| {
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", "sleep 60 >/dev/null 2>&1 & echo $!"]).env(&name, value);
+        String::from_utf8(shell.output().unwrap().stdout).unwrap().trim().to_owned()
+    });
+    Family::find(None, Some(format!("{name}=1"))).kill();
+    let running = orphans.each_ref().map(|pid| is_running(pid));
+    kill(&orphans[1]);
+    assert_eq!(running, [false, true]);
 }
 
 #[tokio::test]

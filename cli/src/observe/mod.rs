@@ -68,7 +68,7 @@ fn review(history: &History, run: Option<&str>, json: bool) -> Result<()> {
             report::review(run, &Lesson::of(run, history.runs()))
         ));
     } else if json {
-        let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
+        let mut out = BufWriter::with_capacity(1 << 16, output::stdout()?.lock());
         match report::write_json(history, &mut out).and_then(|()| out.flush()) {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => return Err(error.into()),
             _ => {}

@@ -29,6 +29,27 @@ fn output_that_is_lost_is_no_success() {
 }
 
 #[test]
+fn output_to_a_closed_stream_is_no_success_but_silence_is() {
+    let project = Project::new();
+    let succeeds = |words: &str| {
+        let mut shell = project.command("sh");
+        shell.args(["-c", &format!("\"$0\" {words}"), BINARY]).output().unwrap().status.success()
+    };
+    for lost in [
+        "run -- echo hello >&-",
+        "run -- sh -c 'echo hello >&2' 2>&-",
+        "checkpoint -- echo hello >&-",
+        "checks --json >&-",
+        "rewind --list 1</dev/null",
+        "--version <&- >&-",
+    ] {
+        assert!(!succeeds(lost), "{lost}");
+    }
+    assert!(succeeds("run -- true <&- >&- 2>&-"));
+    assert!(succeeds("run -- echo hello >/dev/null"));
+}
+
+#[test]
 fn a_reader_that_leaves_closes_the_commands_pipe() {
     let project = Project::new();
     let mut command = project.command(BINARY);

@@ -35,6 +35,18 @@ fn a_stop_reaches_work_in_another_process_group() {
 }
 
 #[test]
+fn a_timeout_reaches_every_group_and_passes_on_the_last_words() {
+    let project = Project::new();
+    let work = "trap 'sleep 0.3; echo cleaned up; exit' TERM; echo $$ > pid; sleep 600 & wait";
+    project.write("work.sh", work);
+    let mut command = project.command(BINARY);
+    command.args(["run", "--timeout", "3", "--", "bash", "-c", "set -m; sh work.sh & wait"]);
+    let output = command.output().unwrap();
+    assert_eq!((output.status.code(), &output.stdout[..]), (Some(124), &b"cleaned up\n"[..]));
+    assert!(!is_running(project.pid("pid")));
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_stop_ends_a_process_whose_main_thread_has_left() {
     let program = r#"
