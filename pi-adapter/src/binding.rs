@@ -9,6 +9,7 @@ use std::rc::Rc;
 use host_core::{Child, async_trait};
 use lookout_core::Notice;
 use serde_json::Value;
+use text_core::Redacted;
 
 use crate::context::Context;
 use crate::protocol::{Description, Event, Reaction, ToolResult};
@@ -34,8 +35,8 @@ pub trait Binding {
     }
 
     /// `call` is the id of the tool call.
-    async fn tool(&self, _call: &str, name: &str, _args: Value) -> ToolResult {
-        ToolResult::error(format!("there is no tool {name}"))
+    async fn tool(&self, _call: &str, _name: &str, _args: Value) -> ToolResult {
+        ToolResult::error(Redacted::literal("there is no such tool"))
     }
 
     async fn command(&self, _name: &str, _args: &str) {}

@@ -8,7 +8,7 @@ use std::sync::mpsc::Sender;
 
 use host_core::Host;
 use serde_json::Value;
-use text_core::Redactor;
+use text_core::{Redacted, Redactor};
 use tokio::sync::{Notify, oneshot};
 
 use crate::binding::{Binding, Deed};
@@ -50,6 +50,11 @@ impl Context {
             asked: RefCell::default(),
             last_id: Cell::default(),
         }
+    }
+
+    /// `text` as the model may read it.
+    pub fn clean(&self, text: impl ToString) -> Redacted {
+        self.redactor.clean(&text.to_string())
     }
 
     pub fn send(&self, line: FromSidecar) {

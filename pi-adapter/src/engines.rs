@@ -207,7 +207,10 @@ mod tests {
         }
 
         async fn event(&self, _: &Event) -> Reaction {
-            Reaction { block: Some(self.0.expect("a bug").into()), ..Reaction::default() }
+            Reaction {
+                block: Some(text_core::Redacted::literal(self.0.expect("a bug"))),
+                ..Reaction::default()
+            }
         }
     }
 

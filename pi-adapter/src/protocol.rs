@@ -1,8 +1,9 @@
 //! The JSON lines between the extension and the sidecar. `extension/protocol.ts` is generated from
-//! these types.
+//! these types. Whatever the model will read is a [`Redacted`].
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use text_core::Redacted;
 
 /// Raised with every change that an older peer would misread.
 pub const VERSION: u32 = 2;
@@ -148,22 +149,27 @@ wire! {
     #[derive(Default)]
     pub struct Reaction {
         /// Sections of the system prompt: names and texts.
-        pub guidance: Vec<(String, String)>,
-        pub block: Option<String>,
-        pub append: Vec<String>,
+        #[cfg_attr(test, ts(type = "Array<[string, string]>"))]
+        pub guidance: Vec<(String, Redacted)>,
+        #[cfg_attr(test, ts(type = "string | null"))]
+        pub block: Option<Redacted>,
+        #[cfg_attr(test, ts(type = "Array<string>"))]
+        pub append: Vec<Redacted>,
         pub messages: Vec<Message>,
         pub resume: bool,
     }
 
     pub struct ToolResult {
-        pub text: String,
+        #[cfg_attr(test, ts(type = "string"))]
+        pub text: Redacted,
         pub details: Value,
         pub is_error: bool,
     }
 
     pub struct Message {
         pub custom_type: String,
-        pub content: String,
+        #[cfg_attr(test, ts(type = "string"))]
+        pub content: Redacted,
         pub details: Value,
     }
 
@@ -242,8 +248,8 @@ impl From<host_core::ToolSpec> for Tool {
 }
 
 impl ToolResult {
-    pub fn error(text: impl ToString) -> Self {
-        Self { text: text.to_string(), details: Value::Null, is_error: true }
+    pub fn error(text: Redacted) -> Self {
+        Self { text, details: Value::Null, is_error: true }
     }
 }
 

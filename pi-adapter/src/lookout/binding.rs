@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use host_core::{Exit, ProcessEvent, Stream, async_trait};
 use lookout_core::{Alarm, Config, Feed, Notice, Report, supervise, tools};
 use serde_json::{Value, json};
-use text_core::clip_middle;
+use text_core::Redacted;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::sync::{OnceCell, oneshot};
 
@@ -45,7 +45,8 @@ wire! {
 
     pub struct Ending {
         pub keep_running: bool,
-        pub text: String,
+        #[cfg_attr(test, ts(type = "string"))]
+        pub text: Redacted,
     }
 
     /// Ends a command that was handed back.
@@ -127,14 +128,17 @@ impl Lookout {
             match alarm {
                 Alarm::Stop(notice) => {
                     self.context.announce(&Deed::Stopped { call, reason: reason(&notice) });
-                    return Some(Ending { keep_running: false, text: notice.to_string() });
+                    return Some(Ending { keep_running: false, text: self.context.clean(notice) });
                 }
                 Alarm::Report(Report::Suspect(notice)) => {
                     match can_hand_back.then(|| self.hand_back(run, command, &notice)).flatten() {
                         Some(text) => {
                             self.context
                                 .announce(&Deed::HandedBack { call, reason: reason(&notice) });
-                            return Some(Ending { keep_running: true, text });
+                            return Some(Ending {
+                                keep_running: true,
+                                text: self.context.clean(text),
+                            });
                         }
                         None => self.context.notify(Level::Warning, notice),
                     }
@@ -164,11 +168,10 @@ impl Lookout {
         };
         let text = self.context.engines().iter().find_map(|engine| engine.adopt(&mut offer))?;
         self.runs.borrow_mut().insert(run, Run::HandedBack(sender));
-        let command = self.context.redactor.redact(command);
-        let content = format!(
-            "The command that went on in the background was ended, because Deckwatch had to restart: {}",
-            clip_middle(&command, QUOTED_CHARS)
+        let mut content = Redacted::literal(
+            "The command that went on in the background was ended, because Deckwatch had to restart: ",
         );
+        content.push(&self.context.clean(command).clip_middle(QUOTED_CHARS));
         let lost = Message { custom_type: WATCH_CARD.into(), content, details: json!({}) };
         self.guard_against_loss(run, Some(lost));
         let context = self.context.clone();

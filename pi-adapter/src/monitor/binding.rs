@@ -9,6 +9,7 @@ use futures_lite::future::Boxed;
 use host_core::{Time, async_trait};
 use monitor_core::{Config, Session, tools};
 use serde_json::{Value, json};
+use text_core::Redacted;
 
 use super::remote::PiTools;
 use crate::binding::{Binding, Engine};
@@ -113,11 +114,12 @@ impl Binding for Monitors {
             Event::Prompt { active_tools, .. }
                 if active_tools.iter().any(|tool| tool == "monitor_start") =>
             {
-                reaction.guidance.push((NAME.into(), tools::GUIDANCE.into()));
+                reaction.guidance.push((NAME.into(), Redacted::literal(tools::GUIDANCE)));
             }
             Event::ToolCall { tool, .. } if tool == "agent_wait_policy" => {
-                reaction.block =
-                    Some("Blocked: call monitor_start instead, and end your turn.".into());
+                reaction.block = Some(Redacted::literal(
+                    "Blocked: call monitor_start instead, and end your turn.",
+                ));
             }
             Event::Tree => {
                 self.session.interrupt("branch switch");
@@ -140,9 +142,13 @@ impl Binding for Monitors {
         .await;
         self.write_journal();
         match reply {
-            Ok(reply) => ToolResult { text: reply.text, details: reply.details, is_error: false },
+            Ok(reply) => ToolResult {
+                text: self.context.clean(reply.text),
+                details: reply.details,
+                is_error: false,
+            },
             Err(error) => {
-                let text = self.context.redactor.redact(&error.to_string()).into_owned();
+                let text = self.context.clean(error);
                 ToolResult { details: json!({"error": text}), text, is_error: true }
             }
         }

@@ -139,7 +139,7 @@ impl Sentinel {
                     self.standing.replace(Some(standing));
                 }
                 Event::Cleared(check) => {
-                    let text = tools::superseded(&check);
+                    let text = self.context.clean(tools::superseded(&check));
                     self.context
                         .act(Context::for_engine(NAME, SentinelAction::Cleared { check, text }));
                 }
@@ -207,7 +207,9 @@ impl Sentinel {
                     self.deferred.set(false);
                     self.begin(if *user { text } else { "(wake-up)" }).await;
                 }
-                reaction.guidance.extend(self.session.guidance().map(|text| (NAME.into(), text)));
+                reaction.guidance.extend(
+                    self.session.guidance().map(|text| (NAME.into(), self.context.clean(text))),
+                );
             }
             Event::AgentStart => {
                 self.cancel.notify_waiters();
@@ -215,7 +217,8 @@ impl Sentinel {
                 self.deferred.set(false);
             }
             Event::ToolCall { id, poll: false, tool, args, active_tools, .. } => {
-                reaction.block = forbidden_rewind(tool, args, active_tools);
+                reaction.block =
+                    forbidden_rewind(tool, args, active_tools).map(|text| self.context.clean(text));
                 let Some(writes) = writes(tool, args) else { return reaction };
                 self.begin_if_restarted().await;
                 self.session.before_tool(id, writes).await;
@@ -226,9 +229,8 @@ impl Sentinel {
                     self.begin_if_restarted().await;
                     self.session.owe();
                 }
-                reaction
-                    .append
-                    .extend(self.session.after_tool(id, !is_error).await.map(|it| it.text));
+                let hint = self.session.after_tool(id, !is_error).await;
+                reaction.append.extend(hint.map(|hint| self.context.clean(hint.text)));
             }
             Event::ToolEnd { id, .. } => self.session.abandon_tool(id).await,
             Event::Message { message } => self.notice_follow_up(message),
@@ -269,7 +271,7 @@ impl Sentinel {
         } else if details["action"] == "restore" {
             self.context.announce(&Deed::Rewound { summary: text.clone() });
         }
-        Ok(ToolResult { text, details, is_error: false })
+        Ok(ToolResult { text: self.context.clean(text), details, is_error: false })
     }
 }
 
@@ -300,9 +302,7 @@ impl Binding for Sentinel {
     async fn tool(&self, _call: &str, name: &str, args: Value) -> ToolResult {
         let result = self.answer(name, &args).await;
         self.flush();
-        result.unwrap_or_else(|error| {
-            ToolResult::error(self.context.redactor.redact(&error.to_string()))
-        })
+        result.unwrap_or_else(|error| ToolResult::error(self.context.clean(error)))
     }
 
     async fn command(&self, _name: &str, args: &str) {

@@ -82,7 +82,8 @@ impl Sentinel {
         self.context.notify(if report.is_complete() { Level::Info } else { Level::Warning }, text);
         if report.changes_anything() {
             self.context.announce(&Deed::Rewound { summary: report.to_string() });
-            let (content, details) = (tools::user_rewound(&report), json!({"kind": "rewound"}));
+            let content = self.context.clean(tools::user_rewound(&report));
+            let details = json!({"kind": "rewound"});
             let message = Message { custom_type: NAME.into(), content, details };
             self.context.act(Action::Send { message, delivery: Delivery::NextPrompt });
         }

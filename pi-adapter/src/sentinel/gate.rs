@@ -54,7 +54,11 @@ impl Sentinel {
             "at": self.now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as u64,
         });
         Some((
-            Message { custom_type: NAME.into(), content: message.text, details },
+            Message {
+                custom_type: NAME.into(),
+                content: self.context.clean(message.text),
+                details,
+            },
             attempt.is_some(),
         ))
     }

@@ -15,7 +15,7 @@ wire! {
         /// Runs a JavaScript configuration. The reply is a `Loaded`.
         Load { file: String },
         /// `text` replaces the earlier failures of `check` in what the model is shown.
-        Cleared { check: String, text: String },
+        Cleared { check: String, #[cfg_attr(test, ts(type = "string"))] text: text_core::Redacted },
     }
 
     /// What the user has told Pi about the project.

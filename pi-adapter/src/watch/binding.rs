@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use host_core::{Reply, Time, async_trait};
 use serde_json::{Value, json};
+use text_core::Redacted;
 use tokio::task::spawn_local;
 use watch_core::tools::Request;
 use watch_core::{Adopted, Guard, ProcessId, Session, Target, tools};
@@ -173,7 +174,7 @@ impl Binding for Watches {
         }
         match event {
             Event::Prompt { active_tools, .. } if self.note_tools(active_tools) => {
-                reaction.guidance.push((NAME.into(), tools::GUIDANCE.into()));
+                reaction.guidance.push((NAME.into(), Redacted::literal(tools::GUIDANCE)));
             }
             Event::ToolCall { id, parent, tool, args, active_tools, .. }
                 if tool == "bash" && self.note_tools(active_tools) =>
@@ -182,7 +183,7 @@ impl Binding for Watches {
                     .as_f64()
                     .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
                 let block = self.guard.check(args["command"].as_str().unwrap_or_default(), timeout);
-                reaction.block = block.map(|block| block.to_string());
+                reaction.block = block.map(|block| self.context.clean(block));
                 self.calls.borrow_mut().extend(parent.is_none().then(|| (id.clone(), now)));
             }
             Event::ToolResult { id, args, .. } => {
@@ -191,7 +192,8 @@ impl Binding for Watches {
                 reaction.append.extend(
                     began
                         .zip(command)
-                        .and_then(|(began, command)| self.guard.hint(command, now.since(began))),
+                        .and_then(|(began, command)| self.guard.hint(command, now.since(began)))
+                        .map(|hint| self.context.clean(hint)),
                 );
             }
             Event::Settled { .. } => self.calls.borrow_mut().clear(),
@@ -205,7 +207,7 @@ impl Binding for Watches {
         let reply = match self.answer(call, name, &args).await {
             Ok(reply) => reply,
             Err(error) => {
-                return ToolResult::error(self.context.redactor.redact(&error.to_string()));
+                return ToolResult::error(self.context.clean(error));
             }
         };
         if let Some(id) = reply.details["watch"]["id"].as_str() {
@@ -214,7 +216,7 @@ impl Binding for Watches {
         } else if let Ok(Request::WatchCancel(id)) = Request::from_json(name, &args) {
             self.courier.end_wait(NAME, Some(&id.to_string()));
         }
-        ToolResult { text: reply.text, details: reply.details, is_error: false }
+        ToolResult { text: self.context.clean(reply.text), details: reply.details, is_error: false }
     }
 
     async fn command(&self, _name: &str, _args: &str) {

@@ -27,7 +27,13 @@ wire! {
     #[serde(tag = "type")]
     pub enum CourierAction {
         /// The reply is false if Pi is busy, and then nothing was sent.
-        Deliver { custom_type: String, content: String, details: Value, wake: bool },
+        Deliver {
+            custom_type: String,
+            #[cfg_attr(test, ts(type = "string"))]
+            content: text_core::Redacted,
+            details: Value,
+            wake: bool,
+        },
         /// The reply is whether the transcript has the message with this `details.delivery`.
         Confirm { delivery: String },
         IsIdle,
@@ -63,6 +69,7 @@ impl Courier {
              its background commands were stopped. Check the state yourself, and start again if need be."
         );
         let custom_type = if engine == MONITOR { MONITOR_CARD } else { WATCH_CARD }.into();
+        let content = self.context.clean(content);
         self.waits.borrow_mut().insert((engine, id.into()));
         self.context.begin_wait(engine, id, Message { custom_type, content, details: json!({}) });
     }
@@ -205,7 +212,7 @@ impl Courier {
             delivery.notices.iter().map(|notice| notice.summary.as_str()).collect();
         details["summary"] = summaries.join("\n").into();
         (details["monitors"], details["delivery"]) = (monitors.into(), self.key(delivery).into());
-        Message { custom_type: card.into(), content: delivery.text(), details }
+        Message { custom_type: card.into(), content: self.context.clean(delivery.text()), details }
     }
 
     fn key(&self, delivery: &Delivery) -> String {
