@@ -3,6 +3,7 @@
 mod checkpoints;
 mod crashes;
 mod ignore_rules;
+mod memory;
 mod project;
 mod secrets;
 
