@@ -13,7 +13,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::details::Stat;
-use super::kinds::{is_cache_name, is_marked_as_cache, is_store, is_store_name, is_transcript};
+use super::kinds::{
+    is_cache_name, is_marked_as_cache, is_status_cache, is_store, is_store_name, is_transcript,
+};
 use super::listing::{Found, Listing};
 use super::read::if_possible;
 use super::tree::{Folder, Node, Omission, Tree};
@@ -106,9 +108,9 @@ impl Scanner {
         if why != Omission::Git {
             return self.holds_fresh_stamp(folder, found, moment);
         }
-        // At the top of a store lie the index and the locks, which even `git status` rewrites.
+        // The store's own stamp says nothing: even `git status` takes a lock there.
         self.any_entry(folder, |path, found| {
-            Ok(found.kind.is_dir() && self.holds_fresh_stamp(path, found, moment)?)
+            Ok(!is_status_cache(path) && self.holds_fresh_stamp(path, found, moment)?)
         })
     }
 

@@ -59,6 +59,9 @@ const STORE_LAYOUTS: &[&[&str]] = &[
     &["CVSROOT"],
 ];
 
+/// How the files begin that a version control system rewrites when it is only asked for the status.
+const STATUS_CACHES: &[&str] = &["dirstate", "fsmonitor", "index", "sharedindex", "wc.db"];
+
 /// Where agents keep transcripts when their home is in the project.
 const TRANSCRIPT_PLACES: &[&str] = &[
     ".aider.chat.history.md",
@@ -93,6 +96,11 @@ pub fn is_store_name(name: &[u8]) -> bool {
 /// Whether a folder that `has` these entries is a version control store.
 pub fn is_store(has: impl Fn(&str) -> bool) -> bool {
     STORE_LAYOUTS.iter().any(|layout| layout.iter().all(|name| has(name)))
+}
+
+pub(super) fn is_status_cache(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    STATUS_CACHES.iter().any(|start| name.starts_with(start))
 }
 
 /// Whether an agent keeps its sessions at `path`, whose last part is `name`.

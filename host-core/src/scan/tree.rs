@@ -233,6 +233,12 @@ impl Tree {
         folder.get(path.file_name()?.as_bytes())
     }
 
+    /// The metadata of what was at `path`.
+    #[doc(hidden)]
+    pub fn stat(&self, path: &Path) -> Option<Stat> {
+        self.node(path)?.stat()
+    }
+
     /// When the scan began, as a [`Stat`] gives times.
     #[doc(hidden)]
     pub fn started(&self) -> i64 {

@@ -110,7 +110,8 @@ fn matters(path: &Path, entry: &Entry) -> bool {
     let stats = entry.old.as_ref().zip(entry.new.as_ref()).map(|(old, new)| (old.stat, new.stat));
     let has_grown = stats.is_some_and(|(old, new)| old.inode == new.inode && old.size < new.size);
     let is_log = path.extension().is_some_and(|it| it == "log");
-    !is_scratch(path) && !(is_log && has_grown && entry.after != State::Absent)
+    let is_longer_log = is_log && has_grown && entry.after != State::Absent;
+    !is_scratch(path) && !is_longer_log
 }
 
 impl fmt::Display for Uncovered {

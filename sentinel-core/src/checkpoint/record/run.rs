@@ -34,6 +34,8 @@ pub struct Run {
     /// The files that the run has said it will write.
     pub named: HashSet<PathBuf>,
     arrivals: Arrivals,
+    /// The scan that its first changes were measured against.
+    first: Option<Tree>,
     /// The paths that have changed only in the background.
     only_in_background: HashSet<PathBuf>,
     unsaved: bool,
@@ -72,6 +74,7 @@ impl Run {
         (earlier, later): (&Tree, &Tree),
         author: impl Fn(&Change) -> Author,
     ) -> Vec<Change> {
+        self.first.get_or_insert_with(|| earlier.clone());
         let changes = later.changes_since(earlier);
         let moved_in = self.arrivals.among(&changes, earlier, root, self.mark);
         for change in &changes {
@@ -115,7 +118,14 @@ impl Run {
     }
 
     fn add(&mut self, change: Change) {
-        let Change { path, before, after, lost_entries, old, new, .. } = change;
+        let Change { path, before, after, lost_entries, mut old, new, .. } = change;
+        // The run may already have given the file other names, or taken some away.
+        if let Some((old, first)) =
+            old.as_mut().zip(self.first.as_ref().and_then(|it| it.stat(&path)))
+            && first.is_same_file(&old.stat)
+        {
+            old.stat.links = first.links;
+        }
         (self.unsaved, self.manifest.surveyed) = (true, false);
         let touched_by_others = self.manifest.foreign.remove(&path);
         match self.manifest.entries.entry(path) {

@@ -44,6 +44,7 @@ fn a_run_that_changes_only_what_is_not_covered_is_still_the_newest() {
         ("echo new > data/y", ("data", Reason::AddedTo)),
         ("rm node_modules/lib", ("node_modules", Reason::Cache)),
         ("git tag v1", (".git", Reason::History)),
+        ("git config pull.rebase true", (".git", Reason::History)),
     ] {
         let scene = with_uncovered_files();
         scene.sh("git init -q; git commit -qm first --allow-empty");

@@ -68,8 +68,8 @@ proptest! {
         killed: bool,
     ) {
         if killed {
-            // What a killed run's own rules hide is left and named, as the next test allows.
-            batches.iter_mut().for_each(|batch| batch.retain(|it| !matches!(it, Operation::Ignore(..))));
+            // A killed run's first ignore rules and link counts die with it. Doubts are then named.
+            batches.iter_mut().for_each(|batch| batch.retain(|it| !matches!(it, Operation::Ignore(..) | Operation::HardLink(..))));
         }
         let scene = Scene::new("");
         apply(&scene.root, &setup);
