@@ -1,12 +1,12 @@
-//! Passwords written into source code and SQL as arguments.
+//! Passwords written into source code as arguments.
 
-use super::context::value_at;
 use super::names::{self, Kind};
 use super::quotes::{after_quotes, quoted};
 use super::values::{is_common, is_placeholder, looks_chosen, looks_random};
 use super::{Span, ahead, run_end};
 
 const LOOK_BYTES: usize = 512;
+const MAX_ARGUMENTS: usize = 4;
 /// Endings of the names of things that take a user and then a password.
 const LOGINS: &[&str] = &[
     "auth",
@@ -17,6 +17,7 @@ const LOGINS: &[&str] = &[
     "credentials",
     "getconnection",
     "login",
+    "pdo",
 ];
 
 /// The password among the arguments that follow `name`: `auth=("ci", "…")`, `setPassword("…")`.
@@ -30,10 +31,11 @@ pub(super) fn argument(text: &[u8], name: &Span) -> Option<Span> {
     let takes_password = names::classify(name) == Some(Kind::Password)
         && ["set", "with", "password"].iter().any(|start| lower.starts_with(start.as_bytes()));
 
-    let literals = literals(line, bracket + 1);
+    let (literals, _) = literals(line, bracket + 1, MAX_ARGUMENTS);
     let value = match &literals[..] {
         [Some(only)] if takes_password && is_call => only,
         [_, Some(second)] | [_, _, Some(second)] if takes_login => second,
+        [_, _, Some(third), ..] if lower.starts_with(b"mysql") => third,
         _ => return None,
     };
     let bytes = &text[value.clone()];
@@ -47,42 +49,37 @@ pub(super) fn argument(text: &[u8], name: &Span) -> Option<Span> {
         .then(|| value.clone())
 }
 
-/// The first arguments from `at`: the inside of each that is a string.
-fn literals(line: &[u8], mut at: usize) -> Vec<Option<Span>> {
+/// Up to `limit` arguments from `at`, with the inside of each that is a string, and where they end.
+pub(super) fn literals(line: &[u8], mut at: usize, limit: usize) -> (Vec<Option<Span>>, usize) {
     let mut found = Vec::new();
-    while found.len() < 4 {
+    while found.len() < limit {
         at = run_end(line, at, |byte| byte == b' ');
         at += if line[at..].starts_with(b"Some(") { "Some(".len() } else { 0 };
         let inside = quoted(line, at);
         at = inside.as_ref().map_or(at, |inside| after_quotes(line, inside.end));
-        at = run_end(line, at, |byte| !b",)]".contains(&byte));
+        at = argument_end(line, at);
         found.push(inside);
         if line.get(at) != Some(&b',') {
             break;
         }
         at += 1;
     }
-    found
+    (found, at)
 }
 
-/// The password in `IDENTIFIED [WITH plugin] BY …`, whose first word ends at `at`.
-pub(super) fn identified_by(text: &[u8], at: usize) -> Option<Span> {
-    let line = ahead(text, at, 80).to_ascii_lowercase();
-    let mut words = line.split(|&byte| byte == b' ');
-    let lead = match words.next()? {
-        b"by" => "by ".len(),
-        b"with" => {
-            let plugin = words.next()?;
-            words.next().filter(|word| matches!(*word, b"by" | b"as"))?;
-            "with ".len() + plugin.len() + " by ".len()
+/// Passes over calls inside the argument, such as `now()`.
+fn argument_end(line: &[u8], at: usize) -> usize {
+    let mut depth = 0_usize;
+    let is_end = |byte: &u8| {
+        match byte {
+            b'(' | b'[' => depth += 1,
+            b')' | b']' if depth > 0 => depth -= 1,
+            b',' | b')' | b']' => return depth == 0,
+            _ => {}
         }
-        _ => return None,
+        false
     };
-    let (value, is_quoted) = value_at(text, at + lead.min(line.len()), b"");
-    let bytes = &text[value.clone()];
-    // Oracle takes it without quotes, but so does prose.
-    let is_statement = text[..at].ends_with(b"IDENTIFIED ") || text[value.end..].starts_with(b";");
-    (!is_placeholder(bytes) && (is_quoted || is_statement && looks_chosen(bytes))).then_some(value)
+    line[at..].iter().position(is_end).map_or(line.len(), |length| at + length)
 }
 
 /// The password after `SET PASSWORD FOR user =` or `ConvertTo-SecureString`, which ends at `at`.

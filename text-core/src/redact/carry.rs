@@ -2,6 +2,7 @@
 
 use std::mem::discriminant;
 
+use super::lists::List;
 use super::manifest::Manifest;
 use super::nested::Nested;
 use super::pairs::Pair;
@@ -38,6 +39,7 @@ pub(super) enum Open {
     Key(Key),
     Nested(Nested),
     Pair(Pair),
+    List(List),
     Table(Table),
     Manifest(Manifest),
     Command(Invocation),
@@ -50,6 +52,7 @@ impl Open {
             Self::Key(key) => key.read(line, spans).map(Self::Key),
             Self::Nested(nested) => nested.read(line, spans).map(Self::Nested),
             Self::Pair(pair) => pair.read(line, spans).map(Self::Pair),
+            Self::List(list) => list.read(line, spans).map(Self::List),
             Self::Table(table) => table.read(line, spans).map(Self::Table),
             Self::Manifest(manifest) => manifest.read(line, spans).map(Self::Manifest),
             Self::Command(command) => command.read(line.text, line.start, spans).map(Self::Command),

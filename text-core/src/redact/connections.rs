@@ -26,6 +26,15 @@ pub(super) fn oracle_password(text: &[u8], at: usize) -> Option<Span> {
     (!is_placeholder(&word[slash + 1..sign])).then(|| at + slash + 1..at + sign)
 }
 
+/// The password in Oracle's `user/password@//host`, whose at sign is at `at`.
+pub(super) fn easy_connect_password(text: &[u8], at: usize) -> Option<Span> {
+    let line = behind(text, at, LOOK_BYTES);
+    let word = &line[run_start(line, line.len(), in_word)..];
+    let password = &word[memchr::memchr(b'/', word).filter(|&slash| slash > 0)? + 1..];
+    // Bazel's labels end paths in the same way.
+    (!is_placeholder(password) && !password.contains(&b'/')).then(|| at - password.len()..at)
+}
+
 /// The inside of the braces at `at`, in which ODBC and JDBC put a password that may hold any sign.
 pub(super) fn braced_password(text: &[u8], at: usize, before: &[u8]) -> Option<Span> {
     let line = ahead(text, at, LOOK_BYTES).strip_prefix(b"{")?;

@@ -1,6 +1,7 @@
 //! Values that a name gives away: assignments, fields, query parameters and flags.
 
 use super::carry::Open;
+use super::lists::List;
 use super::names::{self, Kind};
 use super::nested::Nested;
 use super::pairs::Pair;
@@ -46,6 +47,7 @@ pub(super) fn read_name(
     opened: &mut Vec<Open>,
 ) -> usize {
     spans.extend(calls::argument(text, &name));
+    opened.extend(List::begin(text, &name, spans).map(Open::List));
     let Some(kind) = names::classify(&text[name.clone()]) else { return name.end };
     let before = behind(text, name.start, MAX_NAME_BYTES);
     let is_two_words = || {
@@ -77,7 +79,8 @@ fn named_value(text: &[u8], name: Span, kind: Kind, spans: &mut Vec<Span>, opene
     let before = behind(text, name.start, MAX_NAME_BYTES);
     let rest = ahead(text, name.end, SAMPLE_BYTES);
     let Some((link, offset)) = link(before, &text[name.clone()], rest) else { return };
-    let start = name.end + offset;
+    let start =
+        name.end + offset + if link == Link::Loose { yaml_mark(&rest[offset..]) } else { 0 };
     match kind {
         Kind::Authorization if link != Link::Prose => {
             spans.extend(headers::authorization(text, start))
@@ -108,6 +111,18 @@ fn named_value(text: &[u8], name: Span, kind: Kind, spans: &mut Vec<Span>, opene
             }
         }
     }
+}
+
+/// The length of YAML's `&anchor ` or `!!str ` at the start of a value.
+fn yaml_mark(value: &[u8]) -> usize {
+    let sign = match value {
+        [b'&', ..] => 1,
+        [b'!', b'!', ..] => 2,
+        _ => return 0,
+    };
+    let end = run_end(value, sign, in_name);
+    // Rust's `&mut name` is no anchor.
+    if value.get(end) == Some(&b' ') && &value[sign..end] != b"mut" { end + 1 } else { 0 }
 }
 
 /// Notes what the next lines may hold, if `rest`, which follows the name's sign, leaves that open.
@@ -177,6 +192,11 @@ fn link(before: &[u8], name: &[u8], rest: &[u8]) -> Option<(Link, usize)> {
 
 /// The length of a word that only leads on to the value, as in "the key provided: …".
 fn filler(rest: &[u8]) -> Option<usize> {
+    // A prompt and its echoed answer: "Password for user ci: …".
+    if rest.starts_with(b"for ") {
+        let colon = memchr::memmem::find(rest, b": ")?;
+        return (memchr::memchr_iter(b' ', &rest[..colon]).count() <= 2).then_some(colon + 1);
+    }
     ["is ", "is:", "provided:", "used:", "was ", "set to "]
         .iter()
         .find(|word| rest.starts_with(word.as_bytes()))
@@ -235,7 +255,7 @@ struct Sighting<'a> {
 impl Sighting<'_> {
     fn is_secret(&self) -> bool {
         let value = self.value;
-        if is_placeholder(value) || !self.is_quoted && is_code(value) {
+        if is_placeholder(value) || !self.is_quoted && (is_code(value) || self.is_passed_on()) {
             return false;
         }
         let spaced = value.contains(&b' ');
@@ -258,13 +278,19 @@ impl Sighting<'_> {
                     && value.iter().all(u8::is_ascii_alphanumeric)
                     && looks_random(value)
             }
+            (Kind::Doubtful, _) if self.name.ends_with(b"psk") => looks_chosen(value),
             (Kind::Doubtful, _) => self.is_doubtful_secret(long_and_random, capitals, in_query),
             (Kind::Password, Link::Prose) if self.is_quoted => {
-                !spaced && (capitals || looks_chosen(value))
+                // The next in a list of constants.
+                let is_constant = value.contains(&b'_')
+                    && value.iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'_');
+                !spaced && !is_constant && (capitals || looks_chosen(value))
             }
             (Kind::Password, Link::Prose) => {
                 looks_random(value) || self.line_ends && looks_chosen(value)
             }
+            // A remark, as in "cannot read master.key (CipherError)".
+            (_, Link::Prose) if value[0] == b'(' => false,
             (_, Link::Prose) => {
                 long_and_random && (self.name.len() > "secret".len() || !value.contains(&b'-'))
             }
@@ -317,6 +343,11 @@ impl Sighting<'_> {
                     && generated
                     && self.value.len() >= 24
                 || name.ends_with(b"key") && name.len() > 3 && generated)
+    }
+
+    /// As in `this.oauth2Token = oauth2Token`.
+    fn is_passed_on(&self) -> bool {
+        self.name.strip_suffix(self.value).is_some_and(|owner| owner.ends_with(b"."))
     }
 
     /// As in `password=db_password`, an argument in source code.

@@ -9,7 +9,7 @@ use super::manifest::Manifest;
 use super::private_key::Key;
 use super::programs::{self, Invocation};
 use super::visible::Visible;
-use super::{Redactor, Span, ahead, behind, calls, connections, context, formats, headers};
+use super::{Redactor, Span, ahead, behind, calls, connections, context, formats, headers, sql};
 use crate::row::{CLIP_MARK_END, CLIP_MARK_START};
 
 /// How much goes on each side of the cut in a clipped line, where half a secret would go unnoticed.
@@ -23,12 +23,14 @@ enum Cue {
     Url,
     GoDsn,
     Oracle,
+    EasyConnect,
     Pgpass,
     Bearer,
     Program,
     Echo,
     HereString,
     Identified,
+    Insert,
     NextString,
     Manifest,
     Armour,
@@ -38,16 +40,21 @@ enum Cue {
 /// In any case of letters.
 const CUES: &[(Cue, &[&str])] = &[
     (Cue::Name, &["pass", "pwd", "secret", "token", "key", "auth", "cookie", "credential"]),
-    (Cue::Name, &["sig", "sessid", "_pw", "_pat=", "session=", ".login="]),
-    (Cue::Call, &["login(", "getconnection("]),
+    (Cue::Name, &["sig", "sessid", "psk", "_pw", "_pat=", "session=", ".login="]),
+    (
+        Cue::Call,
+        &["login(", "getconnection(", "mysql_connect(", "mysqli_connect(", "mysqli(", "pdo("],
+    ),
     (Cue::Url, &["://"]),
     (Cue::GoDsn, &["@tcp(", "@unix("]),
     (Cue::Oracle, &["jdbc:oracle:"]),
+    (Cue::EasyConnect, &["@//"]),
     (Cue::Pgpass, &[":543", ":643", ":*:"]),
     (Cue::Bearer, &["bearer "]),
     (Cue::Echo, &["echo ", "printf "]),
     (Cue::HereString, &["<<<"]),
     (Cue::Identified, &["identified "]),
+    (Cue::Insert, &["insert into "]),
     (Cue::NextString, &["set password ", "convertto-securestring"]),
     (Cue::Manifest, &["kind:", "kind\"", "data:", "data\"", "data\\\""]),
     (Cue::Armour, &["-begin "]),
@@ -134,12 +141,14 @@ fn by_cues(text: &[u8], carry: &mut Carry, spans: &mut Vec<Span>) {
             Cue::Url => spans.extend(headers::url_password(text, end)),
             Cue::GoDsn => spans.extend(connections::go_password(text, start)),
             Cue::Oracle => spans.extend(connections::oracle_password(text, end)),
+            Cue::EasyConnect => spans.extend(connections::easy_connect_password(text, start)),
             Cue::Pgpass => spans.extend(connections::pgpass_password(text, start)),
             Cue::Bearer => spans.extend(headers::bearer(text, end)),
             Cue::Program => opened.extend(Invocation::begin(text, start, spans).map(Open::Command)),
             Cue::Echo => spans.extend(programs::piped(text, end)),
             Cue::HereString => spans.extend(programs::here_string(text, end)),
-            Cue::Identified => spans.extend(calls::identified_by(text, end)),
+            Cue::Identified => spans.extend(sql::identified_by(text, end)),
+            Cue::Insert => spans.extend(sql::inserted(text, end).into_iter().flatten()),
             Cue::NextString => spans.extend(calls::next_string(text, end)),
             Cue::Manifest => opened.extend(Manifest::begin(text, start, spans).map(Open::Manifest)),
             Cue::Armour => opened.extend(Key::begin(text, end, spans).map(Open::Key)),

@@ -127,12 +127,12 @@ fn by_last_word(words: &[String]) -> Option<Kind> {
         {
             Kind::Doubtful
         }
-        "pass" | "pw" | "pwd" | "dbpass" | "sshpass" => Kind::Password,
+        "pass" | "pw" | "pwd" | "dbpass" | "sshpass" | "masterauth" => Kind::Password,
         "key" if after(PLAIN_KEYS) => return None,
         "key" if after(SECRET_KEYS) => Kind::Token,
         "token" if after(PLAIN_TOKENS) => return None,
         "pat" if !words.is_empty() => Kind::Token,
-        "key" | "auth" | "sig" | "signature" | "session" | "login" => Kind::Doubtful,
+        "key" | "psk" | "auth" | "sig" | "signature" | "session" | "login" => Kind::Doubtful,
         "credential" | "credentials" | "phpsessid" => Kind::Token,
         _ if ends(&[
             "password",

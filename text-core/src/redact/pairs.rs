@@ -46,7 +46,8 @@ impl Pair {
         let is_linked =
             field.starts_with(b"--") || before[sign..path].iter().any(|it| b":=>".contains(it));
         let is_declared = field == b"variable" && before.ends_with(b"\"");
-        (holds_name(field) && is_linked || is_declared).then_some(Self {
+        let is_input = field == b"type" && &text[name.clone()] == b"password";
+        ((holds_name(field) || is_input) && is_linked || is_declared).then_some(Self {
             kind,
             between: 0,
             under: None,

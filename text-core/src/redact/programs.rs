@@ -38,6 +38,8 @@ const PROGRAMS: &[(&str, &[Place])] = &[
     ("cypher-shell ", &[Flag("-p")]),
     ("expdp ", &[Slashed]),
     ("htpasswd ", &[After("-b", 3)]),
+    ("http ", &[Login("-a", b':')]),
+    ("https ", &[Login("-a", b':')]),
     ("impdp ", &[Slashed]),
     ("ipmitool ", &[Flag("-P")]),
     ("ldap", &[Flag("-w")]),
@@ -69,6 +71,7 @@ const PROGRAMS: &[(&str, &[Place])] = &[
     ("useradd ", &[Flag("-p")]),
     ("usermod ", &[Flag("-p")]),
     ("valkey-cli ", &[Flag("-a"), After("auth", 2)]),
+    ("xfreerdp", &[Prefixed("/p:")]),
     ("zip ", &[Flag("-P")]),
 ];
 
@@ -80,6 +83,8 @@ const READERS: &[&str] = &[
     "passphrase-fd 0",
     "chpasswd",
     "passwd ",
+    " su ",
+    "vault login -",
     "kinit ",
     "cryptsetup ",
     "secret create ",
@@ -110,14 +115,14 @@ impl Invocation {
         let line = ahead(text, at, 64);
         let name =
             &line[..run_end(line, 0, |it| it.is_ascii_alphanumeric() || b"-_.".contains(&it))];
+        let from = after_quotes(text, at + name.len());
+        text.get(from).filter(|byte| b" \t,".contains(byte))?;
         let bare = name.strip_suffix(b".exe").unwrap_or(name);
         let &(program, places) =
             PROGRAMS.iter().find(|(known, _)| match known.strip_suffix(' ') {
                 Some(whole) => bare == whole.as_bytes(),
                 None => bare.starts_with(known.as_bytes()),
             })?;
-        let from = after_quotes(text, at + name.len());
-        text.get(from).filter(|byte| b" \t,".contains(byte))?;
         Self { program, places, awaited: None }.read(text, from, spans)
     }
 

@@ -112,7 +112,7 @@ fn is_identifier(byte: u8) -> bool {
 
 /// A call, an index, a generic type or a dotted name: source code that fetches a secret.
 pub(super) fn is_code(value: &[u8]) -> bool {
-    let value = value.strip_prefix(b"&").unwrap_or(value);
+    let value = value.strip_prefix(b"&").or(value.strip_prefix(b"++")).unwrap_or(value);
     let head =
         &value[..super::run_end(value, 0, |byte| is_identifier(byte) || b".:?!".contains(&byte))];
     let worded = head.first().is_some_and(|byte| !byte.is_ascii_digit()) && !looks_random(head);

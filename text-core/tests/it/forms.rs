@@ -55,6 +55,8 @@ fn arguments_of_programs() {
         "kubectl create secret generic db --from-literal=first=§",
         "twine upload -u ci -p § dist/*",
         "sshpass -p § ssh ci@host",
+        "http -a ci:§ ci.internal/jobs",
+        "xfreerdp3 /u:ci /p:§ /v:desk",
     ]);
     assert_kept(&[
         "Command '['podman', 'run', '--name', 'mongo', '-p', '27017:27017']' returned 125",
@@ -76,6 +78,8 @@ fn input_of_programs() {
         "echo \"ci:§\" | chpasswd",
         "gh auth login --with-token <<< '§'",
         "sudo -S true <<<§",
+        "echo § | su -c id",
+        "Password for user shop: §",
     ]);
     assert_kept(&[
         "echo \"${TOKEN}\" | docker login --password-stdin",
@@ -135,6 +139,7 @@ fn connection_strings() {
         "DSN=orders;UID=shop;PWD={§}",
         "jdbc:sqlserver://db;password={§};encrypt=true",
         "jdbc:oracle:oci:shop/§@//db:1521/orders",
+        "connecting as shop/§@//db:1521/orders",
         "db:5433:*:shop:§",
         "*:*:*:shop:§",
         "pool.internal:25060:orders:shop:§",
@@ -157,6 +162,10 @@ fn code_and_sql() {
         "ALTER USER 'shop'@'%' IDENTIFIED WITH caching_sha2_password BY '§';",
         "CREATE USER shop IDENTIFIED BY §;",
         "SET PASSWORD FOR 'shop'@'%' = '§';",
+        "create user shop\n  identified by '§'",
+        "INSERT INTO users (id, at, `password`) VALUES (1, now(), '§'), (2, now(), '§');",
+        "$db = mysqli_connect('db', 'shop', '§', 'orders');",
+        "$db = new PDO($dsn, 'shop', '§');",
         "session.auth = ('ci', '§')",
         "httpx.get(url, auth=HTTPBasicAuth(user, \"§\"))",
         "request.basic_auth(\"ci\", Some(\"§\"))",
@@ -169,6 +178,12 @@ fn code_and_sql() {
         "session.auth = (name, secret)",
         "auth: ['basic', 'oauth2']",
         "the row is identified by sha256sum",
+        "Can't locate revision identified by '4be81f07a2c9'",
+        "INSERT INTO users (name, password) VALUES ('ci2024', $1), ('bo', :password);",
+        "cannot open config/master.key (Crypto::AES::BadPaddingError)",
+        "this.oauth2AccessToken = oauth2AccessToken;",
+        "const token = ++this.lastToken;",
+        "names = ['OPT_PASSWORD', 'OPT_READ_DATA']",
         "vault.getPassword(\"orders-db-2\")",
     ]);
 }
@@ -179,6 +194,7 @@ fn values_below_their_names() {
         "db:\n  password:\n    §\n  port: 5432",
         "password = \"\"\"§\"\"\"\nport = 5432",
         "password = '''§'''",
+        "password: &shared §",
         "password = \"\"\"\n§\"\"\"\nport = 5432",
         "[db]\npassphrase = '''\n§\n§\n'''\nport = 5432",
         "const dbPassword =\n  '§';",
@@ -190,6 +206,23 @@ fn values_below_their_names() {
         "if not password:\n    return",
         "    password:\n        The password of the account.",
         "\"\"\"Ask for the password:\"\"\"\nvalue = ask2024",
+    ]);
+}
+
+#[test]
+fn several_under_one_name() {
+    assert_found(&[
+        "passwords = [\"§\", \"§\"]",
+        "passwords:\n- §\n- '§'\nhosts:\n- build2024",
+        "\"oldPasswords\": [\n  \"§\",\n  \"§\"\n],\n\"host\": \"build2024\"",
+        "passwords:\n  orders: §\n  stock: \"§\"",
+    ]);
+    let keys = format!("api_keys: ['{}', 'second']", passwords()[0]);
+    assert_eq!(Redactor::new().redact(&keys), "api_keys: ['[REDACTED]', 'second']");
+    assert_kept(&[
+        "secrets:\n  - orders-db-2\n  - name: Hq4nWz82Lcy5\n",
+        "tokens = ['uint32', 'Identifier', '==']",
+        "for word in passwords:\n    check2(word)",
     ]);
 }
 
@@ -221,6 +254,7 @@ fn pairs_of_a_name_and_a_value() {
         r#"[{"ParameterValue":"§","ParameterKey":"DbPassword"},{"ParameterValue":"large","ParameterKey":"Size"}]"#,
         "\"Name\": \"/shop/db/password\",\n\"Type\": \"SecureString\",\n\"Value\": \"§\",",
         "aws ssm put-parameter --name /shop/db/password --type SecureString --value §",
+        "<input type=\"password\" value=\"§\">",
         "<entry key=\"db.password\">§</entry>",
         "- name: ACCESS_KEY  # from the console\n  value: §",
         "<name>db.password</name>\n<value>§</value>",

@@ -289,6 +289,11 @@ fn fragment() -> impl Strategy<Value = Vec<u8>> {
         "auth=(",
         "identified by ",
         "db:5432:a:b:",
+        "passwords:",
+        "[",
+        "- ",
+        "insert into a (password) values (",
+        "@//",
         "<td>",
         "</td>",
     ];
