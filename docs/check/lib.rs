@@ -22,6 +22,7 @@ pages_with_rust! {
     lookout = "docs/lookout.md",
     monitor = "docs/monitor.md",
     observe = "docs/observe.md",
+    privacy = "docs/privacy.md",
     sentinel = "docs/sentinel.md",
     sentinel_checkpoints = "docs/sentinel-checkpoints.md",
     watch = "docs/watch.md",

@@ -2,9 +2,8 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-
 use super::carry::{Carry, Open, line_end};
+use super::cues::Cues;
 use super::manifest::Manifest;
 use super::private_key::Key;
 use super::programs::{self, Invocation};
@@ -61,15 +60,9 @@ const CUES: &[(Cue, &[&str])] = &[
     (Cue::Clip, &[CLIP_MARK_END]),
 ];
 
-static CUE_FINDER: LazyLock<(AhoCorasick, Vec<Cue>)> = LazyLock::new(|| {
+static CUE_FINDER: LazyLock<Cues<Cue>> = LazyLock::new(|| {
     let listed = CUES.iter().flat_map(|(cue, words)| words.iter().map(|word| (*cue, *word)));
-    let (cues, words): (Vec<Cue>, Vec<&str>) =
-        listed.chain(programs::names().map(|name| (Cue::Program, name))).unzip();
-    let finder = AhoCorasick::builder()
-        .ascii_case_insensitive(true)
-        .kind(Some(AhoCorasickKind::DFA))
-        .build(words);
-    (finder.expect("a short fixed list"), cues)
+    Cues::new(listed.chain(programs::names().map(|name| (Cue::Program, name))))
 });
 
 /// The secrets in `text`, in order and without overlaps.
@@ -107,7 +100,8 @@ fn gather(redactor: &Redactor, text: &[u8], carry: &mut Carry, decode: bool) -> 
     for word in formats::long_words(text) {
         formats::tokens(text, word.clone(), &mut spans);
         // No cue shows an entry with an unusual port.
-        if word.start == 0 || text[word.start - 1] == b'\n' {
+        let starts_line = word.start == 0 || text[word.start - 1] == b'\n';
+        if starts_line && memchr::memchr_iter(b':', &text[word.clone()]).nth(3).is_some() {
             spans.extend(connections::pgpass_password(text, word.start));
         }
         for (encoded, decoded) in formats::base64_texts(text, word).filter(|_| decode) {
@@ -124,14 +118,12 @@ fn gather(redactor: &Redactor, text: &[u8], carry: &mut Carry, decode: bool) -> 
 /// What is open reads each line before that line's own cues are tried, so that many lines at once
 /// give the same result as one at a time.
 fn by_cues(text: &[u8], carry: &mut Carry, spans: &mut Vec<Span>) {
-    let (finder, cues) = &*CUE_FINDER;
     let mut next_line = 0;
     let mut named_until = 0;
     let mut opened = Vec::new();
-    for found in finder.find_overlapping_iter(text) {
-        let (start, end) = (found.start(), found.end());
+    CUE_FINDER.find(text, |cue, Span { start, end }| {
         next_line = carry.follow(text, next_line, start, spans);
-        match cues[found.pattern()] {
+        match cue {
             Cue::Name if start < named_until => {}
             Cue::Name => {
                 let name = context::name_around(text, start..end);
@@ -158,7 +150,7 @@ fn by_cues(text: &[u8], carry: &mut Carry, spans: &mut Vec<Span>) {
             next_line = line_end(text, start) + 1;
         }
         opened.drain(..).for_each(|open| carry.open(open));
-    }
+    });
     carry.follow(text, next_line, text.len().saturating_sub(1), spans);
 }
 

@@ -5,6 +5,7 @@ mod carry;
 mod command;
 mod connections;
 mod context;
+mod cues;
 mod exact;
 mod finder;
 mod formats;

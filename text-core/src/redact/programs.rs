@@ -252,6 +252,7 @@ fn reads_password(command: &[u8]) -> bool {
 /// What the `echo` or `printf` that ends at `at` pipes to a command that reads a password.
 pub(super) fn piped(text: &[u8], at: usize) -> Option<Span> {
     let mut words = Words::new(text, at);
+    memchr::memchr(b'|', words.rest())?;
     let last = words.by_ref().last()?;
     let reader = words.rest().strip_prefix(b"|")?;
     let reader = &reader[..memchr::memchr3(b'|', b';', b'&', reader).unwrap_or(reader.len())];
