@@ -1,5 +1,5 @@
 //! Text handling that the Deckwatch engines share: the lines that a terminal would show, secret
-//! redaction, bounded regular expressions and (feature `shell`) shell parsing.
+//! redaction, bounded regular expressions, what tools and their [`output`] mean, and (feature `shell`) shell parsing.
 //!
 //! Split first, redact whole lines, and clip last, so that no cut exposes part of a secret:
 //!
@@ -18,14 +18,18 @@ mod clip;
 mod decode;
 mod escape;
 mod lines;
+pub mod output;
 mod pattern;
 mod redact;
 mod row;
+mod rule;
 #[cfg(feature = "shell")]
 pub mod shell;
+pub mod tools;
 
 pub use clip::{clip_end, clip_middle, clip_start};
 pub use decode::decode;
 pub use lines::LineSplitter;
 pub use pattern::{Pattern, PatternError};
 pub use redact::{REDACTED, RedactStream, Redacted, Redactor};
+pub use rule::Rule;

@@ -1,0 +1,62 @@
+//! The tests and files that a line names.
+
+use super::file_name;
+use crate::Rule;
+
+/// The name in a line about one test, with its suites and without marks, numbers and times.
+pub fn test_name(line: &str) -> String {
+    static BEFORE: Rule = Rule::any(&[
+        r"^\s*(not )?ok\b( \d+)?( -)?",
+        r"^\s*(# Subtest:|# +Failed test|--- \w+:|TEST CASE:|Test Case|----|_+( ERROR at \w+ of)?|\d+\)|\d+/\d+ Test +#\d+:)",
+        r"^\s*(?u:[^\x00-\x7F\w])( \[fail\]:)?",
+        r"^\s*(\[gw\d+\] \[ *\d+%\] )?(\[[A-Z ]+\]|\((pass|fail|skip|todo)\)|- \[\w+\])",
+        r"^\s*(\[gw\d+\] \[ *\d+%\] )?(PASS(ED)?|FAIL(ED)?|ERROR|SKIP(PED)?|SIG[A-Z]+|TIMEOUT|Passed|Failed|Skipped)\b:?( +\[ *[\d.]+s\])?( \( *\d+/\d+\))?",
+    ]);
+    static AFTER: Rule = Rule::any(&[
+        r"( \.\.\..*| stdout ----| _+|\s+Time elapsed.*| <<< .*| => \S+|:| (─)+| # (?i:skip|todo|time=).*)$",
+        r" (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)( \(.*\))?(\s+\[ *\d+%\])?$",
+        r" [(\[](< )?[\d.]+ ?(µs|ms|s)[)\]]$",
+    ]);
+    // Vitest's times have no brackets, and pytest's list goes on with the message.
+    static AFTER_A_MARK: Rule = Rule::any(&[
+        r"^(\s*(?:✓|×) .*) [\d.]+m?s$",
+        r"^((?:FAILED|ERROR) \S+\.py\S*(?:\[.*?\])?) - .*",
+    ]);
+
+    let name = AFTER_A_MARK.replace_all(line.trim_end(), "${1}${2}");
+    let name = &name[BEFORE.find(&name).map_or(0, str::len)..];
+    let name = AFTER.replace_all(name, "");
+    // Rust's test harness, and ExUnit, say what kind of thing it is.
+    let name = name.trim();
+    name.strip_prefix("test ").unwrap_or(name).to_owned()
+}
+
+/// The last part of a test's `name`, which is the same however a runner writes its suites.
+pub fn own_name(name: &str) -> &str {
+    static SUITES: Rule = Rule::any(&[r"^[^\[]*(::| > | › )", r"^([\w$]+[.#])+"]);
+    static CLASS: Rule = Rule::any(&[r" ?\([\w.$:]+\)$"]);
+    let name = &name[SUITES.find(name).map_or(0, str::len)..];
+    &name[..name.len() - CLASS.find(name).map_or(0, str::len)]
+}
+
+/// The first file that `line` names together with a line number.
+pub fn place_in(line: &str) -> Option<&str> {
+    static PLACE: Rule =
+        Rule::any(&[concat!(file_name!(), r#"(:\d|:\[\d|\(\d|"?,? line \d|:line \d| @ \d)"#)]);
+    static FILE: Rule = Rule::any(&[concat!("^", file_name!())]);
+    let file = PLACE.find(line)?;
+    FILE.find(file).map(|file| file.trim_start_matches("file://").trim_start_matches("./"))
+}
+
+/// Whether a stack frame lies in other people's code.
+pub fn is_foreign(frame: &str) -> bool {
+    static FOREIGN: Rule = Rule::any(&[
+        r"node_modules|\bnode:|\(internal/|<anonymous>\)?$|\(native\)|<frozen |<string>|\bext:",
+        r"-packages/|/lib/python\d|/rustc/|\.cargo/(registry|git)|\.rustup/|/library/(std|core|alloc|test)/",
+        r"/src/(runtime|testing|reflect|internal|sync|net)/[\w/]+\.(go|s):|/pkg/mod/|_testmain\.go",
+        r"/usr/(include|lib|share)/|/gems/|/vendor/|sysdeps/|libsanitizer|libc\.so",
+        r"(^\s+|at )(java|jdk|sun|kotlin|scala|junit|org\.(junit|opentest4j|apache|gradle|testng|assertj|hamcrest)|System|Xunit|NUnit)\.",
+        r"^\s*\d+: +\S.*::|\[0x\w+\]$|\(\S+\+0x\w+\)$|\.\./csu/|Native Method|Unknown Source|\(index \d+\)",
+    ]);
+    FOREIGN.is_match(frame)
+}
