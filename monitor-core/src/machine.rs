@@ -64,8 +64,13 @@ impl Monitor {
     /// Begins to monitor. Whether the tool may be polled is for a [`Policy`](crate::Policy) to say.
     pub fn new(now: Time, mut spec: Spec, config: &Config) -> Self {
         spec.options.interval = spec.options.interval.max(MIN_INTERVAL);
+        // A result may quote a password that the tool was given.
+        let arguments = spec.args.as_object().into_iter().flat_map(|args| args.values());
+        let redactor = arguments
+            .filter_map(|value| value.as_str())
+            .fold(config.redactor.clone(), |redactor, text| redactor.with_command([text]));
         Self {
-            redactor: config.redactor.clone(),
+            redactor,
             query_timeout: config.query_timeout,
             started: now,
             deadline: now + spec.options.timeout,

@@ -238,6 +238,16 @@ fn display_values_are_bounded_and_redacted() {
 }
 
 #[test]
+fn a_password_in_the_polled_command_goes_from_its_result() {
+    let tool = Scripted::new([status("refused blueheron")]);
+    let matcher = Matcher::fields(Field::new("status").unwrap().contains("refused"));
+    let spec = Spec::new("bash", json!({"command": "PGPASSWORD=blueheron ./status"}), matcher);
+    let host = tool.sim.host();
+    let outcome = tool.sim.block_on(monitor_core::run(&host, &*tool, spec, &Config::default()));
+    assert_eq!(outcome.unwrap().reason, "the condition holds: status=\"refused [REDACTED]\"");
+}
+
+#[test]
 fn any_condition_of_the_evaluator_can_be_used() {
     let tool = Scripted::new([status("queued"), status("done")]);
     let matcher = Matcher::fields(!Field::new("status").unwrap().one_of(["queued", "running"]));
