@@ -34,12 +34,16 @@ mod disk;
 mod driver;
 mod gate;
 mod graph;
+#[allow(dead_code, unused_imports)]
+mod manifests;
 mod memory;
 mod outcome;
 #[cfg(all(feature = "disk", unix))]
 mod project;
 mod prune;
 mod repair;
+#[allow(dead_code, unused_imports)]
+mod scripts;
 mod session;
 pub mod tools;
 mod workspace;

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
 
 use super::{Check, Config, ConfigError, Globs, TOML_FILE};
-use crate::detect::toml_problem;
+use crate::manifests::toml_problem;
 
 const MAX_CHECKS: usize = 200;
 

@@ -8,6 +8,7 @@ use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use crate::manifests::toml_problem;
 use crate::{Check, Config, ConfigError, Globs};
 
 const TEST_TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -28,6 +29,12 @@ pub trait Files {
     /// for requirements files with unusual names.
     fn list(&self, _folder: &str) -> Vec<String> {
         Vec::new()
+    }
+
+    /// Those of the names in `folder` that are folders and not links. It only saves work, and
+    /// keeps a search out of loops.
+    fn folders(&self, folder: &str) -> Vec<String> {
+        self.list(folder)
     }
 }
 
@@ -142,10 +149,4 @@ fn read_text(project: &dyn Files, path: &str) -> Option<String> {
 fn read_toml(project: &dyn Files, path: &str) -> Result<Option<toml::Table>, ConfigError> {
     let Some(text) = read_text(project, path) else { return Ok(None) };
     text.parse().map(Some).map_err(|error| ConfigError::invalid(path, toml_problem(&text, &error)))
-}
-
-/// One line, without the quoted source, which could hold a secret.
-pub(crate) fn toml_problem(text: &str, error: &toml::de::Error) -> String {
-    let offset = error.span().map_or(0, |span| text.floor_char_boundary(span.start));
-    format!("line {}: {}", text[..offset].matches('\n').count() + 1, error.message())
 }

@@ -65,7 +65,8 @@ fn compiler(
 ) -> Option<Check> {
     let tsconfig = read_text(project, "tsconfig.json")?;
     // If it is broken, the compiler will say how.
-    let tsconfig: Value = json5::from_str(&tsconfig).unwrap_or_default();
+    let tsconfig: Value =
+        jsonc_parser::parse_to_serde_value(&tsconfig, &Default::default()).unwrap_or_default();
     let filled = |key| tsconfig.get(key).and_then(Value::as_array).is_some_and(|it| !it.is_empty());
     let only_references = filled("references") && !filled("files") && !filled("include");
 
