@@ -278,7 +278,9 @@ impl Sighting<'_> {
                     && value.iter().all(u8::is_ascii_alphanumeric)
                     && looks_random(value)
             }
-            (Kind::Doubtful, _) if self.name.ends_with(b"psk") => looks_chosen(value),
+            (Kind::Doubtful, _) if self.name.ends_with(b"psk") => {
+                looks_chosen(value) && (self.is_quoted || self.line_ends)
+            }
             (Kind::Doubtful, _) => self.is_doubtful_secret(long_and_random, capitals, in_query),
             (Kind::Password, Link::Prose) if self.is_quoted => {
                 // The next in a list of constants.
