@@ -1,7 +1,6 @@
 // Loading sentinel.config.ts, .js or .mjs in a child process, where it can neither hang nor crash Pi.
 
 import { execFile } from "node:child_process";
-import { join } from "node:path";
 import type { Loaded } from "./sentinel-protocol.ts";
 
 const TIMEOUT_MS = 20_000;
@@ -44,7 +43,7 @@ process.stdout.write(${JSON.stringify(MARK)} + result, () => process.exit());
 export function loadConfig(cwd: string, file: string, signal: AbortSignal): Promise<Loaded> {
   // In a Pi compiled with Bun, the running program is not Node.
   const node = process.versions.bun ? "node" : process.execPath;
-  const args = ["--no-warnings", "--input-type=module", "--eval", LOADER, join(cwd, file)];
+  const args = ["--no-warnings", "--input-type=module", "--eval", LOADER, file];
   const options = { cwd, signal, timeout: TIMEOUT_MS, killSignal: "SIGKILL", maxBuffer: MAX_OUTPUT_BYTES } as const;
   return new Promise((resolve) => {
     const child = execFile(node, args, options, (error, stdout) => {

@@ -34,7 +34,6 @@ mod disk;
 mod driver;
 mod gate;
 mod graph;
-#[allow(dead_code, unused_imports)]
 mod manifests;
 mod memory;
 mod outcome;
@@ -42,19 +41,19 @@ mod outcome;
 mod project;
 mod prune;
 mod repair;
-#[allow(dead_code, unused_imports)]
 mod scripts;
 mod session;
 pub mod tools;
 mod workspace;
 
 pub use config::{Check, Config, ConfigError, Globs};
-pub use detect::{Checks, Files, detect};
+pub use detect::{Checks, detect};
 #[cfg(all(feature = "disk", unix))]
 pub use disk::Disk;
 pub use driver::run;
 pub use gate::{ActionId, Gate, Step};
 pub use host_core::{self, Command, Exit, Host, Time, async_trait};
+pub use manifests::Files;
 pub use memory::Known;
 pub use outcome::{CheckResult, CheckStatus, Failure, Outcome, Status};
 #[cfg(all(feature = "disk", unix))]

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use host_core::Command;
 use sentinel_core::checkpoint::{self, Checkpoint, CheckpointId, Left, Report, Store};
-use sentinel_core::tools;
+use sentinel_core::{Project, tools};
 use serde_json::{Value, json};
 
 use super::progress::{ProgressLine, announced_if_slow};
@@ -19,7 +19,7 @@ const SOMETHING_LEFT: u8 = 1;
 
 pub fn checkpoint(words: &[OsString]) -> Result {
     let (program, args) = words.split_first().ok_or(Failure::bad_input("expected a command"))?;
-    let project = super::project()?;
+    let project = Project::open(".", pi_adapter::environment::state_home()?)?;
     let mut recorder = Store::new(project.clone(), store_config(&project)).recorder();
     let label =
         pi_adapter::environment::redactor().clean_command(Command::exec(program, args).words());

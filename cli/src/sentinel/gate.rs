@@ -45,6 +45,8 @@ pub fn checks(json: bool) -> Result {
         print_json(&json!({
             "afterEdit": list(&checks.after_edit),
             "beforeDone": list(&checks.before_done),
+            "leftOut": checks.left_out.iter().map(|it| json!(config.redactor.redact(it))).collect::<Value>(),
+            "unreadable": checks.unreadable.iter().map(|it| json!(config.redactor.redact(&it.to_string()))).collect::<Value>(),
         }));
     } else {
         print(config.redactor.redact(&format!("{checks:#}")));

@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod gate;
+mod init;
 mod progress;
 
 use std::ffi::OsString;
@@ -9,11 +10,18 @@ use std::ffi::OsString;
 use sentinel_core::{Config, Project, checkpoint};
 
 use crate::failure::Result;
+use crate::output::warn;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Show the project's checks, and why each is there
     Checks {
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write the detected checks to sentinel.config.toml, for you to edit
+    Init {
         /// Print one JSON object
         #[arg(long)]
         json: bool,
@@ -45,6 +53,7 @@ impl Command {
     pub fn run(self) -> Result {
         match self {
             Self::Checks { json } => gate::checks(json),
+            Self::Init { json } => init::init(json),
             Self::Verify { step, accept, json } => gate::verify(step.as_deref(), accept, json),
             Self::Prune(prune) => prune.run(),
             Self::Checkpoint { command } => checkpoints::checkpoint(&command),
@@ -53,9 +62,14 @@ impl Command {
     }
 }
 
-/// The project in the current folder.
+/// The project that the current folder is in.
 fn project() -> Result<Project> {
-    Ok(Project::open(".", pi_adapter::environment::state_home()?)?)
+    let state_home = pi_adapter::environment::state_home()?;
+    let project = Project::find(".", state_home, std::env::home_dir().as_deref())?;
+    if std::env::current_dir().is_ok_and(|folder| folder != project.root()) {
+        warn(format!("using the project in {}", project.root().display()));
+    }
+    Ok(project)
 }
 
 fn store_config(project: &Project) -> checkpoint::Config {

@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod crashes;
+mod detection;
 mod ignore_rules;
 mod memory;
 mod project;

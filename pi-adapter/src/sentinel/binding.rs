@@ -9,7 +9,9 @@ use std::time::SystemTime;
 use futures_lite::future;
 use host_core::{Reply, async_trait};
 use sentinel_core::tools;
-use sentinel_core::{Config, Disk, Outcome, Project, Session, Status, Writes, checkpoint};
+use sentinel_core::{
+    Config, Disk, Outcome, Project, Session, Status, Workspace, Writes, checkpoint,
+};
 use serde_json::Value;
 use tokio::sync::Notify;
 
@@ -75,9 +77,11 @@ pub(super) struct Sentinel {
 
 impl Sentinel {
     fn new(context: Rc<Context>) -> Result<Self, Box<dyn std::error::Error>> {
-        let project = Project::open(&context.session.cwd, crate::environment::state_home()?)?;
+        let home = std::env::home_dir();
+        let state_home = crate::environment::state_home()?;
+        let project = Project::find(&context.session.cwd, state_home, home.as_deref())?;
         let mut store = checkpoint::Config::default();
-        store.home = std::env::home_dir();
+        store.home = home;
         store.host_files.extend(context.session.file.iter().map(Into::into));
         store.host_files.push(crate::observe::store_of(&context.session).path().to_owned());
         let disk = Disk::new(project, &context.session.id, store);
@@ -164,6 +168,28 @@ impl Sentinel {
         self.context.announce(&Deed::Gate { passed, status, detail: outcome.to_string() });
     }
 
+    /// Pi's own folder relative to the project; empty unless it was started in a subfolder.
+    pub fn subfolder(&self) -> PathBuf {
+        self.session.workspace().locate(self.context.session.cwd.as_ref()).unwrap_or_default()
+    }
+
+    fn guidance(&self) -> Option<String> {
+        let mut text = self.session.guidance()?.to_string();
+        if self.subfolder().file_name().is_some() {
+            let root = self.session.workspace().root().display();
+            text += &format!("\nThe checks run in {root}, and their paths are relative to it.");
+        }
+        Some(text)
+    }
+
+    fn writes(&self, tool: &str, args: &Value) -> Option<Writes> {
+        Writes::of(tool, args).map(|writes| match writes {
+            Writes::File(path) => as_pi_reads(&path.to_string_lossy())
+                .map_or(Writes::Anything, |path| Writes::File(self.subfolder().join(path))),
+            other => other,
+        })
+    }
+
     async fn begin(&self, prompt: &str) {
         self.begun.set(true);
         self.configure().await;
@@ -207,9 +233,9 @@ impl Sentinel {
                     self.deferred.set(false);
                     self.begin(if *user { text } else { "(wake-up)" }).await;
                 }
-                reaction.guidance.extend(
-                    self.session.guidance().map(|text| (NAME.into(), self.context.clean(text))),
-                );
+                reaction
+                    .guidance
+                    .extend(self.guidance().map(|text| (NAME.into(), self.context.clean(text))));
             }
             Event::AgentStart => {
                 self.cancel.notify_waiters();
@@ -219,13 +245,13 @@ impl Sentinel {
             Event::ToolCall { id, poll: false, tool, args, active_tools, .. } => {
                 reaction.block =
                     forbidden_rewind(tool, args, active_tools).map(|text| self.context.clean(text));
-                let Some(writes) = writes(tool, args) else { return reaction };
+                let Some(writes) = self.writes(tool, args) else { return reaction };
                 self.begin_if_restarted().await;
                 self.session.before_tool(id, writes).await;
             }
             Event::ToolResult { id, tool, args, is_error, .. } => {
                 // The sidecar that saw this call begin is gone.
-                if !self.begun.get() && writes(tool, args).is_some() {
+                if !self.begun.get() && self.writes(tool, args).is_some() {
                     self.begin_if_restarted().await;
                     self.session.owe();
                 }
@@ -319,15 +345,6 @@ impl Binding for Sentinel {
             self.session.settled().await;
         }
     }
-}
-
-fn writes(tool: &str, args: &Value) -> Option<Writes> {
-    Writes::of(tool, args).map(|writes| match writes {
-        Writes::File(path) => {
-            as_pi_reads(&path.to_string_lossy()).map_or(Writes::Anything, Writes::File)
-        }
-        other => other,
-    })
 }
 
 /// Pi drops a leading `@`, expands `~` and turns odd spaces into plain ones. `None` for a URL.

@@ -12,7 +12,7 @@ wire! {
     pub enum SentinelAction {
         /// The reply is a `Trust`.
         Trust,
-        /// Runs a JavaScript configuration. The reply is a `Loaded`.
+        /// Runs the JavaScript configuration at this absolute path. The reply is a `Loaded`.
         Load { file: String },
         /// `text` replaces the earlier failures of `check` in what the model is shown.
         Cleared { check: String, #[cfg_attr(test, ts(type = "string"))] text: text_core::Redacted },
@@ -59,6 +59,8 @@ impl Sentinel {
         let Some(file) = Config::file_in(project) else { return Ok(Config::default()) };
         // Pi can come to trust a project without asking, which must not overrule a no.
         let is_trusted = trust == Trust::Trusted && project.consent() != Some(false);
+        // Trust in a subfolder says nothing about a file above it.
+        let is_trusted = is_trusted && self.subfolder().file_name().is_none();
         if !is_trusted && !self.has_consent(file).await {
             return Err(ConfigError::Unapproved(file.to_owned()));
         }
@@ -91,7 +93,8 @@ impl Sentinel {
             return Ok(config.clone());
         }
         self.permission.ask(file).await.map_err(|reason| ConfigError::invalid(file, reason))?;
-        let config = match from_json(self.ask(SentinelAction::Load { file: file.into() }).await) {
+        let path = self.session.workspace().root().join(file).to_string_lossy().into_owned();
+        let config = match from_json(self.ask(SentinelAction::Load { file: path }).await) {
             Some(Loaded::Exported(value)) => Config::from_json(&value, file)?,
             Some(Loaded::Failed(problem)) => return Err(ConfigError::invalid(file, problem)),
             None => return Err(ConfigError::invalid(file, "it could not be loaded")),

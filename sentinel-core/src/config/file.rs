@@ -12,7 +12,7 @@ use serde::de::{self, Deserializer, SeqAccess, Visitor};
 use super::{Check, Config, ConfigError, Globs, TOML_FILE};
 use crate::manifests::toml_problem;
 
-const MAX_CHECKS: usize = 200;
+pub(super) const MAX_CHECKS: usize = 200;
 
 impl Config {
     /// Reads the text of `sentinel.config.toml`.

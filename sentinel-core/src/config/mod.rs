@@ -1,9 +1,11 @@
 //! The settings, and the checks that they name.
 
 mod file;
+mod write;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
@@ -182,35 +184,26 @@ impl Check {
 #[derive(Clone, Debug, Default)]
 pub struct Globs {
     patterns: Vec<String>,
-    set: GlobSet,
+    /// `None` inside if they do not compile.
+    set: OnceLock<Option<GlobSet>>,
 }
 
 impl Globs {
     /// Compiles `patterns`.
     pub fn new(patterns: impl IntoIterator<Item = impl Into<String>>) -> Result<Self, ConfigError> {
-        const MAX_BYTES: usize = 1024;
         let patterns: Vec<String> = patterns.into_iter().map(Into::into).collect();
-        let invalid = |pattern: &str, problem: String| ConfigError::Glob {
-            pattern: text_core::clip_end(pattern, 80).into_owned(),
-            problem,
-        };
-        let mut set = GlobSetBuilder::new();
-        for pattern in &patterns {
-            if pattern.len() > MAX_BYTES {
-                return Err(invalid(pattern, format!("it is over {MAX_BYTES} bytes")));
-            }
-            if pattern.starts_with('!') {
-                return Err(invalid(pattern, "negation is not supported".to_owned()));
-            }
-            let mut literal = pattern.trim_start_matches("./").replace('[', "[[]");
-            if literal.ends_with('/') {
-                literal.push_str("**");
-            }
-            let glob = GlobBuilder::new(&literal).literal_separator(true).build();
-            set.add(glob.map_err(|error| invalid(pattern, error.kind().to_string()))?);
-        }
-        let set = set.build().map_err(|error| invalid(&patterns.join(", "), error.to_string()))?;
-        Ok(Self { patterns, set })
+        Ok(Self { set: Some(compile(&patterns)?).into(), patterns })
+    }
+
+    /// Compiled when first used, since a large workspace has thousands. If they turn out to be
+    /// invalid they match everything.
+    pub(crate) fn detected(patterns: Vec<String>) -> Self {
+        Self { patterns, set: OnceLock::new() }
+    }
+
+    /// A pattern that matches the path `literal`.
+    pub(crate) fn escape(literal: &str) -> String {
+        literal.replace(['*', '{', '}', '\\', '!'], "?")
     }
 
     /// The patterns as they were given.
@@ -220,8 +213,33 @@ impl Globs {
 
     /// Whether any pattern matches `path`.
     pub fn matches(&self, path: &Path) -> bool {
-        self.set.is_match(path)
+        let set = self.set.get_or_init(|| compile(&self.patterns).ok());
+        set.as_ref().is_none_or(|set| set.is_match(path))
     }
+}
+
+fn compile(patterns: &[String]) -> Result<GlobSet, ConfigError> {
+    const MAX_BYTES: usize = 1024;
+    let invalid = |pattern: &str, problem: String| ConfigError::Glob {
+        pattern: text_core::clip_end(pattern, 80).into_owned(),
+        problem,
+    };
+    let mut set = GlobSetBuilder::new();
+    for pattern in patterns {
+        if pattern.len() > MAX_BYTES {
+            return Err(invalid(pattern, format!("it is over {MAX_BYTES} bytes")));
+        }
+        if pattern.starts_with('!') {
+            return Err(invalid(pattern, "negation is not supported".to_owned()));
+        }
+        let mut literal = pattern.trim_start_matches("./").replace('[', "[[]");
+        if literal.ends_with('/') {
+            literal.push_str("**");
+        }
+        let glob = GlobBuilder::new(&literal).literal_separator(true).build();
+        set.add(glob.map_err(|error| invalid(pattern, error.kind().to_string()))?);
+    }
+    set.build().map_err(|error| invalid(&patterns.join(", "), error.to_string()))
 }
 
 impl PartialEq for Globs {

@@ -1,55 +1,20 @@
-//! Finding the checks that a project already has, from the contents of its manifests.
+//! Finding the checks that a project already has, from the contents of its files.
 
-mod node;
-mod packages;
-mod python;
+mod ci;
+mod ecosystems;
+mod effects;
+mod folder;
+mod install;
+mod layout;
+mod tasks;
 
-use std::borrow::Borrow;
-use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::collections::HashSet;
 
-use crate::manifests::toml_problem;
-use crate::{Check, Config, ConfigError, Globs};
-
-const TEST_TIMEOUT: Duration = Duration::from_secs(30 * 60);
-
-/// A project's files. Paths are relative to its root, with `/` between names.
-///
-/// A map from path to contents implements it.
-pub trait Files {
-    /// The text of a file.
-    fn read(&self, path: &str) -> Option<String>;
-
-    /// Whether there is anything at `path`.
-    fn exists(&self, path: &str) -> bool {
-        self.read(path).is_some()
-    }
-
-    /// The names in `folder`, which is empty for the root. Only needed for Node workspaces and
-    /// for requirements files with unusual names.
-    fn list(&self, _folder: &str) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// Those of the names in `folder` that are folders and not links. It only saves work, and
-    /// keeps a search out of loops.
-    fn folders(&self, folder: &str) -> Vec<String> {
-        self.list(folder)
-    }
-}
-
-impl<K: Borrow<str> + Ord, V: AsRef<str>> Files for BTreeMap<K, V> {
-    fn read(&self, path: &str) -> Option<String> {
-        self.get(path).map(|text| text.as_ref().to_owned())
-    }
-
-    fn list(&self, folder: &str) -> Vec<String> {
-        let prefix = join(folder, "");
-        let inside = self.keys().filter_map(|path| path.borrow().strip_prefix(&prefix));
-        let names: BTreeSet<_> = inside.filter_map(|rest| rest.split('/').next()).collect();
-        names.into_iter().map(str::to_owned).collect()
-    }
-}
+use crate::manifests::Manifests;
+use crate::{Check, Config, ConfigError, Files, scripts};
+use folder::Survey;
+#[allow(unused_imports)]
+pub(crate) use install::{InstallAdvice, install_advice};
 
 /// The checks for the two moments that matter.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -59,58 +24,69 @@ pub struct Checks {
     pub after_edit: Vec<Check>,
     /// The gate.
     pub before_done: Vec<Check>,
+    /// A sentence for each command that detection found and will not run, with the reason.
+    pub left_out: Vec<String>,
+    /// The manifests that could not be read. Their checks may be missing.
+    pub unreadable: Vec<ConfigError>,
 }
 
-/// The checks of a Node, Cargo, Go or Python project, or of one that is several of these.
+/// The checks that a project's manifests, task runners and CI files call for.
+///
+/// A manifest that cannot be read is an error only if no check is found elsewhere.
 pub fn detect(project: &dyn Files) -> Result<Checks, ConfigError> {
-    let mut checks = Checks::default();
-    node::detect(project, &mut checks)?;
-    if project.exists("Cargo.toml") {
-        cargo(project, &mut checks);
+    let checks = detect_what_reads(project);
+    match checks.unreadable.first() {
+        Some(error) if checks.before_done.is_empty() => Err(error.clone()),
+        _ => Ok(checks),
     }
-    if project.exists("go.mod") {
-        let why = "go.mod exists";
-        checks.after_edit.push(found("go-vet", "go vet ./...", why).on(["**/*.go"]));
-        checks.before_done.push(found("go-test", "go test ./...", why).within(TEST_TIMEOUT));
-    }
-    python::detect(project, &mut checks)?;
-    Ok(checks)
 }
 
-fn cargo(project: &dyn Files, checks: &mut Checks) {
-    // At a root that is also a package, Cargo would otherwise pass over the other members.
-    let manifest = read_toml(project, "Cargo.toml").ok().flatten().unwrap_or_default();
-    let members = manifest.get("workspace").filter(|it| it.get("default-members").is_none());
-    let all =
-        if members.is_some() && manifest.contains_key("package") { " --workspace" } else { "" };
+fn detect_what_reads(project: &dyn Files) -> Checks {
+    let survey = Survey::new(project);
+    let mut checks = Checks::default();
+    for found in layout::search(&survey) {
+        checks.after_edit.extend(found.after_edit);
+        checks.before_done.extend(found.before_tests.into_iter().chain(found.tests));
+    }
+    make_names_unique(&mut checks.after_edit);
+    make_names_unique(&mut checks.before_done);
+    checks.unreadable = survey.project.broken();
+    checks.left_out = survey.into_left_out();
+    checks
+}
 
-    let why = "Cargo.toml exists";
-    let check = found("cargo-check", &format!("cargo check --quiet{all}"), why);
-    checks.after_edit.push(check.on(["**/*.rs", "**/Cargo.toml"]).within(Duration::from_secs(180)));
-    // A known failure in one test binary must not hide a new one in the next.
-    let test = found("cargo-test", &format!("cargo test --quiet --no-fail-fast{all}"), why);
-    checks.before_done.push(test.within(TEST_TIMEOUT));
+/// Whether the root of `project` is where a project begins, and not just a folder in one.
+#[cfg(all(feature = "disk", unix))]
+pub(crate) fn is_project_root(project: &dyn Files) -> bool {
+    Config::file_in(project).is_some() || layout::has_own_checks(&Survey::new(project))
+}
+
+fn make_names_unique(checks: &mut [Check]) {
+    let mut taken = HashSet::new();
+    for (position, check) in checks.iter_mut().enumerate() {
+        while !taken.insert(check.name.clone()) {
+            check.name = format!("{}-{}", check.name, position + 1);
+        }
+    }
 }
 
 impl Config {
     /// The configured checks, with detected ones for a list that is left to detection.
     pub fn checks(&self, project: &dyn Files) -> Result<Checks, ConfigError> {
-        let detected = match (&self.after_edit, &self.before_done) {
-            (Some(_), Some(_)) => detect(project).unwrap_or_default(),
-            _ => detect(project)?,
+        let mut checks = match (&self.after_edit, &self.before_done) {
+            (_, None) => detect(project)?,
+            (None, Some(_)) => {
+                Checks { after_edit: detect_what_reads(project).after_edit, ..Checks::default() }
+            }
+            (Some(_), Some(_)) => Checks::default(),
         };
-        // A configured `npm test` is only as strong as the script, so its reason quotes that too.
-        let mut configured = self.before_done.clone();
-        for check in configured.iter_mut().flatten() {
-            let runs = |it: &&Check| it.cwd == check.cwd && check.cmd.contains(&it.cmd);
-            let reasons: Vec<_> =
-                detected.before_done.iter().filter(runs).map(|it| &*it.why).collect();
-            check.why = [&[&*check.why], &reasons[..]].concat().join("; ");
+        if let Some(configured) = &self.after_edit {
+            checks.after_edit.clone_from(configured);
         }
-        let mut checks = Checks {
-            after_edit: self.after_edit.clone().unwrap_or(detected.after_edit),
-            before_done: configured.unwrap_or(detected.before_done),
-        };
+        if let Some(configured) = &self.before_done {
+            let manifests = Manifests::new(project);
+            checks.before_done = configured.iter().map(|it| with_scripts(&manifests, it)).collect();
+        }
         for check in checks.after_edit.iter_mut().chain(&mut checks.before_done) {
             check.timeout = self.timeouts.get(&check.name).copied().unwrap_or(check.timeout);
         }
@@ -118,35 +94,15 @@ impl Config {
     }
 }
 
-fn found(name: &str, cmd: &str, why: &str) -> Check {
-    Check { why: why.to_owned(), ..Check::new(name, cmd) }
+/// A configured `npm test` is only as strong as the script, so its reason quotes that too.
+fn with_scripts(project: &Manifests, check: &Check) -> Check {
+    let trace = scripts::trace(project, &check.folder(), &check.cmd).unwrap_or_default();
+    Check { why: check.why.clone() + &folder::quoted(&trace.definitions), ..check.clone() }
 }
 
 impl Check {
-    /// If a folder's name makes a pattern invalid, the check runs for every change.
-    fn on(self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { files: Globs::new(patterns).unwrap_or_default(), ..self }
+    /// Its working folder, as [`Files`] names it.
+    fn folder(&self) -> String {
+        self.cwd.as_ref().map(|cwd| cwd.to_string_lossy().into_owned()).unwrap_or_default()
     }
-
-    fn within(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
-    }
-
-    fn warning(self) -> Self {
-        Self { warn_only: true, ..self }
-    }
-}
-
-fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
-}
-
-fn read_text(project: &dyn Files, path: &str) -> Option<String> {
-    let text = project.read(path)?;
-    Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
-}
-
-fn read_toml(project: &dyn Files, path: &str) -> Result<Option<toml::Table>, ConfigError> {
-    let Some(text) = read_text(project, path) else { return Ok(None) };
-    text.parse().map(Some).map_err(|error| ConfigError::invalid(path, toml_problem(&text, &error)))
 }

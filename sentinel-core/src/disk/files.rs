@@ -13,7 +13,8 @@ impl Files for Project {
     fn read(&self, path: &str) -> Option<String> {
         let path = self.root().join(path);
         path.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_BYTES)?;
-        Some(decode(&fs::read(path).ok()?))
+        // PowerShell writes UTF-16 with a byte order mark, as in `pip freeze > requirements.txt`.
+        Some(encoding_rs::UTF_8.decode(&fs::read(path).ok()?).0.into_owned())
     }
 
     fn exists(&self, path: &str) -> bool {
@@ -23,18 +24,14 @@ impl Files for Project {
     fn list(&self, folder: &str) -> Vec<String> {
         names_in(&self.root().join(folder)).unwrap_or_default()
     }
-}
 
-/// PowerShell writes UTF-16, as in `pip freeze > requirements.txt`.
-fn decode(bytes: &[u8]) -> String {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units)
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
+    fn folders(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.root().join(folder)).into_iter().flatten().flatten();
+        let folders = entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_dir()));
+        let mut names: Vec<_> =
+            folders.filter_map(|it| it.file_name().into_string().ok()).collect();
+        names.sort();
+        names
     }
 }
 

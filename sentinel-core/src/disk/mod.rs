@@ -3,6 +3,7 @@
 mod files;
 mod log;
 mod recording;
+mod root;
 
 use std::fs::File;
 use std::io;
@@ -101,6 +102,10 @@ impl Files for Disk {
 
     fn list(&self, folder: &str) -> Vec<String> {
         self.project.list(folder)
+    }
+
+    fn folders(&self, folder: &str) -> Vec<String> {
+        self.project.folders(folder)
     }
 }
 

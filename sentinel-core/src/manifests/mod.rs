@@ -1,5 +1,6 @@
 //! Reading the files in which a project describes itself.
 
+mod files;
 mod ini;
 mod package;
 pub(crate) mod paths;
@@ -11,7 +12,8 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use crate::{ConfigError, Files};
+use crate::ConfigError;
+pub use files::Files;
 pub(crate) use ini::Ini;
 pub(crate) use package::Package;
 pub(crate) use workspace::matching_folders;
@@ -26,7 +28,7 @@ pub(crate) struct Manifests<'a> {
 }
 
 /// What has been worked out for each folder.
-pub(crate) struct Cache<T>(RefCell<HashMap<String, T>>);
+struct Cache<T>(RefCell<HashMap<String, T>>);
 
 impl<T> Default for Cache<T> {
     fn default() -> Self {
@@ -35,7 +37,7 @@ impl<T> Default for Cache<T> {
 }
 
 impl<T: Clone> Cache<T> {
-    pub fn get(&self, folder: &str, compute: impl FnOnce() -> T) -> T {
+    fn get(&self, folder: &str, compute: impl FnOnce() -> T) -> T {
         if let Some(known) = self.0.borrow().get(folder) {
             return known.clone();
         }
@@ -129,6 +131,14 @@ impl<'a> Manifests<'a> {
         if broken.len() < MAX_NAMED && !broken.contains(&error) {
             broken.push(error);
         }
+    }
+
+    /// Reads without remembering what is broken.
+    pub fn quietly<T>(&self, read: impl FnOnce(&Self) -> T) -> T {
+        let count = self.broken.borrow().len();
+        let value = read(self);
+        self.broken.borrow_mut().truncate(count);
+        value
     }
 
     /// The files that were asked for and could not be parsed.

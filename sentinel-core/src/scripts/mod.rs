@@ -1,7 +1,7 @@
 //! What a command would run, followed through the project's own scripts, targets and tasks.
 
 mod arguments;
-pub(crate) mod composer;
+mod composer;
 pub(crate) mod deno;
 pub(crate) mod just;
 pub(crate) mod make;
@@ -14,6 +14,7 @@ use text_core::shell::{self, SimpleCommand, Status};
 use crate::Files;
 use crate::manifests::{Manifests, paths};
 pub(crate) use arguments::quote;
+pub(crate) use shell_file::shell_of;
 
 const MAX_DEPTH: usize = 16;
 const MAX_STEPS: usize = 5000;
@@ -22,6 +23,7 @@ const MAX_BYTES: usize = 1 << 20;
 /// The commands that `script` would run from the folder `cwd`, in order; `None` if it cannot be
 /// parsed. A command is `Reported` only if its failure stops and fails the whole script. One that
 /// cannot be followed stands for itself.
+#[allow(dead_code)]
 pub(crate) fn calls(files: &dyn Files, cwd: &str, script: &str) -> Option<Vec<SimpleCommand>> {
     let trace = trace(&Manifests::new(files), cwd, script)?;
     Some(trace.calls.into_iter().map(|call| call.command).collect())
@@ -43,6 +45,8 @@ pub(crate) struct Call {
     pub command: SimpleCommand,
     /// Where it runs, as far as the scripts spell that out.
     pub folder: String,
+    /// How many runners stand between it and the script.
+    pub depth: usize,
 }
 
 pub(crate) fn trace(project: &Manifests, cwd: &str, script: &str) -> Option<Trace> {
@@ -147,7 +151,7 @@ impl Follower<'_> {
                 inherit(&mut command, runner);
             }
             let next_folder = self.folder_after(&command, &folder, step);
-            self.command(Call { command, folder: folder.clone() });
+            self.command(Call { command, folder: folder.clone(), depth: self.open.len() });
             folder = next_folder.unwrap_or(folder);
         }
         Some(())

@@ -37,6 +37,15 @@ pub(super) fn step(project: &Manifests, folder: &str, command: &SimpleCommand) -
     Some(Step { options, file: Some(path), ..Step::new(folder, text) })
 }
 
+/// The shell, with its options, that runs the file `name` as its `#!` line would.
+pub(crate) fn shell_of(name: &str, script: &str) -> Option<String> {
+    let Some(line) = script.lines().next()?.strip_prefix("#!") else {
+        return name.ends_with(".sh").then(|| "sh".to_owned());
+    };
+    let shell = line.split_whitespace().map(paths::name).find(|word| SHELLS.contains(word))?;
+    Some(format!("{shell} {}", shebang_options(script)?).trim_end().to_owned())
+}
+
 /// The options in the `#!` line of `script`; `None` if that line names no shell.
 pub(super) fn shebang_options(script: &str) -> Option<String> {
     let mut words = script.lines().next()?.strip_prefix("#!")?.split_whitespace();

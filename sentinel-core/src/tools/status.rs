@@ -71,7 +71,9 @@ fn list(f: &mut fmt::Formatter<'_>, title: &str, checks: &[Check]) -> fmt::Resul
 impl fmt::Display for Checks {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         list(f, "After an edit", &self.after_edit)?;
-        list(f, "\nBefore done", &self.before_done)
+        list(f, "\nBefore done", &self.before_done)?;
+        self.left_out.iter().try_for_each(|sentence| write!(f, "\nLeft out: {sentence}"))?;
+        self.unreadable.iter().try_for_each(|error| write!(f, "\nNot read: {error}"))
     }
 }
 
