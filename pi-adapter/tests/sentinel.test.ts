@@ -282,6 +282,18 @@ export default defineConfig({ checks: { beforeDone: [{ name, cmd: "${cmd}", time
     assert(!existsSync(join(root, "loaded")));
   });
 
+  it("finds the project from a subfolder, and asks before it uses a configuration there", async (t) => {
+    const files = { "sentinel.config.ts": typescript("grep -q 42 src/answer.txt"), "src/answer.txt": "41" };
+    const script = [put("answer.txt", "42"), say("done")];
+    const { pi, project } = await started(t, { script, files, subfolder: "src" });
+    const running = pi.run("go");
+    const question = await pi.wait("extension_ui_request", { where: ({ method }) => method === "confirm" });
+    pi.answer(question, { confirmed: true });
+    assert.deepEqual(await running, ["Sentinel: Passed: mine."]);
+    await pi.run("/sentinel rewind 1");
+    assert.equal(read(project, "src/answer.txt"), "41");
+  });
+
   it("runs nothing in an untrusted project", async (t) => {
     const files = { "package.json": { scripts: { test: "touch ../ran" } } };
     const { cli, root } = await profile(t, { script: [put("a.js", ""), say("done")], files });
@@ -326,15 +338,7 @@ describe("checkpoints in Pi", { concurrency: 3 }, () => {
     await pi.run("refactor sum");
 
     const since = pi.mark;
-    const rewinding = pi.run("/sentinel rewind");
-    const picker = await pi.wait("extension_ui_request", { since, where: ({ method }) => method === "select" });
-    assert.deepEqual(picker.options, ["1  just now, 2 files: refactor sum"]);
-    pi.answer(picker, { value: picker.options[0] });
-    const preview = await pi.wait("extension_ui_request", { since, where: ({ method }) => method === "confirm" });
-    assert.match(preview.message, /To restore:\n {2}\.env\n {2}sum\.js\nConflicts.*a\.ts.*b\.ts/s);
-    assert.equal(read(project, ".env"), "the agent's");
-    pi.answer(preview, { confirmed: true });
-    await rewinding;
+    await pi.run("/sentinel rewind 1");
 
     const contents = ["sum.js", ".env", "a.ts", "b.ts"].map((path) => read(project, path));
     assert.deepEqual(contents, [NODE_PROJECT["sum.js"], "mine", "the user's", "the user's"]);

@@ -41,9 +41,11 @@ export function write(path, content, mode = 0o644) {
 
 /**
  * A home, a project and a scripted model, removed after test `t`. Options: `script`, `files` (in the
- * project), `env`, `settings`, and `packages`, which defaults to this checkout.
+ * project), `env`, `settings`, and `packages`, which defaults to this checkout. Pi starts in the
+ * project's `subfolder`, if one is named.
  */
-export async function profile(t, { script = [], files = {}, env = {}, settings = {}, packages = [ROOT] } = {}) {
+export async function profile(t, options = {}) {
+  const { script = [], files = {}, env = {}, settings = {}, packages = [ROOT], subfolder = "" } = options;
   const model = await new Model().listen();
   model.script.push(...script);
   const root = realpathSync(mkdtempSync(join(tmpdir(), "deckwatch-")));
@@ -89,7 +91,8 @@ export async function profile(t, { script = [], files = {}, env = {}, settings =
     rmSync(root, { recursive: true, force: true, maxRetries: 5 });
     assert.equal(model.unscripted, 0, "the model was asked more often than its script expects");
   });
-  const launch = (args, stdin) => spawn(PI, args, { cwd: project, env: environment, stdio: [stdin, "pipe", "pipe"] });
+  const cwd = join(project, subfolder);
+  const launch = (args, stdin) => spawn(PI, args, { cwd, env: environment, stdio: [stdin, "pipe", "pipe"] });
   return {
     model,
     root,

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use text_core::shell::{self, SimpleCommand};
+
 use super::ecosystems::{ECOSYSTEMS, Ecosystem};
 use super::folder::{Folder, Found, Survey};
 use super::{effects, tasks};
@@ -104,13 +106,26 @@ fn parts_in(folder: Folder, ecosystems: &[&'static Ecosystem]) -> Vec<Part> {
     let is_second_choice = |part: &Part| part.ecosystem.is_some_and(|it| it.yields_to_others);
     let stays_beside_task = |part: &Part| !is_reached(part) && part.in_ci(folder.survey).is_some();
     let stands = |part: &Part| !is_second_choice(part) || part.in_ci(folder.survey).is_some();
-    if task.is_in_ci || !parts.iter().any(|part| part.has_tests() && stands(part)) {
+    // CI may have put on the path what, here, only the ecosystem's own command would find.
+    let is_only_bare = |part: &Part| {
+        let own = part.found.tests.iter().filter_map(|it| shell::commands(&it.cmd).ok());
+        own.flatten().any(|command| names_its_environment(&command))
+            && is_reached(part)
+            && !calls().any(|call| part.is_used_by(call) && names_its_environment(&call.command))
+    };
+    let is_preferred = task.is_in_ci && !parts.iter().any(is_only_bare);
+    if is_preferred || !parts.iter().any(|part| part.has_tests() && stands(part)) {
         for part in parts.iter_mut().filter(|part| !stays_beside_task(part)) {
             part.found.tests.clear();
         }
         parts.push(part(None, Found::tests([task.check])));
     }
     parts
+}
+
+/// As `uv run pytest` and `.venv/bin/python` do.
+fn names_its_environment(command: &SimpleCommand) -> bool {
+    !command.wrappers.is_empty() || command.words[0].contains('/')
 }
 
 /// Of two ways to build one language, keeps the one that CI uses, or else the first.

@@ -6,7 +6,7 @@ mod package;
 pub(crate) mod paths;
 mod workspace;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -22,6 +22,7 @@ pub(crate) use workspace::matching_folders;
 pub(crate) struct Manifests<'a> {
     files: &'a dyn Files,
     broken: RefCell<Vec<ConfigError>>,
+    bytes_read: Cell<usize>,
     packages: Cache<Option<Rc<Package>>>,
     members: Cache<Rc<[Rc<Package>]>>,
     listings: Cache<Rc<[String]>>,
@@ -52,6 +53,7 @@ impl<'a> Manifests<'a> {
         Self {
             files,
             broken: RefCell::default(),
+            bytes_read: Cell::default(),
             packages: Cache::default(),
             members: Cache::default(),
             listings: Cache::default(),
@@ -86,7 +88,13 @@ impl<'a> Manifests<'a> {
     /// Without a byte order mark, and with `\n` at the end of each line.
     pub fn text(&self, path: &str) -> Option<String> {
         let text = self.files.read(path)?;
+        self.bytes_read.set(self.bytes_read() + text.len());
         Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    }
+
+    /// A measure of the work done so far.
+    pub fn bytes_read(&self) -> usize {
+        self.bytes_read.get()
     }
 
     pub fn json(&self, path: &str) -> Option<Value> {

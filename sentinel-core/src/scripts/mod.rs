@@ -18,7 +18,8 @@ pub(crate) use shell_file::shell_of;
 
 const MAX_DEPTH: usize = 16;
 const MAX_STEPS: usize = 5000;
-const MAX_BYTES: usize = 1 << 20;
+/// Of the scripts, and of the files that define them.
+const MAX_BYTES: usize = 8 << 20;
 
 /// The commands that `script` would run from the folder `cwd`, in order; `None` if it cannot be
 /// parsed. A command is `Reported` only if its failure stops and fails the whole script. One that
@@ -161,7 +162,9 @@ impl Follower<'_> {
         let key = (call.folder.clone(), call.command.words.clone());
         let may_follow =
             self.open.len() < MAX_DEPTH && !self.is_spent() && !self.open.contains(&key);
+        let read_before = self.project.bytes_read();
         let steps = may_follow.then(|| steps(self.project, &call.folder, &call.command));
+        self.bytes += self.project.bytes_read() - read_before;
         let Some(steps) = steps.flatten() else { return self.trace.calls.push(call) };
 
         self.open.push(key);

@@ -63,6 +63,12 @@ pub(super) fn run(project: &Manifests, folder: &str, command: &SimpleCommand) ->
         return in_each(&members, name, &passed, is_fatal);
     }
     let package = nearest_package(project, &folder)?;
+    if let Some(source) = name.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
+        // pnpm runs every script that a regular expression matches.
+        let pattern = text_core::Pattern::new(source).ok()?;
+        let names = package.script_names().filter(|name| pattern.is_match(name));
+        return non_empty(names.flat_map(|name| script(&package, name, &passed, false)).collect());
+    }
     if package.script(name).is_none() {
         // These also run an installed program by its name.
         let is_program = manager != "npm" && package.depends_on(name);

@@ -20,6 +20,7 @@ fn a_node_script_brings_its_hooks_and_the_scripts_that_it_runs() {
     let expected = ["stylelint", "eslint .", "jest --ci", "?size", "report"];
     assert_eq!(calls(&files, "npm test -- --ci"), expected);
     assert_eq!(calls(&files, "pnpm unit | tee log"), ["?jest", "tee log"]);
+    assert_eq!(calls(&files, "pnpm run '/^lint:[a-z]+$/'"), ["stylelint", "eslint ."]);
     assert_eq!(calls(&files, "run-s -c unit lint:js"), ["?jest", "?eslint ."]);
     assert_eq!(calls(&files, "bun test && npm run absent"), ["bun test", "npm run absent"]);
 }

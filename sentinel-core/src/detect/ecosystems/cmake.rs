@@ -10,6 +10,7 @@ use crate::manifests::paths::join;
 use crate::scripts::quote;
 
 const LISTS: &str = "CMakeLists.txt";
+const NEGATIONS: [&str; 5] = ["DISABLE", "NO", "OMIT", "SKIP", "WITHOUT"];
 const TEST_FOLDERS: [&str; 4] = ["test", "tests", "unittest", "testing"];
 
 static PROJECT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?im)^\s*project\s*\("));
@@ -53,7 +54,11 @@ fn detect(folder: Folder) -> Found {
     let Some(tests) = tests else { return Found::default() };
 
     let options = OPTION.captures_iter(&text).filter(|option| {
-        BUILDS_TESTS.is_match(&option[1]) && !["ON", "TRUE"].contains(&&*option[2].to_uppercase())
+        let name = option[1].to_uppercase();
+        let turns_off = name.split('_').any(|word| NEGATIONS.contains(&word));
+        BUILDS_TESTS.is_match(&name)
+            && !turns_off
+            && !["ON", "TRUE"].contains(&&*option[2].to_uppercase())
     });
     let options: BTreeSet<_> = options.map(|option| format!(" -D{}=ON", &option[1])).collect();
     let options = String::from_iter(options);

@@ -2,9 +2,10 @@
 
 use super::{Ecosystem, Folder, Found, InstallAdvice, ROW};
 use crate::Check;
+use crate::detect::effects::{self, Harm};
 use crate::detect::folder::defined_in;
 use crate::scripts::deno::FILES;
-use crate::scripts::quote;
+use crate::scripts::{Call, quote};
 
 const TASKS: [&str; 4] = ["test", "test:unit", "test:ci", "tests"];
 
@@ -26,11 +27,11 @@ fn detect(folder: Folder) -> Found {
         let why = defined_in(&path, "task", name, &folder.harmless(&cmd)?);
         Some(folder.test("deno-test", cmd, why))
     });
-    Found::tests([task.unwrap_or_else(|| bare_runner(folder, &path))])
+    Found::tests(task.or_else(|| bare_runner(folder, &path)))
 }
 
 /// With the permissions that the project gives its tests elsewhere, and no others.
-fn bare_runner(folder: Folder, manifest: &str) -> Check {
+fn bare_runner(folder: Folder, manifest: &str) -> Option<Check> {
     let own_task = crate::scripts::trace(folder.project, folder.path, "deno task test");
     let own_task = own_task.unwrap_or_default().calls;
     let mut calls = own_task.iter().map(|call| (manifest, call)).chain(folder.survey.ci().calls());
@@ -46,6 +47,14 @@ fn bare_runner(folder: Folder, manifest: &str) -> Check {
         };
         cmd.extend(call.command.args().iter().filter(grants).map(|it| format!(" {}", quote(it))));
         why += &format!("; the flags are those in {file}");
+    } else if let Some(file) = folder.survey.ci().running(needs_containers) {
+        folder.survey.leave_out(format!("`{cmd}`: {file} runs no tests outside containers"));
+        return None;
     }
-    folder.test("deno-test", cmd, why)
+    Some(folder.test("deno-test", cmd, why))
+}
+
+fn needs_containers(call: &Call) -> bool {
+    effects::harm(&call.command) == Some(Harm::NeedsContainers)
+        && call.command.args().iter().any(|word| word == "run")
 }

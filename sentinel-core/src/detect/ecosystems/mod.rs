@@ -77,6 +77,11 @@ impl Ecosystem {
         })
     }
 
+    /// Whether `folder` has the manifest of no other kind of project.
+    fn is_alone_in(&self, folder: Folder) -> bool {
+        ECOSYSTEMS.iter().all(|other| other == self || other.manifest_in(folder).is_none())
+    }
+
     pub fn is_used_by(&self, command: &SimpleCommand) -> bool {
         let program = command.program().trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         let wrappers = || command.wrappers.iter().filter_map(|wrapper| wrapper.split(' ').next());
@@ -90,6 +95,6 @@ impl Ecosystem {
 
 impl PartialEq for Ecosystem {
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other)
+        self.manifests == other.manifests
     }
 }

@@ -85,7 +85,10 @@ fn test_files(folder: Folder, bundler: &str) -> Option<Check> {
     let is_test = |name: &String| {
         name.ends_with("_test.rb") || name.starts_with("test_") && name.ends_with(".rb")
     };
-    folder.project.list(&folder.file("test")).iter().any(is_test).then(|| {
+    // In a project of another language, they drive the built program and need more than Ruby.
+    let is_ruby_project =
+        RUBY.is_alone_in(folder) || !folder.names_ending_in(&[".gemspec"]).is_empty();
+    (is_ruby_project && folder.project.list(&folder.file("test")).iter().any(is_test)).then(|| {
         let load = r#"Dir.glob("./test/**/{test_*,*_test}.rb") { |file| require file }"#;
         let why = format!("{} holds tests in Ruby", folder.file("test"));
         folder.test("ruby-test", format!("{bundler}ruby -Ilib -Itest -e '{load}'"), why)

@@ -43,6 +43,7 @@ fn ruby_is_tested_by_rspec_rails_or_the_rake_task_for_tests() {
     let rails = [gemfile, ("bin/rails", ""), ("config/application.rb", ""), ("test/a_test.rb", "")];
     assert_eq!(gate(&rails), ["bin/rails test"]);
     assert!(gate(&[gemfile, rails[3]])[0].starts_with("bundle exec ruby -Ilib -Itest -e"));
+    assert_eq!(gate(&[gemfile, rails[3], ("go.mod", "")]), ["go test ./..."]);
     assert!(gate(&[("Gemfile", "gem 'jekyll'")]).is_empty());
 }
 
@@ -78,12 +79,13 @@ fn deno_gets_the_permissions_that_the_project_grants() {
     assert_eq!(with_task("deno test --watch --allow-read"), ["deno test --allow-read"]);
     let ci = workflow("deno test --allow-net --coverage=out");
     assert_eq!(gate(&[("deno.json", "{}"), (CI, &ci)]), ["deno test --allow-net"]);
+    assert!(gate(&[("deno.json", "{}"), (CI, &workflow("docker compose run tests"))]).is_empty());
 }
 
 #[test]
 fn cmake_builds_first_and_its_command_does_not_change_once_it_has_run() {
     let lists = "project(shop)\noption(SHOP_BUILD_TESTS \"Tests\" OFF)\n\
-        option(SHOP_BUILD_FUZZ_TESTS \"Fuzz\" OFF)\ninclude(CTest)\n";
+        option(DISABLE_TESTS \"None\" OFF)\noption(SHOP_BUILD_FUZZ_TESTS \"Fuzz\" OFF)\ninclude(CTest)\n";
     let lists = ("CMakeLists.txt", lists);
     let expected = "cmake -S . -B build -DSHOP_BUILD_TESTS=ON && cmake --build build \
         && ctest --test-dir build --output-on-failure";

@@ -49,6 +49,14 @@ fn a_declared_manager_beats_a_stray_lockfile_and_ci_decides_between_two() {
     assert_eq!(gate(&both)[2], "npm test");
 }
 
+#[test]
+fn the_compiler_gets_the_flags_that_another_script_gives_it() {
+    let manifest = r#"{"scripts": {"lint": "tsc --noEmit --skipLibCheck && eslint"},
+        "devDependencies": {"typescript": "5"}}"#;
+    let found = gate(&[("package.json", manifest), ("tsconfig.json", "{}")]);
+    assert_eq!(found[0], "npx --no-install tsc --noEmit --skipLibCheck");
+}
+
 fn with_scripts(scripts: &str) -> Vec<String> {
     gate(&[("package.json", &format!(r#"{{"scripts": {{{scripts}}}}}"#))])
 }

@@ -1,4 +1,4 @@
-use super::{CI, gate, workflow};
+use super::{CI, checks, gate, workflow};
 
 #[test]
 fn python_tools_are_found_by_name_and_not_by_substring() {
@@ -53,6 +53,19 @@ fn mypy_keeps_to_the_files_that_the_project_gives_it() {
     assert_eq!(gate(&[("pyproject.toml", "[tool.mypy]\nfiles = [\"src\"]")]), ["mypy"]);
     let ci = workflow("python -m mypy --install-types --strict src");
     assert_eq!(gate(&[("mypy.ini", ""), (CI, &ci)]), ["mypy --strict src"]);
+    assert!(!checks(&[("mypy.ini", ""), (CI, &ci)]).before_done[0].warn_only);
+    assert!(checks(&[("mypy.ini", ""), (CI, &workflow("make docs"))]).before_done[0].warn_only);
+}
+
+#[test]
+fn a_target_that_would_miss_the_projects_environment_is_not_used() {
+    let ci = workflow("make test");
+    let with = |recipe: &str| {
+        let makefile = format!("test:\n\t{recipe}");
+        gate(&[("pytest.ini", ""), ("uv.lock", ""), ("Makefile", &makefile), (CI, &ci)])
+    };
+    assert_eq!(with("uv run pytest"), ["make test"]);
+    assert_eq!(with("pytest"), ["uv run pytest -q"]);
 }
 
 const CASE: &str = "import unittest\nclass Cart(unittest.TestCase): pass\n";

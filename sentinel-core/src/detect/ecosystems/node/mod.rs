@@ -145,7 +145,25 @@ fn compiler(folder: Folder, root: &Package, manager: &Manager, scripted: bool) -
         true => ("tsc --build", "has only references, which `tsc --noEmit` would not check"),
         false => ("tsc --noEmit", "exists and TypeScript is a dependency"),
     };
-    wanted.then(|| folder.check("typecheck", manager.exec(tsc), format!("{path} {why}")))
+    if !wanted {
+        return None;
+    }
+    let own = (!only_references).then(|| own_compiler_call(folder, manager)).flatten();
+    let cmd = manager.exec(own.as_deref().unwrap_or(tsc));
+    Some(folder.check("typecheck", cmd, format!("{path} {why}")))
+}
+
+/// The way in which another script has the compiler check types, which may need its flags.
+fn own_compiler_call(folder: Folder, manager: &Manager) -> Option<String> {
+    let traces = ["lint", "check", "test"]
+        .into_iter()
+        .filter_map(|name| scripts::trace(folder.project, folder.path, &manager.run(name)));
+    let mut call = traces.flat_map(|trace| trace.calls).find(|call| {
+        let only_checks = call.command.args().iter().any(|word| word == "--noEmit");
+        call.folder == folder.path && call.command.words[0] == "tsc" && only_checks
+    })?;
+    call.command.wrappers.clear();
+    tasks::as_written(&call).filter(|_| effects::harm(&call.command).is_none())
 }
 
 fn install(folder: Folder) -> Option<InstallAdvice> {

@@ -54,10 +54,14 @@ fn detect(folder: Folder) -> Found {
     let mut found =
         Found::tests(suite::detect(folder, &declared, &environment).map(without_bytecode));
     let inputs = || folder.globs(&[SOURCE, SETTINGS]);
-    if declared.reason_for("mypy").is_some()
-        && let Some(mypy) = check("mypy", &mypy_arguments(folder, &declared))
-    {
+    if let Some(mut mypy) = check("mypy", "") {
+        let arguments = mypy_arguments(folder, &declared);
+        mypy.cmd += arguments.as_deref().unwrap_or(" .");
         found.after_edit.push(mypy.clone().on(folder.globs(&[SOURCE])));
+        if arguments.is_none() && !folder.survey.ci().is_absent() {
+            mypy.why += "; CI does not show which files it has to pass on";
+            mypy = mypy.warning();
+        }
         found.before_tests.push(mypy.on(inputs()));
     }
     // The project's settings may ask for fixes.
@@ -75,21 +79,23 @@ fn without_bytecode(mut check: Check) -> Check {
 }
 
 /// The files that the project gives to mypy, in its settings or wherever it calls it.
-fn mypy_arguments(folder: Folder, declared: &Declared) -> String {
+fn mypy_arguments(folder: Folder, declared: &Declared) -> Option<String> {
     if declared.mypy_has_files {
-        return String::new();
+        return Some(String::new());
     }
     let is_usable = |args: &&[String]| !args.is_empty() && args.iter().all(|it| !it.contains('$'));
-    let calls =
-        own_calls(folder, &["tox", "make mypy", "make typecheck", "make lint", "make check"]);
-    let example = calls.iter().filter_map(|call| arguments_of("mypy", call)).find(is_usable);
-    let Some(args) = example else { return " .".to_owned() };
+    let calls = own_calls(
+        folder,
+        &["tox", "make mypy", "make typecheck", "make lint", "make check", "sh scripts/lint.sh"],
+    );
+    let args = calls.iter().filter_map(|call| arguments_of("mypy", call)).find(is_usable)?;
     let kept =
         args.iter().filter(|it| !["--install-types", "--non-interactive"].contains(&it.as_str()));
     // A pattern is for the shell to expand.
     let is_pattern =
         |word: &str| word.contains('*') && quote(&word.replace('*', "x")).len() == word.len();
-    kept.map(|it| format!(" {}", if is_pattern(it) { it.clone() } else { quote(it) })).collect()
+    let written = kept.map(|it| if is_pattern(it) { it.clone() } else { quote(it) });
+    Some(written.map(|word| format!(" {word}")).collect())
 }
 
 /// The commands in `folder` behind each of `scripts`, and then those of CI.

@@ -137,9 +137,7 @@ impl TestFiles {
     }
 
     fn is_of_python_project(&self, folder: Folder) -> bool {
-        let mut present =
-            super::super::ECOSYSTEMS.iter().filter(|it| it.manifest_in(folder).is_some());
-        super::PYTHON.manifest_in(folder).is_some() || present.next().is_none()
+        super::PYTHON.manifest_in(folder).is_some() || super::PYTHON.is_alone_in(folder)
     }
 
     fn first_with(&self, folder: Folder, is_telling: impl Fn(&str) -> bool) -> Option<String> {
