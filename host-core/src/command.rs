@@ -35,6 +35,8 @@ pub struct Command {
     pub cwd: Option<PathBuf>,
     /// Variables to add.
     pub env: Vec<(String, String)>,
+    /// Those of the executor's variables that are not passed on.
+    pub unset: Vec<String>,
     /// Whether the executor's own variables are passed on.
     pub inherit_env: bool,
     /// What it reads.
@@ -73,6 +75,7 @@ impl Command {
             program,
             cwd: None,
             env: Vec::new(),
+            unset: Vec::new(),
             inherit_env: true,
             input: Input::Closed,
             merge_streams: false,

@@ -106,3 +106,12 @@ pub fn complete_redactor() -> Result<Redactor, VariableError> {
         None => Ok(redactor()),
     }
 }
+
+/// Whether the user's tools write their messages in another language than English.
+pub fn has_translated_messages() -> bool {
+    let locale = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(variable);
+    // `LANGUAGE` outranks any locale but the plain one.
+    let locale = locale.filter(|locale| !["C", "POSIX"].contains(&locale.as_str()));
+    let language = locale.map(|locale| variable("LANGUAGE").unwrap_or(locale));
+    language.is_some_and(|language| !language.starts_with("en") && !language.starts_with('C'))
+}

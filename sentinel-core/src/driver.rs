@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use host_core::{Child, Command, Host, ProcessEvent, Time};
 
@@ -13,7 +13,7 @@ const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 /// Runs `checks` in the project at `root`, stopping at the first blocking failure.
 /// Dropping the future ends the running check and all that it started.
 pub async fn run(host: &Host, root: &Path, checks: Vec<Check>, config: &Config) -> Outcome {
-    drive(host, Gate::new(host.now(), checks, config), &root).await
+    drive(host, Gate::new(host.now(), checks, config).within(root), &root).await
 }
 
 /// Where a gate runs, and who is watching.
@@ -25,6 +25,10 @@ pub(crate) trait Surroundings: Sync {
     }
 
     fn progress(&self, _check: &str, _elapsed: Duration) {}
+
+    fn reports(&self, _cwd: &Path, _place: &Path, _since: SystemTime) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 impl Surroundings for &Path {
@@ -35,6 +39,8 @@ impl Surroundings for &Path {
 
 struct Running {
     id: ActionId,
+    name: String,
+    began: SystemTime,
     child: Box<dyn Child>,
     log: Option<Box<dyn Log>>,
 }
@@ -47,8 +53,11 @@ pub(crate) async fn drive(host: &Host, mut gate: Gate, around: &dyn Surroundings
             Step::Done(outcome) => return outcome,
             Step::Run { id, name, command } => {
                 next_progress = host.now();
+                let began = host.clock().wall();
                 match start(host, command, around).await {
-                    Ok(child) => running = Some(Running { id, child, log: around.log(&name) }),
+                    Ok(child) => {
+                        running = Some(Running { id, child, log: around.log(&name), name, began })
+                    }
                     Err(error) => gate.answer(host.now(), id, Err(&error), &mut |_| {}),
                 }
             }
@@ -59,7 +68,7 @@ pub(crate) async fn drive(host: &Host, mut gate: Gate, around: &dyn Surroundings
                     around.progress(name, elapsed);
                     next_progress = now + PROGRESS_INTERVAL;
                 }
-                let Some(Running { id, child, log }) = &mut running else { continue };
+                let Some(Running { id, name, began, child, log }) = &mut running else { continue };
                 let event = host.until(deadline.min(next_progress), child.next()).await;
                 let mut write = |line: &str| log.iter_mut().for_each(|log| log.line(line));
                 match event {
@@ -70,11 +79,14 @@ pub(crate) async fn drive(host: &Host, mut gate: Gate, around: &dyn Surroundings
                         futures_lite::future::yield_now().await;
                     }
                     Some(ProcessEvent::Exit(exit)) => {
-                        gate.answer(host.now(), *id, Ok(exit), &mut write);
-                        let log = running.take().and_then(|ended| ended.log);
-                        if let Some(failure) = gate.last_failure() {
-                            failure.log = log.and_then(Log::keep);
+                        if let Some((cwd, place)) = gate.report_place() {
+                            gate.take_reports(around.reports(cwd, place, *began));
                         }
+                        gate.answer(host.now(), *id, Ok(exit), &mut write);
+                        if let Some(failure) = gate.last_failure(name) {
+                            failure.log = log.take().and_then(Log::keep);
+                        }
+                        running = None;
                     }
                 }
             }

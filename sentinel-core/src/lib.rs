@@ -34,9 +34,12 @@ mod disk;
 mod driver;
 mod gate;
 mod graph;
+mod known;
 mod manifests;
 mod memory;
 mod outcome;
+mod outlook;
+mod products;
 #[cfg(all(feature = "disk", unix))]
 mod project;
 mod prune;
@@ -53,8 +56,8 @@ pub use disk::Disk;
 pub use driver::run;
 pub use gate::{ActionId, Gate, Step};
 pub use host_core::{self, Command, Exit, Host, Time, async_trait};
+pub use known::Known;
 pub use manifests::Files;
-pub use memory::Known;
 pub use outcome::{CheckResult, CheckStatus, Failure, Outcome, Status};
 #[cfg(all(feature = "disk", unix))]
 pub use project::{DiskError, Project};
@@ -63,4 +66,5 @@ pub use repair::{Decision, GiveUp, Repair, RepairStep};
 pub use serde_json;
 pub use session::{Event, Level, Message, Permission, Session, Stop, VerifyError, Writes};
 pub use text_core::Redactor;
+pub use text_core::output::Counts;
 pub use workspace::{Changed, Log, Moment, Scan, TreeId, Workspace};

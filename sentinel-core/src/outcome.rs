@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use host_core::Exit;
 
-use crate::{Check, Failures, Kind, Pruned};
+use crate::known::Accepted;
+use crate::{Check, Counts, Failures, Kind, Pruned};
 
 /// How the gate ended. Only [`Passed`](Self::Passed) is a pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +18,8 @@ pub enum Status {
     KnownFailures,
     /// A check failed because of the code.
     Failed,
-    /// A check could not do its job: it timed out, is not installed, or the machine is at fault.
+    /// A check could not do its job: it timed out, is not installed, stopped early, or the machine
+    /// is at fault. Or else every test was skipped.
     Environment,
     /// There was nothing to run, or only checks that warn, and none of them passed.
     NoChecks,
@@ -67,13 +69,20 @@ pub struct CheckResult {
     pub status: CheckStatus,
     /// How long it ran.
     pub elapsed: Duration,
+    /// How many tests passed, failed and were skipped; `None` if that is not known.
+    pub tests: Option<Counts>,
+    /// Whether it ran to its end, and showed each of its failures.
+    pub is_complete: bool,
+    /// What stays accepted after this run, and what would be if its failures were; `None` for no change.
+    pub(crate) still_accepted: Option<Accepted>,
+    pub(crate) if_accepted: Option<Accepted>,
 }
 
 /// Whether a check passed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CheckStatus {
-    /// Its exit status was 0.
+    /// Its exit status was 0, or it is a test runner and the project has no test.
     Passed,
     /// It failed, but only in ways that the user has accepted.
     Known(Failures),
@@ -101,25 +110,16 @@ impl CheckResult {
         if let CheckStatus::Failed(failure) = &self.status { Some(failure) } else { None }
     }
 
-    pub(crate) fn failures(&self) -> Option<&Failures> {
-        match &self.status {
-            CheckStatus::Passed => None,
-            CheckStatus::Known(failures) => Some(failures),
-            CheckStatus::Failed(failure) => failure.pruned.failures.as_ref(),
+    pub(crate) fn unstarted(check: Check, pruned: Pruned) -> Self {
+        Self {
+            check,
+            status: CheckStatus::Failed(Failure { exit: None, pruned, log: None, advice: None }),
+            elapsed: Duration::ZERO,
+            tests: None,
+            is_complete: false,
+            still_accepted: None,
+            if_accepted: None,
         }
-    }
-
-    /// A warning if an accepted failure may have kept the rest of the check from running.
-    fn cut_short(&self) -> Option<String> {
-        let Check { name, cmd, why, .. } = &self.check;
-        // A detected check's reason quotes its scripts.
-        let mut scripts = why.split('`').skip(1).step_by(2).chain([cmd.as_str()]);
-        (matches!(self.status, CheckStatus::Known(_)) && scripts.any(is_chain)).then(|| {
-            format!(
-                "`{name}` joins commands with `&&`, so those after the known failure may not have run. \
-                 Make each a step of its own."
-            )
-        })
     }
 
     pub(crate) fn blocks(&self) -> bool {
@@ -140,10 +140,10 @@ impl Outcome {
             None if outcome.results.is_empty() => Status::NoChecks,
             None if outcome.results.iter().all(could_not_run) => Status::Environment,
             None if outcome.results.iter().all(proves_nothing) => Status::NoChecks,
+            None if outcome.skipped_every_test().is_some() => Status::Environment,
             None if outcome.known() > 0 => Status::KnownFailures,
             None => Status::Passed,
         };
-        outcome.caveats = outcome.results.iter().filter_map(CheckResult::cut_short).collect();
         outcome
     }
 
@@ -161,15 +161,23 @@ impl Outcome {
         self.results.iter().map(count).sum()
     }
 
+    /// The tests of the blocking checks; `None` if one of those may have run tests without counting them.
+    pub fn tests(&self) -> Option<Counts> {
+        self.counts().try_fold(Counts::default(), |sum, tests| Some(sum + tests?))
+    }
+
+    /// How many tests there were, if none of them ran.
+    pub(crate) fn skipped_every_test(&self) -> Option<u64> {
+        let counted = self.counts().flatten().fold(Counts::default(), |sum, tests| sum + tests);
+        (counted.ran() == 0 && counted.skipped > 0).then_some(counted.skipped)
+    }
+
+    fn counts(&self) -> impl Iterator<Item = Option<Counts>> {
+        self.results.iter().filter(|it| !it.check.warn_only).map(|it| it.tests)
+    }
+
     /// Whether nothing stands in the way of calling the work done.
     pub(crate) fn is_green(&self) -> bool {
         matches!(self.status, Status::Passed | Status::KnownFailures)
     }
-}
-
-/// Whether `script` joins two commands with `&&`, besides those that only prepare the shell.
-fn is_chain(script: &str) -> bool {
-    const PREPARATIONS: [&str; 5] = ["cd", "export", "source", ".", "set"];
-    let programs = script.split("&&").filter_map(|command| command.split_whitespace().next());
-    programs.filter(|program| !PREPARATIONS.contains(program)).count() > 1
 }

@@ -183,6 +183,20 @@ pub trait Workspace: Files + Send + Sync {
         None
     }
 
+    /// Removes the caches that might make a check judge an earlier version of a file.
+    async fn before_checks(&self) {}
+
+    /// A path, as the executor understands it, to which a test runner can write a report.
+    fn report_file(&self) -> Option<PathBuf> {
+        None
+    }
+
+    /// The reports that a check in `cwd` has written `since` it began. `place` is a
+    /// [`report_file`](Self::report_file), or a folder that each of the project's modules may have.
+    fn reports(&self, _cwd: &Path, _place: &Path, _since: SystemTime) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The text last given to [`remember`](Self::remember), by any session.
     fn recall(&self) -> Option<String> {
         None

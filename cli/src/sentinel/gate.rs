@@ -22,6 +22,7 @@ const PROGRESS_SECONDS: u64 = 30;
 fn config(project: &Project) -> Result<Config> {
     let mut config = Config::load(project)?;
     config.redactor = environment::redactor();
+    config.translated_messages = environment::has_translated_messages();
     Ok(config)
 }
 
@@ -47,9 +48,11 @@ pub fn checks(json: bool) -> Result {
             "beforeDone": list(&checks.before_done),
             "leftOut": checks.left_out.iter().map(|it| json!(config.redactor.redact(it))).collect::<Value>(),
             "unreadable": checks.unreadable.iter().map(|it| json!(config.redactor.redact(&it.to_string()))).collect::<Value>(),
+            "variables": config.variables().into_iter().collect::<Value>(),
         }));
     } else {
         print(config.redactor.redact(&format!("{checks:#}")));
+        print(sentinel_core::tools::variables(&config));
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -77,6 +80,7 @@ pub fn verify(step: Option<&str>, accept: bool, json: bool) -> Result {
             "text": outcome.to_string(),
             "known": outcome.known(),
             "stale": stale,
+            "tests": outcome.tests(),
             "steps": outcome.results.iter().map(describe_result).collect::<Value>(),
         }));
     } else {
@@ -96,6 +100,8 @@ fn describe_result(result: &CheckResult) -> Value {
         "name": result.check.name,
         "outcome": status,
         "warnOnly": result.check.warn_only,
+        "tests": result.tests,
+        "complete": result.is_complete,
         "seconds": result.elapsed.as_secs_f64(),
         "log": result.failure().and_then(|failure| failure.log.as_ref()),
     })

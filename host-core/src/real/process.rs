@@ -134,6 +134,9 @@ impl LocalProcess {
         if !command.inherit_env {
             prepared.env_clear();
         }
+        for name in &command.unset {
+            prepared.env_remove(name);
+        }
         if let Some(cwd) = &command.cwd {
             prepared.current_dir(cwd);
         }

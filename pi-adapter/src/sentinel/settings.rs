@@ -33,6 +33,7 @@ impl Sentinel {
             Err(refusal) => (Config::default(), Some(refusal)),
         };
         config.redactor = self.context.redactor.clone();
+        config.translated_messages = crate::environment::has_translated_messages();
         self.exclude_the_trace(&mut config);
         match refusal {
             None => self.session.configure(config),

@@ -40,7 +40,7 @@ pub use record::{Interrupt, LeftOut, Recorder, Uncovered};
 pub use rewind::progress::{Progress, Stage};
 pub use rewind::report::{Left, Reason, Report};
 
-use crate::memory::is_source;
+use crate::products::is_source;
 use crate::{DiskError, Project};
 use store::layout::Layout;
 use store::manifest::Manifest;

@@ -120,6 +120,7 @@ impl Written {
             mindplace: self.mindplace.unwrap_or(default.mindplace),
             contract: self.contract.unwrap_or(default.contract),
             file: Some(file.to_owned()),
+            translated_messages: false,
             redactor: default.redactor,
         }
     }

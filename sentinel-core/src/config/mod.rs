@@ -54,6 +54,9 @@ pub struct Config {
     pub contract: bool,
     /// The file that these settings came from, for messages.
     pub file: Option<String>,
+    /// Whether the user's tools speak another language. Checks are then asked for English, in which
+    /// their errors can be understood.
+    pub translated_messages: bool,
     /// Applied to all output before it is shown or logged.
     pub redactor: Redactor,
 }
@@ -76,6 +79,7 @@ impl Default for Config {
             mindplace: true,
             contract: true,
             file: None,
+            translated_messages: false,
             redactor: Redactor::new(),
         }
     }
@@ -93,6 +97,13 @@ impl Config {
             },
             Some(file) => Err(ConfigError::NeedsNode(file.to_owned())),
         }
+    }
+
+    /// The variables that are set for every check. With `CI`, test runners run once instead of watching.
+    pub fn variables(&self) -> Vec<(String, String)> {
+        let language = self.translated_messages.then_some(("LANGUAGE", "en"));
+        let variables = [("CI", "1")].into_iter().chain(language);
+        variables.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
     }
 
     /// The name of the project's configuration file, if it has one.

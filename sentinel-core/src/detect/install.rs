@@ -25,7 +25,6 @@ impl InstallAdvice {
 }
 
 /// The advice for the tools that `check` runs. Of several, one that is evidently needed goes first.
-#[allow(dead_code)]
 pub(crate) fn install_advice(files: &dyn Files, check: &Check) -> Option<InstallAdvice> {
     let survey = Survey::new(files);
     let trace = scripts::trace(&survey.project, &check.folder(), &check.cmd)?;

@@ -13,7 +13,6 @@ use std::collections::HashSet;
 use crate::manifests::Manifests;
 use crate::{Check, Config, ConfigError, Files, scripts};
 use folder::Survey;
-#[allow(unused_imports)]
 pub(crate) use install::{InstallAdvice, install_advice};
 
 /// The checks for the two moments that matter.
@@ -102,7 +101,7 @@ fn with_scripts(project: &Manifests, check: &Check) -> Check {
 
 impl Check {
     /// Its working folder, as [`Files`] names it.
-    fn folder(&self) -> String {
+    pub(crate) fn folder(&self) -> String {
         self.cwd.as_ref().map(|cwd| cwd.to_string_lossy().into_owned()).unwrap_or_default()
     }
 }

@@ -1,8 +1,10 @@
 //! The [`Workspace`] of a project on this machine.
 
+mod caches;
 mod files;
 mod log;
 mod recording;
+mod reports;
 mod root;
 
 use std::fs::File;
@@ -162,6 +164,36 @@ impl Workspace for Disk {
 
     fn log(&self, check: &str) -> Option<Box<dyn Log>> {
         Some(Box::new(log::LogFile::create(&self.project.state_folder().join("logs"), check)?))
+    }
+
+    async fn before_checks(&self) {
+        let (root, tree) = (self.root().to_owned(), lock(&self.tree).clone());
+        if let Some(tree) = tree {
+            unblock(move || caches::remove_doubtful(&root, &tree)).await;
+        }
+    }
+
+    fn report_file(&self) -> Option<PathBuf> {
+        // The name is free again at once, and a report that is left behind goes with the old logs.
+        let folder = self.project.state_folder().join("logs");
+        make_private(&folder).ok()?;
+        Some(
+            tempfile::Builder::new()
+                .prefix("report-")
+                .suffix(".xml")
+                .tempfile_in(folder)
+                .ok()?
+                .path()
+                .to_owned(),
+        )
+    }
+
+    fn reports(&self, cwd: &Path, place: &Path, since: SystemTime) -> Vec<String> {
+        if place.is_absolute() {
+            reports::take(place)
+        } else {
+            reports::in_modules(&self.root().join(cwd), place, since)
+        }
     }
 
     fn recall(&self) -> Option<String> {

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use host_core::scan::Tree;
 
 use crate::checkpoint::{Change, CheckpointError, Config, Recorder, ScanError, State, Store};
-use crate::memory::looks_generated;
+use crate::products::looks_generated;
 use crate::{Changed, Moment, Scan};
 
 #[derive(Debug)]

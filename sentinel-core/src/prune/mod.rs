@@ -3,26 +3,38 @@
 //! Lines get a shape, shapes are split into one block for each failure, and the blocks share the
 //! lines allowed. Memory is bounded and time is linear.
 
+mod blame;
 mod block;
-mod fingerprint;
+mod compare;
+mod evidence;
 mod found;
 mod go;
-mod kind;
+mod identity;
+mod junit;
+mod line;
+mod nearby;
+mod outline;
+mod rank;
+mod reader;
 mod select;
-mod shape;
+mod shorten;
 mod split;
 
 use std::fmt;
+use std::path::Path;
 
 use host_core::Exit;
-use regex::{Regex, RegexSet};
-use text_core::{LineSplitter, RedactStream, Redacted};
+use text_core::{LineSplitter, Redacted};
 
-pub use fingerprint::{Failures, Fingerprint};
-pub use kind::Kind;
+pub use blame::Kind;
+pub use evidence::Failures;
+pub(crate) use evidence::{Evidence, Standing};
+pub use identity::Fingerprint;
+pub(crate) use identity::{Identity, Part, hash_words};
 
 use crate::Config;
-use split::Splitter;
+use crate::known::Accepted;
+use reader::Reader;
 
 /// A token counts as this many characters.
 const CHARS_PER_TOKEN: usize = 4;
@@ -52,11 +64,10 @@ pub struct Pruned {
 /// ```
 pub struct Pruner {
     lines: LineSplitter,
-    redaction: RedactStream,
-    splitter: Splitter,
+    reader: Reader,
     caps: select::Caps,
     changed: Vec<String>,
-    known: Vec<Fingerprint>,
+    accepted: Accepted,
 }
 
 impl Pruner {
@@ -65,12 +76,19 @@ impl Pruner {
         let chars = config.max_output_tokens.saturating_mul(CHARS_PER_TOKEN);
         Self {
             lines: LineSplitter::new(),
-            redaction: config.redactor.stream(),
-            splitter: Splitter::default(),
+            reader: Reader::new(config.redactor.stream()),
             caps: select::Caps { lines: config.max_trace_lines, chars },
             changed: Vec::new(),
-            known: Vec::new(),
+            accepted: Accepted::default(),
         }
+    }
+
+    /// Takes the paths in the output as relative to `root`, so that a failure is the same in any copy
+    /// of the project.
+    #[must_use]
+    pub fn within(mut self, root: &Path) -> Self {
+        self.reader.root = root.join("").to_string_lossy().into_owned();
+        self
     }
 
     /// When not all failures fit, those that mention one of `files` go first.
@@ -83,8 +101,12 @@ impl Pruner {
 
     /// Leaves these accepted failures out of the text and of the blame.
     #[must_use]
-    pub(crate) fn passing_over(mut self, known: Vec<Fingerprint>) -> Self {
-        self.known = known;
+    pub(crate) fn passing_over(mut self, accepted: Accepted) -> Self {
+        let found = &mut self.reader.splitter.found;
+        found.accepted = accepted.failures.len() + accepted.first_format.len();
+        self.reader.first_format = (!accepted.first_format.is_empty()).then(Default::default);
+        self.reader.awaited = accepted.failures.iter().map(|it| it.own_name).collect();
+        self.accepted = accepted;
         self
     }
 
@@ -95,37 +117,44 @@ impl Pruner {
 
     /// Like [`push`](Self::push), and gives each whole line to `log` without its secrets.
     pub(crate) fn push_and_log(&mut self, bytes: &[u8], log: &mut dyn FnMut(&Redacted)) {
-        self.lines.push(bytes, |line| {
-            let redacted = self.redaction.clean(line);
-            log(&redacted);
-            self.splitter.push(line, &redacted);
-        });
+        self.lines.push(bytes, |line| self.reader.read(line, log));
     }
 
-    /// Ends the output of `command`.
-    pub fn finish(self, command: &str, exit: Exit) -> Pruned {
-        self.finish_and_log(command, exit, &mut |_| {})
+    /// Ends the output. Only the exit status is needed to tell whose fault it is.
+    pub fn finish(self, _command: &str, exit: Exit) -> Pruned {
+        self.conclude(exit, &[], &mut |_| {}).0
     }
 
-    pub(crate) fn finish_and_log(
+    /// Ends the output, and takes in the runner's `reports` in JUnit's XML.
+    pub(crate) fn conclude(
         mut self,
-        command: &str,
         exit: Exit,
+        reports: &[String],
         log: &mut dyn FnMut(&Redacted),
-    ) -> Pruned {
-        self.lines.finish(|line| {
-            let redacted = self.redaction.clean(line);
-            log(&redacted);
-            self.splitter.push(line, &redacted);
-        });
-        let mut found = self.splitter.finish();
-        let failures = Failures::of(&found, kind::judge(&found, command, exit), exit);
-        fingerprint::remove_known(&mut found, &self.known);
-        Pruned {
-            kind: kind::judge(&found, command, exit),
-            text: select::select(&found, self.caps, &self.changed),
-            failures,
+    ) -> (Pruned, Evidence) {
+        self.lines.finish(|line| self.reader.read(line, log));
+        self.reader.splitter.close();
+        self.reader.splitter.found.settle_entries();
+        let reported = self.reader.take_in(reports);
+
+        let Reader { splitter, evidence, first_format, .. } = self.reader;
+        let mut found = splitter.found;
+        let standings = match first_format {
+            Some(reading) => compare::carried_over(
+                &found.entries,
+                &reading.new_failures(&self.accepted.first_format),
+            ),
+            None => compare::standings(&found.entries, &self.accepted),
+        };
+        let evidence = evidence::weigh(&found, &standings, reported, evidence);
+        let failures = evidence::split_failures(&found, &evidence, exit);
+        // With nothing new, the accepted failures are all that there is to show.
+        if standings.contains(&Standing::New) || exit.shell_status() == 124 {
+            compare::hide_known(&mut found, &standings);
         }
+        let kind = blame::judge(&found, exit);
+        let text = select::select(&found, self.caps, &self.changed);
+        (Pruned { kind, text, failures }, evidence)
     }
 }
 
@@ -133,27 +162,4 @@ impl fmt::Debug for Pruner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Pruner").finish_non_exhaustive()
     }
-}
-
-/// Makes the word classes ASCII, which keeps the regex engine on its fast path for any text.
-/// `<path>` stands for a file name with an extension.
-fn expand(pattern: &str) -> String {
-    pattern
-        .replace("<path>", r#"(?:[A-Z]:|file:)?[^\s:()\[\]'"]*\.[A-Za-z][\w+]{0,9}"#)
-        .replace(r"\b", r"(?-u:\b)")
-        .replace(r"\w", "[0-9A-Za-z_]")
-        .replace(r"\d", "[0-9]")
-}
-
-/// Compiles one of this module's own patterns, all of which the tests exercise.
-fn regex(alternatives: &[&str]) -> Regex {
-    Regex::new(&either(alternatives)).expect("a built-in pattern is valid")
-}
-
-fn regex_set<'a>(groups: impl Iterator<Item = &'a [&'a str]>) -> RegexSet {
-    RegexSet::new(groups.map(either)).expect("the built-in patterns are valid")
-}
-
-fn either(alternatives: &[&str]) -> String {
-    alternatives.iter().map(|it| format!("(?:{})", expand(it))).collect::<Vec<_>>().join("|")
 }

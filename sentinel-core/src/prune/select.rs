@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use text_core::{clip_end, clip_middle};
+use text_core::{clip_end, clip_middle, output};
 
-use super::block::{Block, Class, LINE_CHARS, Line, Role, rank};
-use super::fingerprint;
+use super::block::{Block, Class};
 use super::found::Found;
+use super::line::{LINE_CHARS, Line, Role};
+use super::rank::Rank;
 
 /// Shorter than this, a clipped line says nothing.
 const MIN_LINE_CHARS: usize = 40;
@@ -46,9 +47,9 @@ impl<'a> Selection<'a> {
     }
 
     /// Takes lines of one rank from each of `blocks` in turn.
-    fn share(&mut self, blocks: &[&'a Block], rank: u8) {
+    fn share(&mut self, blocks: &[&'a Block], rank: Rank) {
         let mut queues: Vec<_> =
-            blocks.iter().map(|it| ranks(it, rank, rank).into_iter()).collect();
+            blocks.iter().map(|it| it.ranked(rank..=rank).into_iter()).collect();
         loop {
             let turn: Vec<_> = queues.iter_mut().filter_map(Iterator::next).collect();
             if turn.is_empty() {
@@ -60,7 +61,7 @@ impl<'a> Selection<'a> {
 
     /// Takes the cores of as many of `blocks` as fit, and gives those.
     fn admit(&mut self, blocks: impl IntoIterator<Item = &'a Block>) -> Vec<&'a Block> {
-        blocks.into_iter().filter(|it| self.take_all(ranks(it, rank::HEAD, rank::CORE))).collect()
+        blocks.into_iter().filter(|it| self.take_all(it.ranked(Rank::Head..=Rank::Core))).collect()
     }
 
     fn shows(&self, block: &Block) -> bool {
@@ -68,9 +69,11 @@ impl<'a> Selection<'a> {
     }
 }
 
-fn ranks(block: &Block, best: u8, worst: u8) -> Vec<&Line> {
-    let ranked = block.ranked().into_iter();
-    ranked.filter(|(rank, _)| (best..=worst).contains(rank)).map(|(_, line)| line).collect()
+/// The same for two blocks that fail for one reason, in whichever test or place.
+fn reason(block: &Block) -> Vec<String> {
+    let is_name =
+        |line: &&Line| line.role == Role::File || (line.role == Role::Head && !block.located);
+    block.gist().filter(|line| !is_name(line)).map(|line| output::steady(line.raw.trim())).collect()
 }
 
 pub(super) fn select(found: &Found, caps: Caps, changed: &[String]) -> String {
@@ -87,7 +90,7 @@ pub(super) fn select(found: &Found, caps: Caps, changed: &[String]) -> String {
         selection = choose(found, &failures, room - 1);
         closing = Some(format!("[… {} more not shown]", left_out(&selection)));
     }
-    let lines = selection.lines.values().map(|line| line.text.as_str()).chain(closing.as_deref());
+    let lines = selection.lines.values().map(|line| &*line.text).chain(closing.as_deref());
     fit(&lines.collect::<Vec<_>>(), caps.chars)
 }
 
@@ -98,7 +101,7 @@ fn choose<'a>(found: &'a Found, failures: &[&'a Block], room: usize) -> Selectio
     // Failures with the same reason as an earlier one wait until every reason has had its turn.
     let mut reasons: HashMap<_, usize> = HashMap::new();
     let (distinct, repeats): (Vec<&Block>, Vec<_>) = failures.iter().partition(|block| {
-        let times = reasons.entry(fingerprint::reason(block)).or_default();
+        let times = reasons.entry(reason(block)).or_default();
         *times += 1;
         // Each place of a diagnostic needs its own fix, while tests tend to share one.
         *times <= if block.class == Class::Test { 1 } else { NAMED }
@@ -106,14 +109,14 @@ fn choose<'a>(found: &'a Found, failures: &[&'a Block], room: usize) -> Selectio
     let shown = selection.admit(distinct.iter().copied());
     if shown.is_empty() {
         selection
-            .take_each(distinct.iter().take(1).flat_map(|it| ranks(it, rank::HEAD, rank::CORE)));
+            .take_each(distinct.iter().take(1).flat_map(|it| it.ranked(Rank::Head..=Rank::Core)));
     }
     let unreported = found.unreported();
     let names = || {
         let blocks = unreported.iter().chain(&repeats).chain(&distinct);
         blocks
             .filter(|it| !shown.iter().any(|shown| std::ptr::eq(*shown, **it)))
-            .map(|it| ranks(it, rank::HEAD, rank::HEAD))
+            .map(|it| it.ranked(Rank::Head..=Rank::Head))
     };
     names().take(NAMED).for_each(|name| _ = selection.take_all(name));
 
@@ -123,17 +126,23 @@ fn choose<'a>(found: &'a Found, failures: &[&'a Block], room: usize) -> Selectio
         let late = found.last_loose.iter().rev().filter(|it| it.alarming);
         late.take(NAMED).chain(&found.alarms).map(|it| &it.line)
     };
-    let environmental = found.last_loose.iter().filter(|it| it.environmental && !understood);
+    let environmental = found.last_loose.iter().filter(|it| !it.signs.is_empty() && !understood);
     selection.take_each(environmental.map(|it| &it.line));
-    selection.share(&shown, rank::USEFUL);
+    selection.share(&shown, Rank::Useful);
     selection.admit(repeats.iter().copied().filter(|it| it.class != Class::Test));
     names().for_each(|name| _ = selection.take_all(name));
-    selection.share(&repeats, rank::CORE);
+    selection.share(&repeats, Rank::Core);
+    // Of the failures that are left out, nothing but the name is worth a line.
+    let is_wanted = |anchor: u64| {
+        let holds = |block: &&Block| block.lines.iter().any(|line| line.number == anchor);
+        shown.iter().chain(&unreported).any(holds) || (!understood && !found.hides_known)
+    };
+    selection.take_each(found.nearby.lines(true, is_wanted));
     if !understood {
-        selection.share(&unreported, rank::USEFUL);
+        selection.share(&unreported, Rank::Useful);
         selection.take_each(alarms());
     }
-    selection.share(&shown, rank::CONTEXT);
+    selection.share(&shown, Rank::Context);
     // A stack trace ahead of a failed assertion was most likely logged by a test that passed.
     let asserted = failures.iter().find(|it| it.asserts).map_or(0, |it| it.lines[0].number);
     selection
@@ -144,7 +153,8 @@ fn choose<'a>(found: &'a Found, failures: &[&'a Block], room: usize) -> Selectio
             && (text.contains("fail") || text.contains("error"))
     });
     selection.take_each(failed.take(1));
-    selection.share(&shown, rank::FILLER);
+    selection.share(&shown, Rank::Filler);
+    selection.take_each(found.nearby.lines(false, is_wanted));
 
     if failures.is_empty() && unreported.is_empty() {
         selection.take_each(found.last_loose.iter().rev().take(NAMED).map(|it| &it.line));

@@ -9,7 +9,7 @@ use futures_lite::future;
 use super::verify::Around;
 use super::{Message, Session, State};
 use crate::driver::drive;
-use crate::{Changed, Check, Failures, Gate, Kind, Outcome, Workspace, tools};
+use crate::{Changed, Check, Failures, Kind, Outcome, Workspace, tools};
 
 /// How long an edit's result waits for the checks.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -98,7 +98,7 @@ impl<W: Workspace> Session<W> {
         let mut config = (*self.config()).clone();
         config.max_trace_lines = config.max_trace_lines.min(MAX_LINES);
         let known = self.state().memory.known.clone();
-        let gate = Gate::new(self.host.now(), checks, &config).known(known);
+        let gate = self.gate_for(checks, &config).known(known);
         let gate = gate.favouring(edited.iter().map(|it| it.display().to_string()).collect());
         let outcome = drive(&self.host, gate, &Around { session: self, shown: false }).await;
 

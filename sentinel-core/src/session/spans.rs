@@ -138,12 +138,12 @@ impl<W: Workspace> Session<W> {
 
     /// A file that the agent edits is no product of a check, whatever was learnt before.
     fn count_as_work(&self, file: &Path) {
-        if self.state().memory.forget_product(file) {
+        if self.state().memory.products.forget(file) {
             self.recall();
             let memory = &mut self.state().memory;
-            memory.forget_product(file);
+            memory.products.forget(file);
             // If this cannot be stored, the file is only taken for a product again.
-            let _ = self.workspace.remember(&memory.encode());
+            let _ = memory.encode().and_then(|text| self.workspace.remember(&text));
         }
     }
 
@@ -246,7 +246,7 @@ impl<W: Workspace> Session<W> {
         if background && !is_judged {
             let memory = self.state().memory.clone();
             self.note_changes(
-                scan.changed.paths().iter().filter(|it| !memory.is_product(it)).collect(),
+                scan.changed.paths().iter().filter(|it| !memory.products.contains(it)).collect(),
             );
         }
         if let Some(warning) = scan.warning.take() {

@@ -43,7 +43,7 @@ impl<W: Workspace> Session<W> {
                     let found = self.gate(&changed).await;
                     let (config, memory) = (self.config(), self.state().memory.clone());
                     let is_work =
-                        |path: &_| !config.exclude.matches(path) && !memory.is_product(path);
+                        |path: &_| !config.exclude.matches(path) && !memory.products.contains(path);
                     let work = self.workspace.tree(&is_work);
                     self.state().repair.answer(self.host.now(), id, found.status, work);
                     (outcome, changes) = (Some(found), changed);

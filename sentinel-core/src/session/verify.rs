@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::{Event, Level, Session};
 use crate::driver::{Surroundings, drive};
+use crate::products::is_source;
 use crate::workspace::{inside, outside};
 use crate::{
-    Changed, Check, CheckResult, ConfigError, Gate, Kind, Log, Outcome, Status, Workspace,
+    Changed, Check, CheckResult, Config, ConfigError, Gate, Kind, Log, Outcome, Status, Workspace,
 };
 use crate::{config, tools};
 
@@ -48,6 +49,15 @@ pub(super) enum Purpose {
     Accept,
 }
 
+/// One run of the checks.
+struct Attempt {
+    outcome: Outcome,
+    /// The files that changed meanwhile and are not known to be the checks' products.
+    suspects: BTreeSet<PathBuf>,
+    /// The files that are new.
+    created: BTreeSet<PathBuf>,
+}
+
 pub(super) struct Around<'a, W> {
     pub session: &'a Session<W>,
     /// Whether the user sees the progress.
@@ -62,6 +72,10 @@ impl<W: Workspace> Surroundings for Around<'_, W> {
 
     fn log(&self, check: &str) -> Option<Box<dyn Log>> {
         self.session.workspace.log(check)
+    }
+
+    fn reports(&self, cwd: &Path, place: &Path, since: SystemTime) -> Vec<String> {
+        self.session.workspace.reports(cwd, place, since)
     }
 
     fn progress(&self, check: &str, elapsed: Duration) {
@@ -176,18 +190,25 @@ impl<W: Workspace> Session<W> {
 
         // What changes in both runs is a check's own product, unless another process may write it.
         let is_alone = !self.state().background.may_have_written();
-        let (mut outcome, mut suspects) = self.attempt(&checks, changed, purpose).await;
+        let Attempt { mut outcome, mut suspects, created } =
+            self.attempt(&checks, changed, purpose).await;
         if !suspects.is_empty() {
             let caveat = tools::ran_again(&suspects);
             self.tell(Level::Info, caveat.clone());
-            let (again, mut repeated) = self.attempt(&checks, changed, purpose).await;
-            let memory = &mut self.state().memory;
-            suspects
-                .intersection(&repeated)
-                .filter(|_| is_alone)
-                .for_each(|path| memory.learn_product(path));
-            repeated.retain(|path| !memory.is_product(path));
-            (outcome, suspects) = (again, repeated);
+            let mut again = self.attempt(&checks, changed, purpose).await;
+            let products = &mut self.state().memory.products;
+            if is_alone {
+                products.learn(suspects.intersection(&again.suspects));
+                // Some checks give each run's report a new name.
+                let kinds: BTreeSet<_> =
+                    created.iter().map(|it| (it.parent(), it.extension())).collect();
+                let is_renamed = |it: &PathBuf| {
+                    again.created.contains(it) && kinds.contains(&(it.parent(), it.extension()))
+                };
+                again.suspects.retain(|path| is_source(path) || !is_renamed(path));
+            }
+            again.suspects.retain(|path| !products.contains(path));
+            (outcome, suspects) = (again.outcome, again.suspects);
             outcome.caveats.push(if suspects.is_empty() {
                 caveat
             } else {
@@ -201,8 +222,12 @@ impl<W: Workspace> Session<W> {
         }
 
         let memory = self.state().memory.clone();
-        match (memory != remembered).then(|| self.workspace.remember(&memory.encode())) {
-            Some(Err(error)) if purpose == Purpose::Accept => Err(VerifyError::Remember(error)),
+        let store = || self.workspace.remember(&memory.encode()?);
+        match (memory != remembered).then(store) {
+            Some(Err(error)) if purpose == Purpose::Accept => {
+                self.state().memory = remembered;
+                Err(VerifyError::Remember(error))
+            }
             _ => Ok(outcome),
         }
     }
@@ -220,36 +245,67 @@ impl<W: Workspace> Session<W> {
         }
     }
 
-    /// Gives the outcome, and the files that changed meanwhile and are not known to be its products.
-    async fn attempt(
-        &self,
-        checks: &[Check],
-        changed: &Changed,
-        purpose: Purpose,
-    ) -> (Outcome, BTreeSet<PathBuf>) {
+    pub(super) fn gate_for(&self, checks: Vec<Check>, config: &Config) -> Gate {
+        let gate = Gate::in_project(self.workspace(), checks, config);
+        gate.within(self.workspace.root()).reporting_to(self.workspace.report_file())
+    }
+
+    async fn attempt(&self, checks: &[Check], changed: &Changed, purpose: Purpose) -> Attempt {
         self.catch_up(&self.scan_turn().await).await;
         let (config, tree) = (self.config(), self.tree());
+        self.workspace.before_checks().await;
+        let gate = self.gate_for(checks.to_vec(), &config);
         let gate = {
             let mut state = self.state();
             state.reusable.take_if(|(judged, _)| Some(*judged) != tree);
             let reusable = state.reusable.clone().filter(|_| purpose == Purpose::Stop);
-            Gate::new(self.host.now(), checks.to_vec(), &config)
-                .known(state.memory.known.clone())
+            gate.known(state.memory.known.clone())
                 .accepting(purpose == Purpose::Accept)
                 .reusing(reusable.map(|(_, results)| results).unwrap_or_default())
                 .favouring(changed.paths().iter().map(|it| it.display().to_string()).collect())
         };
-        let outcome = drive(&self.host, gate, &Around { session: self, shown: true }).await;
+        let mut outcome = drive(&self.host, gate, &Around { session: self, shown: true }).await;
 
         let scan = self.scan_after_checks(&self.scan_turn().await).await;
-        let mut state = self.state();
+        let is_unscanned = scan.changed == Changed::Unknown;
         let mut suspects = scan.changed.without(&config.exclude).paths().clone();
-        suspects.intersection(&scan.created).for_each(|path| state.memory.learn_product(path));
-        suspects.retain(|path| !state.memory.is_product(path));
+        let mut products = self.state().memory.products.clone();
+        suspects.retain(|path| !products.contains(path));
+        let created: BTreeSet<_> = suspects.intersection(&scan.created).cloned().collect();
+        let own_work = self.without_peers(&created);
+        products.learn(&own_work);
+        suspects.retain(|path| !products.contains(path));
+
+        if outcome.is_green() {
+            outcome.caveats.extend(is_unscanned.then(|| tools::UNSCANNED.to_owned()));
+            outcome
+                .caveats
+                .extend((!own_work.is_empty()).then(|| tools::taken_for_products(&own_work)));
+        }
+        let mut state = self.state();
+        state.memory.products = products;
         if !suspects.is_empty() {
             state.reusable = None;
         }
-        (outcome, suspects)
+        Attempt { outcome, suspects, created }
+    }
+
+    /// Those of the `created` files that are not source, and have no older file of their kind beside
+    /// them. A file that has, such as one more translation, may well be the user's.
+    fn without_peers(&self, created: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+        let products = self.state().memory.products.clone();
+        let folders: BTreeSet<_> = created.iter().filter_map(|file| file.parent()).collect();
+        let files_in = |folder: &Path| self.workspace.list(&folder.to_string_lossy());
+        let all = folders
+            .into_iter()
+            .flat_map(|folder| files_in(folder).into_iter().map(|name| folder.join(name)));
+        let older: Vec<_> =
+            all.filter(|file| !created.contains(file) && !products.contains(file)).collect();
+        let kinds: BTreeSet<_> =
+            older.iter().filter_map(|it| Some((it.parent(), it.extension()?))).collect();
+        let has_peer =
+            |it: &Path| it.extension().is_some_and(|kind| kinds.contains(&(it.parent(), kind)));
+        created.iter().filter(|file| !is_source(file) && !has_peer(file)).cloned().collect()
     }
 
     /// Draws the consequences of results that hold for the present tree.
@@ -258,10 +314,12 @@ impl<W: Workspace> Session<W> {
         let mut state = self.state();
         let mut reusable = state.reusable.take().map(|(_, earlier)| earlier).unwrap_or_default();
         for result in results {
+            if !reusable.contains(result) {
+                state.memory.known.forget_fixed(result);
+            }
             if purpose == Purpose::Accept {
                 state.memory.known.accept(result);
             }
-            state.memory.known.forget_fixed(result);
             reusable.retain(|earlier| earlier.check.name != result.check.name);
             if result.failure().is_none_or(|failure| failure.pruned.kind == Kind::Code) {
                 reusable.push(result.clone());

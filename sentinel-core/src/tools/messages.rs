@@ -27,6 +27,7 @@ fn ending(result: &CheckResult) -> String {
         CheckStatus::Passed => "passed".to_owned(),
         CheckStatus::Known(failures) => format!("has no new failures; {} known", failures.count),
         CheckStatus::Failed(failure) => match failure.pruned.kind {
+            Kind::Incomplete => "did not run to its end".to_owned(),
             Kind::Code => "failed".to_owned(),
             Kind::Timeout => format!("timed out after {}", duration(result.elapsed)),
             Kind::MissingCommand => "could not run: a command is missing".to_owned(),
@@ -90,8 +91,14 @@ impl fmt::Display for Outcome {
                 write!(f, "Checked: no new failures; {} known.", self.known())?
             }
             (Status::Passed, _) if passed().is_empty() => write!(f, "No blocking check ran.")?,
+            (Status::Passed, _) if self.tests().is_some_and(|tests| tests.ran() == 0) => {
+                write!(f, "Passed: {}. No test ran.", passed())?
+            }
             (Status::Passed, _) => write!(f, "Passed: {}.", passed())?,
-            _ => write!(f, "Not verified: no check could run.")?,
+            _ => match self.skipped_every_test() {
+                Some(tests) => write!(f, "Not verified: every test was skipped ({tests}).")?,
+                None => write!(f, "Not verified: no check could run.")?,
+            },
         }
         let others =
             self.results.iter().filter(|it| it.failure().is_some() && Some(*it) != self.blocking());
@@ -132,7 +139,7 @@ fn reason(why: GiveUp, config: &Config) -> String {
 
 pub(crate) fn gave_up_notice(outcome: &Outcome, why: GiveUp, config: &Config) -> String {
     let mut text = format!("Gave up, since {}. {outcome}", reason(why, config));
-    if outcome.blocking().is_some_and(|result| result.failures().is_some()) {
+    if outcome.blocking().is_some_and(|result| result.if_accepted.is_some()) {
         text += "\nIf these failures are old, /sentinel accept records them as known.";
     }
     text
@@ -203,6 +210,16 @@ pub(crate) fn ran_again(files: &BTreeSet<PathBuf>) -> String {
         "{files} changed while the checks ran, so that result was stale and they were started again."
     )
 }
+
+pub(crate) fn taken_for_products(files: &BTreeSet<PathBuf>) -> String {
+    let files = some_of(files.iter().map(|file| file.display()));
+    format!(
+        "{files} appeared while the checks ran, and is taken for their work. If it is yours, run them again."
+    )
+}
+
+pub(crate) const UNSCANNED: &str =
+    "the files could not be scanned, so a change to them while the checks ran would go unnoticed.";
 
 pub(crate) fn stale(files: &BTreeSet<PathBuf>) -> String {
     let files = some_of(files.iter().map(|file| file.display()));

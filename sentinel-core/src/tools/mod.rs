@@ -21,6 +21,7 @@ pub use checkpoints::{checkpoint_line, checkpoint_list, rewound, user_rewound};
 pub use host_core::{ArgumentError, Reply, ToolSpec};
 pub use messages::superseded;
 pub(crate) use messages::*;
+pub use status::variables;
 pub(crate) use status::*;
 
 use crate::Check;

@@ -30,6 +30,11 @@ pub(crate) fn standing(outcome: &Outcome) -> String {
         Status::Passed => "passed".to_owned(),
         Status::KnownFailures => format!("no new failures; {} known", outcome.known()),
         Status::Failed => format!("{} failed", blocking_name(outcome)),
+        Status::Environment
+            if outcome.blocking().is_none() && outcome.skipped_every_test().is_some() =>
+        {
+            "not verified: every test was skipped".to_owned()
+        }
         Status::Environment => format!("not verified: {} could not run", blocking_name(outcome)),
         Status::NoChecks => "not verified: no checks".to_owned(),
         Status::Stale => "not verified: stale".to_owned(),
@@ -77,6 +82,16 @@ impl fmt::Display for Checks {
     }
 }
 
+/// The line that names the variables with which every check runs.
+pub fn variables(config: &Config) -> String {
+    let each: Vec<_> =
+        config.variables().iter().map(|(name, value)| format!("{name}={value}")).collect();
+    format!(
+        "Checks run with {}, and without the variables that git sets for its hooks.",
+        each.join(" and ")
+    )
+}
+
 pub(crate) fn status(
     config: &Config,
     checks: &Result<Checks, ConfigError>,
@@ -102,6 +117,7 @@ pub(crate) fn status(
             Err(error) => format!("No checks will run: {error}"),
         },
     ];
+    lines.extend(reasons.then(|| variables(config)));
     if known.checks().next().is_some() {
         lines.push(format!("Known failures: in {}", some_of(known.checks())));
     }

@@ -34,7 +34,7 @@ fn failing_checks_that_only_warn_are_no_pass() {
 }
 
 #[test]
-fn failures_that_only_the_runners_total_shows_are_new() {
+fn failures_that_only_the_runners_total_shows_are_new_and_cannot_be_accepted() {
     let check = Check::new("test", "test");
     for summary in [
         "N failed, 9 passed in 0.1s",
@@ -45,19 +45,24 @@ fn failures_that_only_the_runners_total_shows_are_new() {
         let output = |total| format!("{ONE_FAILURE}{}\n", summary.replace('N', total));
         let outcome = |then, now| after_accepting(&check, &output(then), &output(now)).status;
         assert_eq!(outcome("1", "5"), Status::Failed, "{summary}");
-        assert_eq!(outcome("5", "5"), Status::KnownFailures, "{summary}");
-        assert_eq!(outcome("5", "2"), Status::KnownFailures, "{summary}");
+        assert_eq!(outcome("5", "5"), Status::Failed, "{summary}");
+        assert_eq!(outcome("1", "1"), Status::KnownFailures, "{summary}");
     }
 }
 
 #[test]
-fn a_known_failure_in_a_chain_says_that_the_rest_may_not_have_run() {
-    let warns = |cmd, why: &str| {
-        let mut check = Check::new("test", cmd);
-        check.why = why.to_owned();
-        after_accepting(&check, ONE_FAILURE, ONE_FAILURE).to_string().contains("may not have run")
-    };
-    assert!(warns("lint && pytest", ""));
-    assert!(warns("npm test", "package.json has the script test: `eslint . && jest`"));
-    assert!(!warns("cd api && pytest", ""));
+fn a_failure_that_keeps_other_work_from_running_cannot_be_accepted() {
+    let status = |cmd| after_accepting(&Check::new("test", cmd), ONE_FAILURE, ONE_FAILURE).status;
+    for cmd in [
+        "pytest && mypy .",
+        "pytest a && pytest b",
+        "./lint && ./test",
+        "mocha --bail",
+        "set -e; jest; tsc",
+    ] {
+        assert_eq!(status(cmd), Status::Failed, "{cmd}");
+    }
+    for cmd in ["cd api && pytest", "ruff check && pytest", "pytest && echo done", "tsc; jest"] {
+        assert_eq!(status(cmd), Status::KnownFailures, "{cmd}");
+    }
 }

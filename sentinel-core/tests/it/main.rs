@@ -1,11 +1,14 @@
 //! The engine's tests. Those that need other toolchains are in `tests/toolchains.rs`.
 
 mod config;
+mod corpus;
 mod detect;
+mod first_format;
 mod gate;
 mod prune;
 mod remote;
 mod repair;
+mod runners;
 mod session;
 #[cfg(all(feature = "disk", feature = "tokio"))]
 mod disk {

@@ -1,8 +1,7 @@
-use std::path::Path;
-
 use proptest::prelude::*;
 use sentinel_core::{Config, Exit, Kind, Pruned, Pruner};
-use serde_json::Value;
+
+use crate::corpus::labelled;
 
 fn prune_with(config: &Config, output: &[u8], code: i32) -> Pruned {
     let mut pruner = Pruner::new(config);
@@ -14,28 +13,13 @@ fn prune(output: &str) -> Pruned {
     prune_with(&Config::default(), output.as_bytes(), 1)
 }
 
-/// Each recording with its labels, which are model-labelled.
-fn corpus() -> Vec<(Value, Vec<u8>)> {
-    let mut all = Vec::new();
-    for set in ["first", "second"] {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus").join(set);
-        let cases = std::fs::read(folder.join("cases.json")).unwrap();
-        for case in serde_json::from_slice::<Vec<Value>>(&cases).unwrap() {
-            let log = folder.join(format!("{}.log", case["name"].as_str().unwrap()));
-            all.push((case, std::fs::read(log).unwrap()));
-        }
-    }
-    all
-}
-
 #[test]
 fn keeps_the_needed_facts_and_tells_code_from_environment() {
     let mut misses = Vec::new();
-    for (case, log) in corpus() {
+    for (case, run) in labelled() {
         let mut pruner = Pruner::new(&Config::default());
-        log.chunks(97).for_each(|chunk| pruner.push(chunk));
-        let exit = Exit::Code(case["exit_code"].as_i64().unwrap() as i32);
-        let pruned = pruner.finish(case["command"].as_str().unwrap(), exit);
+        run.output.as_bytes().chunks(97).for_each(|chunk| pruner.push(chunk));
+        let pruned = pruner.finish(&run.command, Exit::Code(run.status));
 
         assert!(pruned.text.lines().count() <= 20);
         let facts = case["must_keep"].as_array().unwrap().iter();
@@ -50,8 +34,8 @@ fn keeps_the_needed_facts_and_tells_code_from_environment() {
 
 #[test]
 fn a_bom_and_crlf_change_nothing() {
-    for (case, log) in corpus() {
-        let text = String::from_utf8(log).unwrap();
+    for (case, run) in labelled() {
+        let text = run.output;
         assert_eq!(
             prune(&format!("\u{feff}{}", text.replace('\n', "\r\n"))),
             prune(&text),
@@ -126,7 +110,7 @@ fn fingerprints_survive_shifted_lines_and_timings_but_not_another_failure() {
 
 fn any_output() -> impl Strategy<Value = Vec<u8>> {
     let real: Vec<Vec<u8>> =
-        corpus().iter().flat_map(|(_, log)| log.split(|it| *it == b'\n').map(Vec::from)).collect();
+        labelled().iter().flat_map(|(_, run)| run.output.lines().map(Vec::from)).collect();
     let line = prop_oneof![
         8 => proptest::sample::select(real),
         1 => proptest::collection::vec(any::<u8>(), 0..60),

@@ -16,8 +16,10 @@ pub enum Cause {
     Program,
     /// A library, a toolchain or a package is missing or does not fit.
     Dependency,
-    /// The project lacks what a tool needs to start, such as a script or any test.
+    /// The project lacks what a tool needs to start, such as a script.
     Setting,
+    /// A runner has found no test.
+    NoTests,
     /// The disk, the memory or the file descriptors have run out.
     Exhausted,
     /// A file or a port may not be used.
@@ -40,6 +42,8 @@ pub enum Wording {
     Plain,
     /// A tool that cannot do its job. Anywhere else, the words mean nothing.
     Tool,
+    /// Anyone may, for many reasons. They point to the cause only together with other evidence.
+    Hint,
 }
 
 /// Words in a line that point to a cause.
@@ -70,7 +74,7 @@ pub fn causes(line: &str) -> impl Iterator<Item = Sign> + use<> {
 }
 
 use Cause::*;
-use Wording::{Plain, System, Tool};
+use Wording::{Hint, Plain, System, Tool};
 
 /// Each pattern with a line that it matches.
 #[rustfmt::skip]
@@ -103,11 +107,12 @@ const PHRASES: &[(Cause, Wording, &str, &str)] = &[
     (Dependency, Tool, r"Unchecked dependencies for environment|Could not find Hex", "Unchecked dependencies for environment test:"),
     (Dependency, Tool, r"Failed opening required '\S*vendor/autoload\.php", "Failed opening required '/app/vendor/autoload.php'"),
     (Dependency, Tool, r"error (NETSDK1045|NU1301)|You must install or update \.NET", "You must install or update .NET to run this application."),
+    (Dependency, Hint, r#"No module named |Cannot find (module|package) ['"][^./]|cannot load such file|Failed to resolve import "[^.]"#, "No module named 'requests'"),
 
     (Setting, Tool, r"(?i)missing script|ERR_PNPM_NO_SCRIPT|command \S+ not found|script not found", r#"npm error Missing script: "test""#),
     (Setting, Tool, r"(?i)couldn't find a (script|package\.json)|could not read package\.json", "Could not read package.json"),
     (Setting, Tool, r"No rule to make target \S+\.\s|No targets specified and no makefile", "make: *** No rule to make target 'test'.  Stop."),
-    (Setting, Tool, r"(?i)no test(s| files?| suites?)( were)? (found|to run)|^\W*no tests ran", "No tests found, exiting with code 1"),
+    (NoTests, Tool, r"(?i)no test(s| files?| suites?| modules?)( were)? (found|to run)|^\W*no tests ran", "No tests found, exiting with code 1"),
     (Setting, Tool, r"unrecognized arguments: --|dubious ownership", "pytest: error: unrecognized arguments: --cov"),
 
     (Exhausted, System, r"\bE(NOSPC|NOMEM|DQUOT|MFILE|NFILE)\b|\[Errno (12|24|28|122)\]|os error (12|24|28|122)\b", "OSError: [Errno 28] No space left on device"),

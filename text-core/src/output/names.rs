@@ -7,7 +7,7 @@ use crate::Rule;
 pub fn test_name(line: &str) -> String {
     static BEFORE: Rule = Rule::any(&[
         r"^\s*(not )?ok\b( \d+)?( -)?",
-        r"^\s*(# Subtest:|# +Failed test|--- \w+:|TEST CASE:|Test Case|----|_+( ERROR at \w+ of)?|\d+\)|\d+/\d+ Test +#\d+:)",
+        r"^\s*(# Subtest:|# +Failed test|--- \w+:|TEST CASE:|(Failure|Error)(:| ->| →)|Test Case|----|_+( ERROR at \w+ of)?|\d+\)|\d+/\d+ Test +#\d+:)",
         r"^\s*(?u:[^\x00-\x7F\w])( \[fail\]:)?",
         r"^\s*(\[gw\d+\] \[ *\d+%\] )?(\[[A-Z ]+\]|\((pass|fail|skip|todo)\)|- \[\w+\])",
         r"^\s*(\[gw\d+\] \[ *\d+%\] )?(PASS(ED)?|FAIL(ED)?|ERROR|SKIP(PED)?|SIG[A-Z]+|TIMEOUT|Passed|Failed|Skipped)\b:?( +\[ *[\d.]+s\])?( \( *\d+/\d+\))?",
@@ -17,15 +17,18 @@ pub fn test_name(line: &str) -> String {
         r" (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)( \(.*\))?(\s+\[ *\d+%\])?$",
         r" [(\[](< )?[\d.]+ ?(µs|ms|s)[)\]]$",
     ]);
-    // Vitest's times have no brackets, and pytest's list goes on with the message.
+    // Vitest's times have no brackets, and some lists go on with the message.
     static AFTER_A_MARK: Rule = Rule::any(&[
         r"^(\s*(?:✓|×) .*) [\d.]+m?s$",
         r"^((?:FAILED|ERROR) \S+\.py\S*(?:\[.*?\])?) - .*",
+        r"^(Error: \w+\(\S+\)): .*",
+        r"^(\[ERROR\]   [\w$.]+).*",
     ]);
 
-    let name = AFTER_A_MARK.replace_all(line.trim_end(), "${1}${2}");
+    let name = AFTER_A_MARK.replace_all(line.trim_end(), "${1}${2}${3}${4}");
     let name = &name[BEFORE.find(&name).map_or(0, str::len)..];
-    let name = AFTER.replace_all(name, "");
+    // A time may stand before the reason for skipping.
+    let name = AFTER.replace_all(&AFTER.replace_all(name, ""), "").into_owned();
     // Rust's test harness, and ExUnit, say what kind of thing it is.
     let name = name.trim();
     name.strip_prefix("test ").unwrap_or(name).to_owned()

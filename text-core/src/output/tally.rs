@@ -98,18 +98,26 @@ impl Tally {
 
     /// The tests of the whole output; `None` if it does not say.
     pub fn tests(&self) -> Option<Counts> {
-        let summed = self.outer_totals.or(self.totals).map(|Sum { counts, total }| {
-            let unnamed = total.saturating_sub(counts.failed).saturating_sub(counts.skipped);
-            Counts { passed: counts.passed.max(unnamed), ..counts }
-        });
-        match summed {
-            Some(counts) if counts.ran() > 0 => summed,
-            _ if self.lists_all && self.listed != Counts::default() => Some(self.listed),
+        let listed = self.listed;
+        let Some(Sum { mut counts, total }) = self.outer_totals.or(self.totals) else {
+            return (self.lists_all && listed != Counts::default()).then_some(listed);
+        };
+        // Some runners total only their passes, and some only their failures.
+        if counts.failed == 0 && listed.failed > 0 && counts.passed > 0 {
+            counts.failed = total.saturating_sub(counts.passed).min(listed.failed);
+        }
+        let unnamed = total.saturating_sub(counts.failed).saturating_sub(counts.skipped);
+        counts.passed = counts.passed.max(unnamed);
+        if counts.passed == 0 && counts.failed > 0 && total == 0 {
+            counts.passed = listed.passed;
+        }
+        match counts.ran() {
+            1.. => Some(counts),
             // Something has run that no total counts.
-            _ if self.has_passed_group || self.listed.passed > 0 => None,
-            Some(counts) if counts.skipped == 0 && self.listed.failed > 0 => None,
-            Some(counts) if counts.skipped == 0 => Some(self.listed),
-            _ => summed,
+            0 if self.has_passed_group && !self.lists_all => None,
+            0 if counts.skipped > 0 => Some(counts),
+            0 if self.lists_all || listed.ran() == 0 => Some(listed),
+            0 => None,
         }
     }
 

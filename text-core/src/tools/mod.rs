@@ -1,5 +1,6 @@
 //! The table of tools: what each command is, and what it prints.
 
+mod others;
 mod runners;
 
 /// What a tool is for.
@@ -8,6 +9,12 @@ mod runners;
 pub enum Role {
     /// It runs tests.
     TestRunner,
+    /// It looks for faults in the source without running it.
+    Checker,
+    /// It compiles or bundles.
+    Builder,
+    /// It is a small step of a script, which does none of its work.
+    Glue,
 }
 
 /// One row of the table.
@@ -85,5 +92,22 @@ impl Tool {
 
 /// Every row.
 pub fn all() -> impl Iterator<Item = &'static Tool> {
-    runners::RUNNERS.iter()
+    runners::RUNNERS.iter().chain(others::OTHERS)
+}
+
+/// The row for `command`.
+#[cfg(feature = "shell")]
+pub fn of(command: &crate::shell::SimpleCommand) -> Option<&'static Tool> {
+    let (mut program, mut args) = (command.program(), command.args());
+    if program.starts_with("python") {
+        let module = args.iter().position(|word| word == "-m").map_or(0, |flag| flag + 1);
+        (program, args) =
+            args.get(module..)?.split_first().map(|(name, rest)| (name.as_str(), rest))?;
+    }
+    let is_called = |call: &&str| {
+        let mut words = call.split(' ');
+        words.next() == Some(program) && words.all(|word| args.iter().any(|arg| arg == word))
+    };
+    let is_a_script = |tool: &&Tool| tool.role == Role::Glue && command.words[0].starts_with("./");
+    all().find(|tool| tool.calls.iter().any(is_called) && !is_a_script(tool))
 }

@@ -88,6 +88,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     // Catch2 and doctest are libraries, so their programs have any name.
     Tool {
+        stops_early_with: &["--abort", "--abortx", "--abort-after"],
         prints: Prints {
             failed: &[r"^TEST CASE: +\S"],
             totals: &[r"^(\[doctest\] )?test cases: +\d+ \|", r"^All tests passed \(\d+ assertions? in (?<passed>\d+) test"],
@@ -124,7 +125,7 @@ pub(super) const RUNNERS: &[Tool] = &[
         prints: Prints {
             failed: &[r"^\S.* => \S+:\d+:\d+$"],
             totals: &[r"^(ok|FAILED) \| \d+ passed"],
-            cut_short: &[r"^\S+ \(uncaught error\)$"],
+            cut_short: &[r"^\S+ \(uncaught error\)$", r"^error: (SyntaxError|The module's source code|Module not found|Type checking failed)"],
             ..Prints::NOTHING
         },
         ..RUNNER
@@ -132,7 +133,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     Tool {
         calls: &["dotnet test"],
         prints: Prints {
-            passed: &[r"^\s*Passed \S"],
+            passed: &[r"^\s*Passed \S.* \[[^\]]*\]$"],
             failed: &[r"^\s*Failed \S.* \[[^\]]*\]$", r"^failed \S+.* \([\d ms]+\)$"],
             skipped: &[r"^\s*Skipped \S.* \[[^\]]*\]$"],
             totals: &[r"^(Passed|Failed|Skipped)! +- Failed:", r"^Test summary: total:"],
@@ -157,6 +158,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     // GoogleTest and cmocka are libraries too.
     Tool {
+        stops_early_with: &["--gtest_fail_fast"],
         prints: Prints {
             passed: &[r"^\[ +OK \] "],
             failed: &[r"^\[ +FAILED +\] "],
@@ -257,7 +259,7 @@ pub(super) const RUNNERS: &[Tool] = &[
         goes_on_with: Some("--fail-at-end"),
         junit: Some(Junit::Folder("target/surefire-reports")),
         prints: Prints {
-            failed: &[r"<<< (FAILURE|ERROR)!$"],
+            failed: &[r"<<< (FAILURE|ERROR)!$", r"^\[ERROR\]   [A-Z][\w$]*(\.|>)[a-z]\S*(:\d+| »)"],
             totals: &[r"^(\[\w+\] )?Tests run: \d+, +Failures: [^T]*$"],
             cut_short: &[r"^\[INFO\] .* \.+ ?SKIPPED$", r"^\[ERROR\] COMPILATION ERROR", r"The forked VM terminated"],
             ..Prints::NOTHING
@@ -320,7 +322,7 @@ pub(super) const RUNNERS: &[Tool] = &[
         },
         ..RUNNER
     },
-    Tool { calls: &["qunit", "tape"], ..RUNNER },
+    Tool { calls: &["qunit", "tape"], prints: Prints { skipped: &[r"^# SKIP "], ..Prints::NOTHING }, ..RUNNER },
     // Minitest and Test::Unit.
     Tool {
         calls: &["rake test", "rails test"],
@@ -380,7 +382,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     Tool {
         calls: &["uvu"],
         stops_early_with: &["--bail", "-b"],
-        prints: Prints { totals: &[r"^  (Passed|Skipped): {2,}\d+$"], ..Prints::NOTHING },
+        prints: Prints { totals: &[r"^  (Total|Passed|Skipped): {2,}\d+$"], ..Prints::NOTHING },
         ..RUNNER
     },
     Tool {

@@ -7,7 +7,7 @@ use std::path::Path;
 use host_core::scan::{Change, Details, Difference, Omission, Stat, State, Survey, Tree};
 
 use crate::checkpoint::store::manifest::{Entry, Manifest};
-use crate::memory::looks_generated;
+use crate::products::looks_generated;
 
 /// Of more losses in one ignored folder, only the folder is named.
 const MAX_NAMED: usize = 10;

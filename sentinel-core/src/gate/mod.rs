@@ -1,14 +1,25 @@
 //! Running checks in order, as a pure machine.
 
-use std::collections::VecDeque;
+mod launch;
+mod verdict;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use host_core::{Command, Exit, Time};
 
-use crate::memory::common;
+use crate::known::Accepted;
+use crate::outlook::Outlook;
 use crate::{
-    Check, CheckResult, CheckStatus, Config, Failure, Kind, Known, Outcome, Pruned, Pruner, tools,
+    Check, CheckResult, CheckStatus, Config, Failure, Files, Kind, Known, Outcome, Pruned, Pruner,
+    tools,
 };
+use launch::{Launch, launch};
+use verdict::Ended;
+
+/// As `timeout` exits.
+const TIMED_OUT: Exit = Exit::Code(124);
 
 /// Names one run of one check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,7 +51,11 @@ pub enum Step {
 /// Runs checks in order until one fails. [`run`](crate::run) drives it.
 #[derive(Debug)]
 pub struct Gate {
-    queue: VecDeque<Check>,
+    queue: VecDeque<(Check, Outlook)>,
+    root: PathBuf,
+    /// Where a runner may write its report.
+    report_file: Option<PathBuf>,
+    started: u64,
     config: Config,
     known: Known,
     accepting: bool,
@@ -57,11 +72,21 @@ struct Running {
     started: Time,
     timed_out: bool,
     pruner: Pruner,
+    outlook: Outlook,
+    accepted: Accepted,
+    /// Where its runner's reports will be, and those that have been fetched.
+    report_place: Option<PathBuf>,
+    reports: Vec<String>,
 }
 
 impl Gate {
     /// A gate of `checks`, with the caps and the redactor of `config`.
     pub fn new(_now: Time, checks: Vec<Check>, config: &Config) -> Self {
+        Self::in_project(&BTreeMap::<&str, &str>::new(), checks, config)
+    }
+
+    /// Like [`new`](Self::new), and follows each command through the scripts in `files`.
+    pub(crate) fn in_project(files: &dyn Files, checks: Vec<Check>, config: &Config) -> Self {
         let mut config = config.clone();
         let variables = checks.iter().flat_map(|check| check.env.clone());
         config.redactor = config.redactor.with_variables(variables);
@@ -69,7 +94,13 @@ impl Gate {
             config.redactor = config.redactor.with_command([&check.cmd]);
         }
         Self {
-            queue: checks.into(),
+            queue: checks
+                .into_iter()
+                .map(|check| (check.clone(), Outlook::of(&check, files)))
+                .collect(),
+            root: PathBuf::new(),
+            report_file: None,
+            started: 0,
             config,
             known: Known::default(),
             accepting: false,
@@ -87,7 +118,20 @@ impl Gate {
         self
     }
 
-    /// Takes every failure that can be told from others as known, and runs all the checks.
+    /// Says where the project is, so that its failures are the same in any copy of it.
+    #[must_use]
+    pub fn within(mut self, root: &Path) -> Self {
+        self.root = root.to_owned();
+        self
+    }
+
+    #[must_use]
+    pub(crate) fn reporting_to(mut self, file: Option<PathBuf>) -> Self {
+        self.report_file = file;
+        self
+    }
+
+    /// Takes every failure that can be accepted as known, and runs all the checks.
     #[must_use]
     pub(crate) fn accepting(mut self, accepting: bool) -> Self {
         self.accepting = accepting;
@@ -121,11 +165,11 @@ impl Gate {
             };
         }
         while self.accepting || !self.results.iter().any(CheckResult::blocks) {
-            let Some(check) = self.queue.pop_front() else { break };
+            let Some((check, outlook)) = self.queue.pop_front() else { break };
             let shown = self.redacted(&check);
             match self.reusable.iter().find(|result| result.check == shown) {
                 Some(result) => self.results.push(result.clone()),
-                None => return self.start(now, check),
+                None => return self.start(now, check, outlook),
             }
         }
         Step::Done(Outcome::new(self.results.clone()))
@@ -147,42 +191,77 @@ impl Gate {
         log: &mut dyn FnMut(&str),
     ) {
         let Some(running) = self.running.take_if(|running| running.id == id) else { return };
-        let Running { check, started, timed_out, pruner, .. } = running;
-        let log = &mut |line: &text_core::Redacted| log(line);
-        let failed =
-            |exit, pruned, advice| CheckStatus::Failed(Failure { exit, pruned, log: None, advice });
-        let status = match ending {
+        let Running {
+            check,
+            started,
+            timed_out,
+            pruner,
+            outlook,
+            accepted,
+            report_place,
+            reports,
+            ..
+        } = running;
+        let (shown, elapsed) = (self.redacted(&check), now.since(started));
+        let exit = match ending {
             // A command may well exit with 0 when told to stop.
-            _ if timed_out => {
-                let so_far = pruner.finish_and_log(&check.cmd, Exit::Unknown, log);
-                let pruned = Pruned { kind: Kind::Timeout, failures: None, ..so_far };
-                failed(None, pruned, Some(tools::raise_timeout(&check, &self.config)))
-            }
-            Ok(exit) if exit.success() => CheckStatus::Passed,
-            Ok(exit) => {
-                let pruned = pruner.finish_and_log(&check.cmd, exit, log);
-                match &pruned.failures {
-                    Some(failures) if self.is_known(&check, failures) => {
-                        CheckStatus::Known(failures.clone())
-                    }
-                    _ => failed(Some(exit), pruned, None),
-                }
-            }
+            Ok(exit) => Some(exit).filter(|_| !timed_out),
             Err(error) => {
                 let text = self.config.redactor.redact(&error.to_string()).into_owned();
-                failed(None, Pruned { kind: Kind::Environment, text, failures: None }, None)
+                let pruned = Pruned { kind: Kind::Environment, text, failures: None };
+                return self.results.push(CheckResult::unstarted(shown, pruned));
             }
         };
-        self.results.push(CheckResult {
-            check: self.redacted(&check),
-            status,
-            elapsed: now.since(started),
+        let (pruned, evidence) =
+            pruner.conclude(exit.unwrap_or(TIMED_OUT), &reports, &mut |line| log(line));
+
+        // A project may have turned off the part of its runner that takes the flag.
+        let refused_file = self.report_file.take_if(|file| {
+            report_place.as_ref() == Some(file)
+                && reports.is_empty()
+                && pruned.text.contains("junit")
         });
+        if refused_file.is_some() {
+            return self.queue.push_front((check, outlook));
+        }
+
+        let ended = Ended {
+            check: shown,
+            elapsed,
+            exit,
+            pruned,
+            evidence,
+            outlook: &outlook,
+            accepted: &accepted,
+        };
+        let mut result = ended.result(self.accepting);
+        if let CheckStatus::Failed(failure) = &mut result.status
+            && timed_out
+        {
+            failure.advice = Some(tools::raise_timeout(&check, &self.config));
+        }
+        self.results.push(result);
+    }
+
+    /// Where the running check's reports are: a file, or a folder in each module below its own.
+    pub(crate) fn report_place(&self) -> Option<(&Path, &Path)> {
+        let running = self.running.as_ref()?;
+        Some((
+            running.check.cwd.as_deref().unwrap_or(Path::new("")),
+            running.report_place.as_deref()?,
+        ))
+    }
+
+    /// Gives the running check's reports, before its [`answer`](Self::answer).
+    pub(crate) fn take_reports(&mut self, reports: Vec<String>) {
+        if let Some(running) = &mut self.running {
+            running.reports = reports;
+        }
     }
 
     /// The failure of the check that has just ended, to note where its log is.
-    pub(crate) fn last_failure(&mut self) -> Option<&mut Failure> {
-        match &mut self.results.last_mut()?.status {
+    pub(crate) fn last_failure(&mut self, name: &str) -> Option<&mut Failure> {
+        match &mut self.results.last_mut().filter(|it| it.check.name == name)?.status {
             CheckStatus::Failed(failure) => Some(failure),
             _ => None,
         }
@@ -192,27 +271,30 @@ impl Gate {
         self.running.as_ref().map(|it| (it.check.name.as_str(), now.since(it.started)))
     }
 
-    fn is_known(&self, check: &Check, failures: &crate::Failures) -> bool {
-        let known = common(self.known.of(&check.name), &failures.fingerprints);
-        self.accepting || known.len() == failures.fingerprints.len()
-    }
-
     fn redacted(&self, check: &Check) -> Check {
         let redact = |text| self.config.redactor.redact(text).into_owned();
         Check { cmd: redact(&check.cmd), why: redact(&check.why), ..check.clone() }
     }
 
-    fn start(&mut self, now: Time, check: Check) -> Step {
-        // With `CI` set and nothing to read, test runners run once instead of watching.
-        let mut command =
-            Command::shell(&check.cmd).merge_streams().env("CI", "1").env("FORCE_COLOR", "0");
-        command.env.extend(check.env.clone());
-        command.cwd.clone_from(&check.cwd);
-
-        let pruner = Pruner::new(&self.config).favour(self.favoured.clone());
-        let pruner = pruner.passing_over(self.known.of(&check.name).to_vec());
-        let (id, name) = (ActionId(self.results.len() as u64), check.name.clone());
-        self.running = Some(Running { id, check, started: now, timed_out: false, pruner });
+    fn start(&mut self, now: Time, check: Check, outlook: Outlook) -> Step {
+        let accepted = self.known.of(&check.name);
+        let goes_on = self.accepting || !accepted.is_empty();
+        let Launch { command, reports } =
+            launch(&check, &outlook, &self.config, goes_on, self.report_file.as_deref());
+        let pruner = Pruner::new(&self.config).within(&self.root).favour(self.favoured.clone());
+        let (id, name) = (ActionId(self.started), check.name.clone());
+        self.started += 1;
+        self.running = Some(Running {
+            id,
+            check,
+            started: now,
+            timed_out: false,
+            pruner: pruner.passing_over(accepted.clone()),
+            outlook,
+            accepted,
+            report_place: reports,
+            reports: Vec::new(),
+        });
         Step::Run { id, name, command }
     }
 }

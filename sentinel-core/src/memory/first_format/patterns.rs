@@ -1,63 +1,42 @@
-//! What a line looks like on its own. What it means depends on the block that it is in.
+//! The patterns of version 1.
 
 use std::sync::LazyLock;
 
 use regex::{Regex, RegexSet};
 
-use super::{regex, regex_set};
-
-/// Shapes show at the start of a line; a minified bundle need not be read to its end.
 const EXAMINED_BYTES: usize = 600;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Shape {
     Blank,
-    /// Decoration, progress or boilerplate.
     Noise,
-    /// A test begins, and what follows may belong to it.
     Running,
     Pass,
-    /// A title that ends whatever came before.
     Section,
     Summary,
-    /// What follows was printed by the code under test, or is advice.
     Captured,
     Log,
-    /// A failed test's name.
     Test,
     Warning,
-    /// A compiler's or linter's complaint that begins with its place.
     Diagnostic,
-    /// A complaint whose place is its file's name on an earlier line.
     Listed,
-    /// A tool's own error, with no place on this line.
     Complaint,
-    /// A failed assertion's headline.
     Assertion,
-    /// An exception, panic or crash.
     Raised,
     Traceback,
     Cause,
-    /// An expected or actual value, or a changed line of a diff.
     Value,
-    /// The place of the complaint on the line before.
     Arrow,
-    /// A stack frame, or a place on its own.
     Frame,
-    /// A file's name on its own.
     File,
-    /// The quoted source line at fault.
     Marked,
-    /// Words under quoted source.
     Label,
     Source,
     Note,
-    /// One of pytest's `E` lines that is none of the above.
     Detail,
     Other,
 }
 
-/// The first row that matches decides.
 #[rustfmt::skip]
 const SHAPES: &[(Shape, &[&str])] = &[
     (Shape::Section, &[
@@ -182,14 +161,14 @@ const SHAPES: &[(Shape, &[&str])] = &[
     (Shape::File, &[r"^\s*<path>:?$"]),
 ];
 
-static SET: LazyLock<RegexSet> = LazyLock::new(|| regex_set(SHAPES.iter().map(|(_, it)| *it)));
+static SET: LazyLock<RegexSet> = LazyLock::new(|| {
+    RegexSet::new(SHAPES.iter().map(|(_, it)| either(it))).expect("the built-in patterns are valid")
+});
 
-/// What task runners put before each line of a package's output.
 static RUNNER_PREFIX: LazyLock<Regex> = LazyLock::new(|| {
     regex(&[r"^[@\w./-]+[: ](test|build|lint|typecheck|type-check|check)[\w:-]*:( |$)"])
 });
 
-/// Places in other people's code.
 static FOREIGN: LazyLock<Regex> = LazyLock::new(|| {
     regex(&[
         r"node_modules|\bnode:|\(internal/|<anonymous>\)?$|\(native\)|<frozen |<string>|\bext:",
@@ -201,7 +180,6 @@ static FOREIGN: LazyLock<Regex> = LazyLock::new(|| {
     ])
 });
 
-/// The part of `line` that shapes are read from.
 pub(super) fn examined(line: &str) -> &str {
     let line = line[..line.floor_char_boundary(EXAMINED_BYTES)].trim_end();
     let line = line.trim_start_matches('\u{feff}');
@@ -223,17 +201,95 @@ pub(super) fn indent(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
-/// Words of an expectation.
 pub(super) static COMPARES: LazyLock<Regex> = LazyLock::new(|| {
     regex(&[
         r"(?i)\b(expect(ed|ing)?|want(ed|s)?|got|assert\w*|should|mismatch|not equal|differs?)\b",
     ])
 });
 
-/// Words of trouble, in a line of no known shape.
 pub(super) static ALARMING: LazyLock<Regex> = LazyLock::new(|| {
     regex(&[
         r"(?i)\b(errors?|fail(s|ed|ures?)?|fatal|cannot|can't|could ?n[o']t|unable|invalid|missing|denied|refused)\b",
         r"(?i)\b(not (found|defined|ok)|no such|undefined|unexpected|mismatch|killed|abort(ed)?|timed out|would reformat)\b",
     ])
 });
+
+const EXHAUSTION: &[&str] = &[
+    r"(?i)no space left on device|disk quota exceeded|cannot allocate memory|too many open files",
+    r"\bE(NOSPC|NOMEM|DQUOT|MFILE|NFILE)\b|(heap|runtime:|ERROR:) out of memory|OutOfMemoryError",
+    r"memory allocation of \d+ bytes failed|signal: (9|killed)|\bSIGKILL\b|Killed signal terminated",
+];
+
+const SYSTEM: &[&str] = &[
+    r"\bE(ACCES|PERM|ROFS|CONNREFUSED|CONNRESET|AI_AGAIN|NOTFOUND|ADDRINUSE|ADDRNOTAVAIL|TIMEDOUT|NETUNREACH|HOSTUNREACH)\b",
+    r"(?i)connection (refused|reset by peer|timed out)|address already in use|network is unreachable|no route to host",
+    r"(?i)name or service not known|failure in name resolution|(could not|couldn't|unable to) resolve (host|proxy)|could not translate host name",
+    r"(?i)no such host|nodename nor servname|read-only file system|exec format error|text file busy|dial (tcp|udp|unix) ",
+    r"(?i)certificate[ _]verify[ _]failed|self.signed certificate|unable to get local issuer|x509: ",
+    r"(?i)(cannot|can't|could not|couldn't|failed to|unable to) connect to |port \d+ is (already )?in use|password authentication failed",
+    r"\[Errno (1|13|30)\]|os error (1|13|30)\b|kind: (PermissionDenied|ConnectionRefused|AddrInUse)|(/\S*|bind|socket): (permission denied|operation not permitted)",
+    r"\b(UnknownHost|Bind|Connect)Exception|ServerSelection(Timeout)?Error|NewConnectionError",
+    r"error while loading shared libraries|cannot open shared object file|GLIBC(XX)?_[\d.]+' not found|NODE_MODULE_VERSION",
+    r"\bspawn(Sync)? [^./]\S* ENOENT|executable file not found in|Executable doesn't exist|(?i:could not find (chrom|a valid docker))",
+];
+
+const TOOL: &[&str] = &[
+    r"(?i)permission denied|operation not permitted|bad interpreter|^\s*(Killed|Terminated)$|\d Killed\b",
+    r"(?i)missing script|ERR_PNPM_NO_SCRIPT|command \S+ not found|script not found|couldn't find a (script|package\.json)|could not read package\.json",
+    r"No rule to make target \S+\.\s|No targets specified and no makefile",
+    r"(?i)no test(s| files?| suites?)( were)? (found|to run)|^\W*no tests ran|unrecognized arguments: --",
+    r"ERESOLVE|ENOTCACHED|EBADENGINE|(?i:unsupported (engine|environment))|npm (error|ERR!) (network|code E40[13])|node_modules (is )?missing",
+    r"(?i)network (error|failure)|offline mode|--offline\b|failed to (download|fetch|update registry)|could not (transfer|resolve) (artifact|all files)|GOPROXY=off",
+    r"linker \S+ not found|pkg-config|cannot find -l|(?i:toolchain .*(not installed|not available)|target may not be installed|rustup could not choose)",
+    r"requires (go|rustc|Python|Node(\.js)?|a different Python)\b|is not installed|JAVA_HOME|UnsupportedClassVersionError|(invalid target release|release version \d+ not supported)",
+    r"(?i)(could not|unable to|failed to) (acquire|get|obtain) (the )?lock|dubious ownership|resource temporarily unavailable",
+];
+
+const MISSING_COMMAND: &[&str] = &[
+    r"(?i)command not found|^\S*sh: (line )?(\d+: )?\S+: (not found|No such file)|is not recognized as an internal",
+    r"^(\S*env|g?make(\[\d+\])?): \S+: No such file or directory|no such (sub)?command|Failed to spawn: ",
+    r"python[\d.]*: No module named|npx canceled due to missing|could not determine executable",
+    r"Cannot find module '\S*node_modules/[^']*'($|[^ ]| [^i])",
+    r"(No module named|Cannot find (module|package)) '(_?pytest\w*|mypy|ruff|coverage|setuptools|jest|ts-jest|vitest|mocha|typescript|ts-node|tsx|eslint|@eslint/js)[/']",
+];
+
+pub(super) static BY_SYSTEM: LazyLock<Regex> =
+    LazyLock::new(|| regex(&[EXHAUSTION, SYSTEM].concat()));
+pub(super) static BY_TOOL: LazyLock<Regex> =
+    LazyLock::new(|| regex(&[TOOL, MISSING_COMMAND].concat()));
+pub(super) static QUOTED: LazyLock<Regex> =
+    LazyLock::new(|| regex(&[r#"'[^']*'|"[^"]*"|`[^`]*`|‘[^’]*’"#]));
+pub(super) static ABOUT_DATA: LazyLock<Regex> =
+    LazyLock::new(|| regex(&[r"\b(Key|Name|Attribute|Reference|Syntax|Value)Error\b|undefined: "]));
+
+pub(super) static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(&[
+        r"\d{4}-\d\d-\d\d[T ][\d:.,]+Z?|\b0x[0-9a-fA-F]+|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
+        r"(/private)?(/tmp|/var/folders)/\S+",
+        r"(:\d+)+\b|\(\d+(,\d+)*\)|:\[\d+(,\d+)?\]|\b[Ll]ine \d+",
+        r"[(\[]?\s*\b\d+(\.\d+)? ?(ms|s|sec|µs)\b[)\]]?|\[\s*\d+%\]|\(\s*\d+/\d+\)",
+        r"^\s*(not ok \d+|\d+\)|\d+:\d+|==\d+==|✖ \d+)|^_+|_+$",
+    ])
+});
+
+pub(super) static GO_CALL: LazyLock<Regex> =
+    LazyLock::new(|| regex(&[r"^\s*(created by .*|[\w./*()\[\]-]+\((\{?0x.*|\.\.\.)?\))$"]));
+
+pub(super) static DECORATION: LazyLock<Regex> = LazyLock::new(|| {
+    regex(&[
+        r"^\W*((not ok|FAIL(ED)?|ERROR|test)\b|fail[\])]|\d+\))?\W*([\d.]+s\]\s*(\(.*?\))?|\d+ -)?\s*",
+        r"\s+(\.\.\.|---|- |FAILED|ERROR|\(|\[\s*[\d.]+ ?m?s|[\d.]+ ?m?s$).*",
+    ])
+});
+
+fn regex(alternatives: &[&str]) -> Regex {
+    Regex::new(&either(alternatives)).expect("a built-in pattern is valid")
+}
+
+fn either(alternatives: &[&str]) -> String {
+    format!("(?:{})", alternatives.join(")|(?:"))
+        .replace("<path>", r#"(?:[A-Z]:|file:)?[^\s:()\[\]'"]*\.[A-Za-z][\w+]{0,9}"#)
+        .replace(r"\b", r"(?-u:\b)")
+        .replace(r"\w", "[0-9A-Za-z_]")
+        .replace(r"\d", "[0-9]")
+}

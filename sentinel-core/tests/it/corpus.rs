@@ -1,0 +1,68 @@
+//! The recorded outputs in `tests/corpus`.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+#[derive(Clone)]
+pub struct Recording {
+    pub command: String,
+    pub status: i32,
+    pub output: String,
+}
+
+pub fn folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus")
+}
+
+/// Failing checks of many kinds, each with its labels, which are model-labelled.
+pub fn labelled() -> Vec<(Value, Recording)> {
+    let mut all = Vec::new();
+    for set in ["first", "second"].map(|set| folder().join(set)) {
+        let cases: Vec<Value> =
+            serde_json::from_slice(&fs::read(set.join("cases.json")).unwrap()).unwrap();
+        for case in cases {
+            let recording = Recording {
+                command: case["command"].as_str().unwrap().to_owned(),
+                status: case["exit_code"].as_i64().unwrap() as i32,
+                output: fs::read_to_string(
+                    set.join(format!("{}.log", case["name"].as_str().unwrap())),
+                )
+                .unwrap(),
+            };
+            all.push((case, recording));
+        }
+    }
+    all
+}
+
+/// For each test runner, its runs on one little project in several states.
+pub fn runners() -> BTreeMap<String, BTreeMap<String, Recording>> {
+    let run = |text: &str| {
+        let (head, output) = text.split_once('\n').unwrap();
+        let [state, status, command] = head.splitn(3, " | ").collect::<Vec<_>>()[..] else {
+            panic!("{head}")
+        };
+        (
+            state.to_owned(),
+            Recording {
+                command: command.into(),
+                status: status.parse().unwrap(),
+                output: output.into(),
+            },
+        )
+    };
+    let runner = |file: PathBuf| {
+        let text = fs::read_to_string(&file).unwrap();
+        (
+            file.file_stem().unwrap().to_str().unwrap().to_owned(),
+            text.split("@@@ ").skip(1).map(run).collect(),
+        )
+    };
+    fs::read_dir(folder().join("runners"))
+        .unwrap()
+        .map(|entry| runner(entry.unwrap().path()))
+        .collect()
+}
