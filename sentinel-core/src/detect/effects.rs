@@ -3,6 +3,7 @@
 use std::fmt;
 
 use text_core::shell::SimpleCommand;
+use text_core::tools::{self, Role};
 
 /// Something that a check which nobody chose must not do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,7 +155,7 @@ pub(super) fn asks_to_watch(word: &str) -> bool {
 }
 
 pub(super) fn runs_tests(command: &SimpleCommand) -> bool {
-    text_core::tools::all().any(|tool| is_any(command, tool.calls))
+    tools::all().any(|tool| tool.role == Role::TestRunner && is_any(command, tool.calls))
 }
 
 pub(super) fn checks_statically(command: &SimpleCommand) -> bool {
