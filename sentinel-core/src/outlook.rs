@@ -20,8 +20,10 @@ pub(crate) struct Outlook {
     pub runner: Option<&'static Tool>,
     /// The flag or file that makes a runner stop at its first failure.
     stops_early: Option<String>,
-    /// Whether the command itself pipes its work only into programs that show or save the output.
-    pub pipes_for_display: bool,
+    /// Whether a pipe keeps the status of some of its work from showing.
+    pub has_piped_step: bool,
+    /// Whether the command itself has pipes, none of which is meant to decide the status.
+    pub takes_pipefail: bool,
     pub lacks_test_files: bool,
     pub install: Option<InstallAdvice>,
 }
@@ -57,10 +59,12 @@ impl Outlook {
             program: call.program().to_owned(),
         };
         let steps: Vec<_> = calls.iter().filter(|call| may_find_a_fault(call)).map(step).collect();
+        let is_piped_work = |it: &SimpleCommand| it.status == Status::Piped && may_find_a_fault(it);
         let is_one_runner = matches!(&steps[..], [only] if only.has_role(Role::TestRunner));
         Self {
             stops_early: calls.iter().find_map(|call| stops_early(call, runner, files, &cwd)),
-            pipes_for_display: pipes_for_display(&own),
+            has_piped_step: own.iter().chain(&calls).any(is_piped_work),
+            takes_pipefail: takes_pipefail(&own, &calls),
             lacks_test_files: is_one_runner && !may_have_tests(files, &cwd),
             install: install_advice(files, check),
             runner,
@@ -72,11 +76,6 @@ impl Outlook {
     pub fn runs_no_tests(&self) -> bool {
         let only_checks = |step: &Step| step.has_role(Role::Checker);
         !self.steps.is_empty() && self.steps.iter().all(only_checks)
-    }
-
-    /// Whether a pipe keeps the status of some of its work from showing.
-    pub fn has_piped_step(&self) -> bool {
-        self.steps.iter().any(|step| step.status == Status::Piped)
     }
 
     /// The folder in each module to which its runner writes reports.
@@ -154,12 +153,18 @@ fn stops_early(
     Some(format!("a setting in {file}"))
 }
 
-/// Other pipes, such as one into `grep`, may be meant to decide the status.
-fn pipes_for_display(commands: &[SimpleCommand]) -> bool {
+/// A pipe may be meant to decide, as when a checker's findings go to `grep` or to a filter of old ones.
+/// One that only shows the output is not, and nor is one behind a test runner.
+fn takes_pipefail(own: &[SimpleCommand], calls: &[SimpleCommand]) -> bool {
     const DISPLAYS: [&str; 5] = ["cat", "head", "tail", "tee", "ts"];
-    let pipes: Vec<_> =
-        commands.windows(2).filter(|pair| pair[0].status == Status::Piped).collect();
-    !pipes.is_empty() && pipes.iter().all(|pair| DISPLAYS.contains(&pair[1].program()))
+    let pipes: Vec<_> = own.windows(2).filter(|pair| pair[0].status == Status::Piped).collect();
+    let piped_roles: Vec<_> = (calls.iter().filter(|call| call.status == Status::Piped))
+        .filter(|call| may_find_a_fault(call))
+        .map(|call| tools::of(call).map(|tool| tool.role))
+        .collect();
+    let only_tests = piped_roles.iter().all(|role| *role == Some(Role::TestRunner));
+    let only_displays = pipes.iter().all(|pair| DISPLAYS.contains(&pair[1].program()));
+    !pipes.is_empty() && (only_displays || (only_tests && !piped_roles.is_empty()))
 }
 
 fn may_have_tests(files: &dyn Files, cwd: &str) -> bool {

@@ -3,9 +3,12 @@
 mod checkpoints;
 mod crashes;
 mod detection;
+mod evidence;
 mod ignore_rules;
+mod known;
 mod memory;
 mod project;
+mod reports;
 mod secrets;
 
 use std::fs;

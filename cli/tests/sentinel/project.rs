@@ -57,6 +57,10 @@ impl Project {
         String::from_utf8(self.sh(script).stderr).unwrap()
     }
 
+    pub fn outcome(&self, args: &str) -> String {
+        self.json(args).1["outcome"].as_str().unwrap().to_owned()
+    }
+
     pub fn json(&self, args: &str) -> (i32, Value) {
         let output = self.sh(&format!("deckwatch {args} --json"));
         let value = serde_json::from_slice(&output.stdout);

@@ -60,7 +60,7 @@ pub(super) fn launch(
         append(&format!("{flag}{}", Command::exec(file, [""; 0])));
         reports = Some(file.to_owned());
     }
-    if outlook.pipes_for_display {
+    if outlook.takes_pipefail {
         script.insert_str(0, PIPEFAIL);
     }
 

@@ -45,22 +45,21 @@ impl Ended<'_> {
     }
 
     fn has_passed(&self) -> bool {
-        let has_shown_a_failure = self.evidence.counted > 0
-            || self
-                .evidence
-                .seen
-                .iter()
-                .any(|it| it.identity.part == Part::Test && !self.evidence.has_totals)
-            || self.evidence.has_diagnostic;
         match self.exit {
-            Some(exit) if exit.success() => {
-                !(self.outlook.has_piped_step()
-                    && !self.outlook.pipes_for_display
-                    && has_shown_a_failure)
-            }
+            Some(exit) if exit.success() => !self.has_hidden_failure(),
             Some(_) => self.has_nothing_to_test(),
             None => false,
         }
+    }
+
+    /// Whether the output shows a failure whose status a pipe has swallowed.
+    fn has_hidden_failure(&self) -> bool {
+        let run = &self.evidence;
+        let names_a_test =
+            !run.has_totals && run.seen.iter().any(|it| it.identity.part == Part::Test);
+        // Not every shell has `pipefail`, and it does not reach into scripts.
+        let looks_failed = names_a_test || (run.has_diagnostic && !self.outlook.takes_pipefail);
+        self.outlook.has_piped_step && (run.counted > 0 || looks_failed)
     }
 
     /// Whether it missed a module in a project whose dependencies have not been installed.
@@ -112,7 +111,7 @@ impl Ended<'_> {
                 "the output counts {} failures and leaves {} of them out",
                 run.counted, run.unshown
             ))
-        } else if self.outlook.has_piped_step() && run.has_failed_test && !run.has_totals {
+        } else if self.outlook.has_piped_step && run.has_failed_test && !run.has_totals {
             Some("the output passes through a pipe, and has no totals".to_owned())
         } else {
             self.outlook.left_unrun(run.has_failed_test)

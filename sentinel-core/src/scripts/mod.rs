@@ -24,7 +24,6 @@ const MAX_BYTES: usize = 8 << 20;
 /// The commands that `script` would run from the folder `cwd`, in order; `None` if it cannot be
 /// parsed. A command is `Reported` only if its failure stops and fails the whole script. One that
 /// cannot be followed stands for itself.
-#[allow(dead_code)]
 pub(crate) fn calls(files: &dyn Files, cwd: &str, script: &str) -> Option<Vec<SimpleCommand>> {
     let trace = trace(&Manifests::new(files), cwd, script)?;
     Some(trace.calls.into_iter().map(|call| call.command).collect())

@@ -161,10 +161,12 @@ pub(crate) fn hint(result: &CheckResult, overtaken: bool) -> String {
 
 /// The same each time, so that it is said once.
 pub(crate) fn hint_could_not_run(result: &CheckResult) -> String {
-    let failure = result.failure();
-    let cause = match failure.and_then(|it| it.advice.as_deref()) {
-        Some(advice) => format!("timed out. {advice}"),
-        None => format!("{}. /sentinel verify {} shows why.", ending(result), result.check.name),
+    let advice = result.failure().and_then(|it| it.advice.clone());
+    let advice =
+        advice.unwrap_or_else(|| format!("/sentinel verify {} shows why.", result.check.name));
+    let cause = match result.failure().map(|it| it.pruned.kind) {
+        Some(Kind::Timeout) => format!("timed out. {advice}"),
+        _ => format!("{}. {advice}", ending(result)),
     };
     format!("No hints after edits: `{}` {cause}", result.check.name)
 }

@@ -8,7 +8,7 @@ use crate::corpus::{self, Recording};
 
 type Runs = BTreeMap<String, Recording>;
 
-/// Gradle's output has no values and no messages. They are in its reports, which `disk::reports` tests.
+/// Gradle's output has no values and no messages. They are in its reports.
 const TERSE: &str = "gradle";
 
 fn judge(runs: &Runs, state: &str, known: &Known) -> Outcome {
