@@ -50,7 +50,7 @@ fn write_log(path: &Path, ending: &str) {
 }
 
 fn main() {
-    for folder in ["first", "second", "third", "fourth", "fifth", "sixth", "seventh"] {
+    for folder in corpus::FOLDERS {
         let corpus::Score {
             wrong_stops,
             stuck,
@@ -59,7 +59,7 @@ fn main() {
             healthy,
             suspected,
             median_seconds,
-        } = corpus::score(folder);
+        } = corpus::score(folder, |_, _, _| {});
         report(&format!("{folder} recordings, wrong stops"), wrong_stops.len() as f64, "", 0.0);
         report(
             &format!("  {stopped} of {stuck} stuck runs stopped, {caught} caught; median wait"),

@@ -20,7 +20,10 @@ pub struct Score {
     pub median_seconds: f64,
 }
 
-pub fn score(folder: &str) -> Score {
+pub const FOLDERS: [&str; 7] = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh"];
+
+/// `each` is told of every recording: its case, and the seconds until the suspicion and the stop.
+pub fn score(folder: &str, mut each: impl FnMut(&Value, f64, f64)) -> Score {
     let folder =
         Path::new(env!("CARGO_MANIFEST_DIR")).join("../lookout-core/tests/corpus").join(folder);
     let read = |name: &str| std::fs::read_to_string(folder.join(name)).unwrap();
@@ -37,6 +40,7 @@ pub fn score(folder: &str) -> Score {
             notice.map_or(f64::INFINITY, |notice| notice.elapsed.as_secs_f64())
         };
         let (stop, suspect) = (time(replay.stop), time(replay.suspect));
+        each(&case, suspect, stop);
         let blocked = case["blocked_at"].as_f64().filter(|_| case["expect"] == "stop");
         if stop < blocked.unwrap_or(f64::INFINITY) {
             score.wrong_stops.push(name.into());

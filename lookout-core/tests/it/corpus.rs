@@ -4,28 +4,28 @@ mod score;
 use lookout_core::Recording;
 
 #[test]
-fn no_healthy_recording_is_stopped_and_most_stuck_ones_are_caught() {
-    for (folder, stopped_percent) in [
-        ("first", 50),
-        ("second", 30),
-        ("third", 30),
-        ("fourth", 0),
-        ("fifth", 30),
-        ("sixth", 10),
-        ("seventh", 30),
-    ] {
-        let score = score::score(folder);
-        assert!(score.wrong_stops.is_empty(), "{folder}: {score:?}");
-        assert!(
-            score.stopped * 100 >= score.stuck * stopped_percent
-                && score.caught * 10 >= score.stuck * 9,
-            "{folder}: {score:?}"
-        );
-        assert!(
-            score.suspected * 5 <= score.healthy && score.median_seconds <= 15.0,
-            "{folder}: {score:?}"
+fn no_healthy_recording_is_stopped_and_each_verdict_is_pinned() {
+    let at =
+        |seconds: f64| if seconds.is_finite() { format!("{seconds:.0} s") } else { "-".into() };
+    let mut table = String::new();
+    for folder in score::FOLDERS {
+        let score = score::score(folder, |case, suspect, stop| {
+            let name = case["name"].as_str().unwrap();
+            let label = if case["expect"] == "stop" { "stuck" } else { "healthy" };
+            table += &format!("{name} ({label}): suspect {}, stop {}\n", at(suspect), at(stop));
+        });
+        assert_eq!(score.wrong_stops, [""; 0], "{folder}");
+        table += &format!(
+            "# {folder}: of {} stuck, {} stopped and {} caught after {:.1} s; of {} healthy, {} suspected\n",
+            score.stuck,
+            score.stopped,
+            score.caught,
+            score.median_seconds,
+            score.healthy,
+            score.suspected
         );
     }
+    insta::assert_snapshot!("verdicts", table);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The observe engine, through its public API.
 
+mod classification;
 mod correlation;
 #[cfg(feature = "dashboard")]
 mod dashboard;

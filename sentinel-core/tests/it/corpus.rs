@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use sentinel_core::{Config, Exit, Pruner};
 use serde_json::Value;
 
 #[derive(Clone)]
@@ -65,4 +66,17 @@ pub fn runners() -> BTreeMap<String, BTreeMap<String, Recording>> {
         .unwrap()
         .map(|entry| runner(entry.unwrap().path()))
         .collect()
+}
+
+#[test]
+fn what_is_kept_of_each_labelled_check_is_pinned() {
+    let mut table = String::new();
+    for (case, run) in labelled() {
+        let mut pruner = Pruner::new(&Config::default());
+        pruner.push(run.output.as_bytes());
+        let pruned = pruner.finish(&run.command, Exit::Code(run.status));
+        let name = case["name"].as_str().unwrap();
+        table += &format!("@@@ {name}: {:?}\n{}\n", pruned.kind, pruned.text);
+    }
+    insta::assert_snapshot!("labelled_checks", table);
 }

@@ -16,11 +16,16 @@ fn assert_verdicts(guard: &Guard, blocked: &[&str], allowed: &[&str]) {
 #[test]
 fn the_corpus() {
     let cases: Vec<Value> = serde_json::from_str(include_str!("guard.json")).unwrap();
-    assert_eq!(cases.len(), 80);
+    let mut strict = Guard::default();
+    strict.long_commands = LongCommands::BuiltIn;
+    let mut table = String::new();
     for case in cases {
-        let block = Guard::default().check(case["command"].as_str().unwrap(), None);
+        let command = case["command"].as_str().unwrap();
+        let block = Guard::default().check(command, None);
         assert_eq!(block.is_some(), case["expect"] == "block", "{case}");
+        table += &format!("{command:?}: {:?}\n", strict.check(command, None));
     }
+    insta::assert_snapshot!("verdicts_with_long_commands", table);
 }
 
 #[test]
