@@ -18,7 +18,8 @@ const repairs = () => [
 describe("observe in Pi", { concurrency: 3 }, () => {
   it("records what an import of the same session finds, and names the files that a shell changed", async (t) => {
     const script = [...repairs(), bash("sh -c 'date | dd of=made.js'"), say("Made it."), bash("tail -f test.sh")];
-    const { pi, agent } = await started(t, { script, files });
+    // The gate would find test.sh, and verify what the agent leaves unverified.
+    const { pi, agent } = await started(t, { script, files, env: { DECKWATCH_DISABLE: "sentinel" } });
     write(
       join(agent, "skills/careful-work/SKILL.md"),
       "---\nname: careful-work\ndescription: Be careful\n---\nRead first.",
