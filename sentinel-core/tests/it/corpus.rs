@@ -21,7 +21,7 @@ pub fn folder() -> PathBuf {
 /// Failing checks of many kinds, each with its labels, which are model-labelled.
 pub fn labelled() -> Vec<(Value, Recording)> {
     let mut all = Vec::new();
-    for set in ["first", "second"].map(|set| folder().join(set)) {
+    for set in ["first", "second", "third"].map(|set| folder().join(set)) {
         let cases: Vec<Value> =
             serde_json::from_slice(&fs::read(set.join("cases.json")).unwrap()).unwrap();
         for case in cases {

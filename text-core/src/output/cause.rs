@@ -84,6 +84,7 @@ const PHRASES: &[(Cause, Wording, &str, &str)] = &[
 
     (Program, System, r"\bspawn(Sync)? [^./]\S* ENOENT", "Error: spawn psql ENOENT"),
     (Program, System, r"executable file not found in", r#"exec: "gcc": executable file not found in $PATH"#),
+    (Program, System, r"No CMAKE_\w+_COMPILER could be found", "No CMAKE_CXX_COMPILER could be found."),
     (Program, Plain, r"Executable doesn't exist|(?i:could not find (chrom|a valid docker))", "Could not find Chrome (ver. 131)"),
     (Program, Tool, r"(?i)command not found|is not recognized as an internal", "bash: line 1: mypy: command not found"),
     (Program, Tool, r"^\S*sh: (line )?(\d+: )?\S+: (not found|No such file)", "sh: 1: tsc: not found"),
@@ -97,6 +98,7 @@ const PHRASES: &[(Cause, Wording, &str, &str)] = &[
 
     (Dependency, System, r"error while loading shared libraries|cannot open shared object file", "libpq.so.5: cannot open shared object file"),
     (Dependency, System, r"GLIBC(XX)?_[\d.]+' not found|NODE_MODULE_VERSION|(?i:exec format error)", "version `GLIBC_2.38' not found"),
+    (Dependency, System, r"PDOException: could not find driver", "PDOException: could not find driver"),
     (Dependency, Tool, r"ERESOLVE|ENOTCACHED|EBAD(DEV)?ENGINE|(?i:unsupported (engine|environment))", "npm error code ERESOLVE"),
     (Dependency, Tool, r"node_modules (is )?missing|is not installed", "Local package.json exists, but node_modules missing"),
     (Dependency, Tool, r"linker \S+ not found|pkg-config|cannot find -l|bad interpreter", "error: linker `cc` not found"),
