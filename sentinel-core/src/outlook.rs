@@ -30,7 +30,7 @@ pub(crate) struct Outlook {
 
 #[derive(Clone, Debug)]
 struct Step {
-    /// `None` for a program that is not in the table, which may do anything.
+    /// `None` for a program that may do anything.
     tool: Option<&'static Tool>,
     status: Status,
     program: String,
@@ -43,8 +43,14 @@ impl Step {
 }
 
 fn may_find_a_fault(command: &SimpleCommand) -> bool {
-    tools::of(command)
-        .is_none_or(|tool| matches!(tool.role, Role::TestRunner | Role::Checker | Role::Builder))
+    !tools::of(command).is_some_and(|tool| tool.is_plumbing)
+}
+
+/// The row for `command`, unless it may do anything, as `make` or `docker` may.
+fn known_tool(command: &SimpleCommand) -> Option<&'static Tool> {
+    tools::of(command).filter(|tool| {
+        matches!(tool.role, Role::TestRunner | Role::Checker | Role::Builder) && !tool.runs_tasks
+    })
 }
 
 impl Outlook {
@@ -54,7 +60,7 @@ impl Outlook {
         let calls = scripts::calls(files, &cwd, &check.cmd).unwrap_or_default();
         let runner = last_runner(&check.cmd, &own);
         let step = |call: &SimpleCommand| Step {
-            tool: tools::of(call),
+            tool: known_tool(call),
             status: call.status,
             program: call.program().to_owned(),
         };
@@ -133,7 +139,7 @@ fn stops_early(
         r#"(?m)^[^#/\n]*\b(bail|fail_fast|failFast|stopOn(Defect|Error|Failure|SpecFailure))["']?\s*[:=]\s*["']?(true|[1-9])"#,
         r"(?m)^--fail-fast",
     ]);
-    let tool = tools::of(call);
+    let tool = known_tool(call);
     let is_flag = |word: &&String| {
         let (name, value) = word.split_once('=').unwrap_or((word, ""));
         // A program that is not in the table may be built on any of the runners that are libraries.

@@ -1,5 +1,5 @@
 //! Text handling that the Deckwatch engines share: the lines that a terminal would show, secret
-//! redaction, bounded regular expressions, what tools and their [`output`] mean, and (feature `shell`) shell parsing.
+//! redaction, bounded regular expressions, what [`tools`] and their [`output`] mean, and (feature `shell`) shell parsing.
 //!
 //! Split first, redact whole lines, and clip last, so that no cut exposes part of a secret:
 //!

@@ -53,6 +53,11 @@ impl Rule {
         })
     }
 
+    /// The first group that took part in the first match.
+    pub fn group<'a>(&'a self, text: &'a str) -> Option<&'a str> {
+        self.groups(text).next()?.first().copied()
+    }
+
     /// `text` with `replacement` for each match. It may name a group, as in `${1}`.
     pub fn replace_all<'a>(&self, text: &'a str, replacement: &str) -> Cow<'a, str> {
         match self.regex().replace_all(text.as_bytes(), replacement.as_bytes()) {

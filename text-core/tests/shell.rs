@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use text_core::shell::{ShellError, SimpleCommand, Status, commands, duration};
+use text_core::shell::{Rounds, ShellError, SimpleCommand, Status, Target, commands, duration};
 
 fn listed(script: &str) -> Vec<String> {
     let found = commands(script).unwrap_or_else(|error| panic!("{script:?}: {error}"));
@@ -142,6 +142,58 @@ fn reads_durations() {
     assert_eq!(duration(".5m"), Some(Duration::from_secs(30)));
     assert_eq!(duration("infinity"), Some(Duration::MAX));
     assert_eq!([duration("-1"), duration("nan"), duration("$N"), duration("")], [None; 4]);
+}
+
+#[test]
+fn redirections_are_made_in_order_and_reach_into_compound_commands() {
+    use Target::{Captured, Closed, Inherited, Pipe, Text};
+    let (read, written) =
+        (|path: &str| Target::Read(path.into()), |path: &str| Target::Written(path.into()));
+    for (script, expected) in [
+        ("check '>' a", [Inherited(0), Inherited(1), Inherited(2)]),
+        ("check <in >out 2>&1", [read("in"), written("out"), written("out")]),
+        ("check 2>&1 >>out", [Inherited(0), written("out"), Inherited(1)]),
+        ("F='a b'; check &>\"$F\" <&-", [Closed, written("a b"), written("a b")]),
+        ("check >&all <<<x", [Text, written("all"), written("all")]),
+        ("{ check >&2; } 2>err", [Inherited(0), written("err"), written("err")]),
+        ("a | check 2>&1 | b", [Pipe, Pipe, Pipe]),
+        ("check |& b >out", [Inherited(0), Pipe, Pipe]),
+        ("check > >(tee log)", [Inherited(0), Pipe, Inherited(2)]),
+        ("a $(check)", [Inherited(0), Captured, Inherited(2)]),
+        ("while read x; do sh -c check; done <list", [read("list"), Inherited(1), Inherited(2)]),
+        ("a >out; check <<E\n> x\nE", [Text, Inherited(1), Inherited(2)]),
+    ] {
+        assert_eq!([0, 1, 2].map(|number| check_in(script).stream(number)), expected, "{script}");
+    }
+    let bare = &commands(">a 3>b").unwrap()[0];
+    assert_eq!((bare.program(), bare.written_files().collect()), (":", vec!["a", "b"]));
+}
+
+#[test]
+fn a_loop_says_what_its_rounds_are() {
+    for (head, expected) in [
+        ("for x in a b c", Rounds::Counted(3)),
+        ("for x in $(seq 10 2 20)", Rounds::Counted(6)),
+        ("for x in {1..30}", Rounds::Counted(30)),
+        ("for x in $(seq $N)", Rounds::Conditional),
+        ("for x in *.sql", Rounds::Items),
+        ("while IFS= read -r x", Rounds::Items),
+        ("until a", Rounds::Conditional),
+        ("for ((;;))", Rounds::Conditional),
+    ] {
+        let script = format!("for outer in 1 2; do {head}; do check; done; done");
+        assert_eq!(check_in(&script).in_loop.map(|it| it.rounds), Some(expected), "{head}");
+    }
+}
+
+#[test]
+fn statements_and_branches_are_told_apart() {
+    let found = commands("a && b || c; for x in 1; do d; e; done\nif f; then g; fi").unwrap();
+    let places: Vec<_> = found.iter().map(|it| (it.statement, it.on_branch)).collect();
+    assert_eq!(
+        places,
+        [(0, false), (0, false), (0, true), (1, false), (1, false), (2, false), (2, true)]
+    );
 }
 
 #[test]

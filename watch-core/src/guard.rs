@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use text_core::shell::{self, SimpleCommand};
+use text_core::tools::{self, Task};
 
 use crate::Pattern;
 use crate::support::span;
@@ -13,25 +14,6 @@ const START_INSTEAD: &str = "Call process_start with the command and an inline w
 const POLL_INSTEAD: &str = "Call watch_create with a poll of a status command, such as \
     {\"goal\": …, \"poll\": {\"cmd\": …}, \"success\": {\"exitCode\": {\"eq\": 0}}, \"timeoutMs\": 600000}, \
     or process_start with an inline watch for a command that you start";
-
-/// Each is a program and the first of its words that are not options.
-const LONG_COMMANDS: [&str; 11] = [
-    "vitest",
-    "jest",
-    "stryker",
-    "cargo build",
-    "cargo test",
-    "docker build",
-    "docker buildx build",
-    "docker compose build",
-    "docker-compose build",
-    "gh run watch",
-    "npm t",
-];
-const PACKAGE_MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
-/// Options of those programs whose value is the next word.
-const VALUED_OPTIONS: [&str; 10] =
-    ["-C", "-f", "-p", "-F", "-R", "--cwd", "--dir", "--filter", "--file", "--prefix"];
 
 /// Judges shell commands before they run. Ask it only while the agent has the watch tools.
 ///
@@ -62,7 +44,7 @@ pub enum LongCommands {
     /// None.
     #[default]
     Off,
-    /// The usual test runners, `cargo build`, image builds and `gh run watch`.
+    /// Test runners, tasks named `test`, `cargo build`, image builds and `gh run watch`.
     BuiltIn,
     /// Those whose words, joined by spaces, match. Quoted phrases are left out.
     Matching(Pattern),
@@ -136,10 +118,7 @@ impl Guard {
     }
 
     fn sleep(&self, command: &SimpleCommand) -> Option<Blocked> {
-        let is_question = |arg: &String| arg == "--help" || arg == "--version";
-        if !matches!(command.program(), "sleep" | "gsleep")
-            || command.args().iter().any(is_question)
-        {
+        if !matches!(command.program(), "sleep" | "gsleep") || tools::only_describes(command) {
             return None;
         }
         if command.in_loop.is_some_and(|outer| self.may_last(outer.time_limit)) {
@@ -176,23 +155,9 @@ fn needs_terminal(command: &SimpleCommand) -> bool {
 }
 
 fn is_known_long(command: &SimpleCommand) -> bool {
-    let (mut words, mut args) =
-        (vec![command.program()], command.args().iter().map(String::as_str));
-    while let Some(arg) = args.next() {
-        match arg {
-            "--help" | "--version" | "-h" => return false,
-            _ if VALUED_OPTIONS.contains(&arg) => drop(args.next()),
-            _ if arg.starts_with(['-', '+']) => {}
-            _ => words.push(arg),
-        }
-    }
-    if let [manager, "run", script, ..] | [manager, script, ..] = words[..]
-        && PACKAGE_MANAGERS.contains(&manager)
-        && (script.split(':').next() == Some("test") || LONG_COMMANDS.contains(&script))
-    {
-        return true;
-    }
-    LONG_COMMANDS.iter().any(|long| words.starts_with(&long.split(' ').collect::<Vec<_>>()))
+    let takes_long = tools::of(command).is_some_and(|tool| tool.takes_long)
+        || tools::task(command) == Some(Task::Test);
+    takes_long && !tools::only_describes(command)
 }
 
 impl fmt::Display for Blocked {

@@ -1,18 +1,8 @@
-//! What kind of command it is. The reading is rough, so that no shell parser is needed, and it errs
-//! towards not understanding.
+//! What kind of command it is. The reading errs towards not understanding.
 
-use super::{first_number, rule};
-
-/// Words that come before the program.
-const LEADING: &[&str] = &[
-    "do", "then", "else", "if", "until", "while", "!", "time", "sudo", "env", "exec", "nice",
-    "timeout", "stdbuf", "xargs", "sh", "bash", "npx", "{",
-];
-/// Words of a script that do none of its work.
-const GLUE: &[&str] = &[
-    "for", "done", "fi", "}", "echo", "printf", "sleep", "cd", "read", "set", "export", "true",
-    "mkdir", "tee", "test", "[", "seq", "ls", "find", "source", ".",
-];
+use text_core::Rule;
+use text_core::shell::{self, Rounds, SimpleCommand, Target};
+use text_core::tools::{self, Role, Task};
 
 #[derive(Debug, Default)]
 pub(super) struct Shape {
@@ -45,150 +35,178 @@ pub(super) struct Shape {
 
 impl Shape {
     pub fn of(command: &str) -> Self {
-        let lower = command.to_lowercase();
-        let script = rule!(r"\$\([^()]*\) | \$\(\([^()]*\)\) | \d?>&\d").replace_all(&lower, " ");
-        // Quotes hold data, except for those around a shell's script.
-        let script =
-            rule!(r#"(?s)\b(?:ba|z|da)?sh_+(?:-\w+_+)*-\w*c_+['"](.*)['"]"#).replace(&script, "$1");
-        let script = script.replace(r"'\''", "'");
-        let script = rule!(r#""[^"]*"|'[^']*'"#).replace_all(&script, "text");
-        let pipelines: Vec<Vec<String>> = rule!(r"&&|\|\||[;&\n()]")
-            .split(&script)
-            .map(|pipeline| pipeline.split('|').filter_map(invocation).collect())
-            .collect();
-        let work = || pipelines.iter().flatten();
-        let ends_in_reader =
-            |pipeline: &Vec<String>| pipeline.last().is_some_and(|last| reads(last));
-        let only_reads = work().next().is_some() && work().all(|it| reads(it));
-        let retries =
-            rule!(r"\buntil\b | \bwhile_+(!|true|:) | \b(break|exit|return)\b").is_match(&script);
+        static SPEAKS_OF_TESTS: Rule =
+            Rule::any(&[r"(?i)(^|[^a-z])(tests?|specs?|suite)([^a-z]|$)"]);
+        // The parser drops assignments.
+        static SETS_UP_FAILURES: Rule =
+            Rule::any(&[r"(?i)(chaos|expect|inject|negative|repro)\w*="]);
 
-        let has_known_runner = is_known_runner(&lower);
+        let Ok(mut all) = shell::commands(command) else {
+            return Self { is_open_ended: true, feeds_input: true, ..Self::default() };
+        };
+        let captures =
+            |it: &SimpleCommand| it.redirections.iter().any(|it| it.target == Target::Captured);
+        all.retain(|it| !captures(it));
+        let is_work =
+            |it: &&SimpleCommand| !matches!(tools::role(it), Some(Role::Glue | Role::Lister));
+        let work: Vec<&SimpleCommand> = all.iter().filter(is_work).collect();
+        let any = |holds: fn(&SimpleCommand) -> bool| work.iter().any(|it| holds(it));
+        let all_but_readers = |holds: &dyn Fn(&SimpleCommand) -> bool| {
+            any(|it| !reads(it)) && work.iter().all(|it| reads(it) || holds(it))
+        };
+        // The file that a loop reads its lines from reaches every command in the loop.
+        let reads_lines = all.iter().any(|it| it.program() == "read");
+        let produces = |it: &SimpleCommand| produces(it) || loads_a_file(it) && !reads_lines;
+        let retries = all.iter().any(|it| {
+            rounds(it) == Some(Rounds::Conditional)
+                || ["break", "exit", "return"].contains(&it.program())
+        });
 
         Self {
-            failures_are_its_product: only_reads || work().any(|it| finds_faults(it)),
-            hides_output: pipelines.iter().any(ends_in_reader)
-                || rule!(
-                    r"(^|[^2-])>
-                    | --(only-show-errors|errors-only|failures|hide-passed|quiet-pass)"
-                )
-                .is_match(&script),
-            is_open_ended: rule!(
-                r"\|\| | \btrap\b | \bif\b | watch
-                | \b(serve|server|daemon|worker|dev|nodemon)(_|$|\.) | expect | negative
-                | chaos | repro | \b(rollback|cleanup|teardown|uninstall|destroy)
-                | --(no-fail-fast|continue-on|maxfail|junit|runxfail)"
-            )
-            .is_match(&script)
-                || has_later_steps(&script),
+            failures_are_its_product: any(finds_faults)
+                || !work.is_empty()
+                    && work.iter().all(|it| reads(it) || tools::role(it) == Some(Role::Checker)),
+            hides_output: all.iter().any(hides_output),
+            is_open_ended: all.iter().any(|it| it.on_branch)
+                || any(is_open_ended)
+                || SETS_UP_FAILURES.is_match(command)
+                || has_later_steps(&work),
             retries,
-            attempts: attempts(&lower, retries),
-            walks_items: rule!(
-                r"\bfor_\w+_in_[^;]*(\*|\$\((cat|ls|find)_) | \bwhile_(ifs=[^_]*_)?read\b"
-            )
-            .is_match(&lower),
-            assumes_yes: rule!(r"_(-y|--yes|--assume-yes|--non-?interactive)\b").is_match(&script),
-            feeds_input: script.contains(['|', '<']),
-            runs_tests: has_known_runner
-                || rule!(r"(^|[^a-z])(tests?|specs?|suite)([^a-z]|$)").is_match(&lower),
-            has_known_runner,
-            may_produce: work().any(|it| !reads(it))
-                && work().all(|it| produces(it) || is_client(it) || reads(it)),
-            shows_each_item: rule!(r"\b(aws_.*s3|gsutil|twine)_").is_match(&script)
-                && !rule!(r"_(-q|--quiet)\b").is_match(&script),
-            produces: work().any(|it| produces(it)) && work().all(|it| produces(it) || reads(it)),
+            attempts: all.iter().find_map(if retries { looped_attempts } else { flagged_attempts }),
+            walks_items: all.iter().any(|it| rounds(it) == Some(Rounds::Items)),
+            assumes_yes: any(|it| {
+                has_any(
+                    it,
+                    &["-y", "--yes", "--assume-yes", "--non-interactive", "--noninteractive"],
+                )
+            }),
+            feeds_input: all.iter().any(|it| it.stream(0) != Target::Inherited(0)),
+            runs_tests: any(runs_tests) || SPEAKS_OF_TESTS.is_match(command),
+            has_known_runner: any(is_known_runner),
+            may_produce: all_but_readers(&|it| produces(it) || is_client(it)),
+            shows_each_item: any(shows_each_item),
+            produces: all_but_readers(&produces),
         }
     }
 }
 
-fn is_known_runner(command: &str) -> bool {
-    rule!(
-        r"\b(pytest|unittest|ctest|vitest|nextest|jest|mocha|rspec|ava|tap|bats|prove|behave
-        |cucumber|phpunit|tox|nox|nose2 | busted|jasmine|playwright|(npm|pnpm|yarn|bun|deno
-        |go|cargo|dotnet|mix|rake|make)_(run_)?test|make_check)\b | --test\b"
-    )
-    .is_match(command)
+fn has_any(command: &SimpleCommand, options: &[&str]) -> bool {
+    let name = |word: &'_ String| word.split('=').next().is_some_and(|it| options.contains(&it));
+    command.args().iter().any(name)
+}
+
+fn rounds(command: &SimpleCommand) -> Option<Rounds> {
+    command.in_loop.map(|it| it.rounds)
+}
+
+/// Whether its name or an argument says so. A quoted phrase is data.
+fn is_named(command: &SimpleCommand, words: &Rule) -> bool {
+    command.words.iter().any(|word| !word.contains(char::is_whitespace) && words.is_match(word))
+}
+
+fn runs_tests(command: &SimpleCommand) -> bool {
+    tools::role(command) == Some(Role::TestRunner)
+        || matches!(tools::task(command), Some(Task::Test | Task::Check))
+}
+
+fn is_known_runner(command: &SimpleCommand) -> bool {
+    runs_tests(command) && tools::of(command).is_none_or(|tool| tool.shows_successes)
+}
+
+fn shows_each_item(command: &SimpleCommand) -> bool {
+    tools::of(command).is_some_and(|tool| tool.role == Role::Uploader && tool.shows_successes)
+        && !has_any(command, &["-q", "--quiet"])
+}
+
+fn reads(command: &SimpleCommand) -> bool {
+    matches!(tools::role(command), Some(Role::Reader | Role::Pager))
+        // Many tools have such a subcommand.
+        || has_any(command, &["logs"]) && tools::of(command).is_none_or(|_| is_client(command))
+}
+
+fn finds_faults(command: &SimpleCommand) -> bool {
+    static NAME: Rule = Rule::any(&[r"(?i)fuzz|mutant|mutat|inject|chaos|lint\b"]);
+    // A compiler's errors are not wanted, unless it is there to report them as they come.
+    let watches = command.args().iter().any(|word| word == "-w" || tools::asks_to_watch(word));
+    let by_role = tools::of(command).is_some_and(|tool| {
+        tool.role == Role::Prober || tool.role == Role::Checker && (!tool.checks_types || watches)
+    });
+    by_role || is_named(command, &NAME)
+}
+
+fn hides_output(command: &SimpleCommand) -> bool {
+    const QUIET: &[&str] =
+        &["--errors-only", "--failures", "--hide-passed", "--only-show-errors", "--quiet-pass"];
+    let filters = command.stream(0) == Target::Pipe
+        && command.stream(1) != Target::Pipe
+        && (reads(command) || tools::role(command) == Some(Role::Lister));
+    filters
+        || matches!(command.stream(1), Target::Written(_) | Target::Closed)
+        || has_any(command, QUIET)
+}
+
+fn is_open_ended(command: &SimpleCommand) -> bool {
+    static NAME: Rule = Rule::any(&[
+        r"(?i)^trap$|watch|\b(serve|server|daemon|worker|dev)($|\.)",
+        r"(?i)expect|negative|repro|\b(rollback|cleanup|teardown|uninstall|destroy)",
+        r"^--(no-fail-fast|continue-on|maxfail|junit|runxfail)",
+    ]);
+    tools::role(command) == Some(Role::Server) || is_named(command, &NAME)
 }
 
 /// Whether work follows that would run even after a failure, as in `git stash; pytest; git stash pop`.
-fn has_later_steps(script: &str) -> bool {
-    let mut steps = vec![String::new()];
-    let mut open_loops = 0_usize;
-    for statement in script.split([';', '\n']) {
-        open_loops += rule!(r"(^|&&|\|)_*(for|while|until)_").find_iter(statement).count();
-        open_loops = open_loops.saturating_sub(rule!(r"^_*done\b").is_match(statement).into());
-        let continues = statement.trim_end().ends_with(['&', '|', '\\']);
-        steps.last_mut().into_iter().for_each(|step| *step += &format!("{statement};"));
-        steps.extend((open_loops == 0 && !continues).then(String::new));
-    }
-    steps.retain(|step| step.split([';', '&', '|', '(', ')']).any(|it| invocation(it).is_some()));
+fn has_later_steps(work: &[&SimpleCommand]) -> bool {
     // If only the last step runs tests, then it is the one whose tests fail.
-    let first_runner = steps.iter().position(|step| is_known_runner(step));
-    steps.len() > first_runner.unwrap_or(0) + 1
+    let failing = work.iter().find(|it| is_known_runner(it)).or(work.first());
+    failing.zip(work.last()).is_some_and(|(failing, last)| last.statement > failing.statement)
 }
 
-/// The program, without its folder, and its arguments.
-fn invocation(text: &str) -> Option<String> {
-    let leads = |word: &&str| {
-        LEADING.contains(word)
-            || word.contains('=')
-            || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
-            || *word == "{}"
-    };
-    let mut words = text.split_whitespace().skip_while(leads);
-    let program = words.next()?.rsplit('/').next()?;
-    (!GLUE.contains(&program) && !program.starts_with('<'))
-        .then(|| [program].into_iter().chain(words).collect::<Vec<_>>().join(" "))
+fn produces(command: &SimpleCommand) -> bool {
+    let Some(tool) = tools::of(command) else { return false };
+    match tool.role {
+        Role::Builder if tool.runs_tasks => {
+            tools::task(command) == Some(Task::Build) || has_any(command, &["-k"])
+        }
+        Role::Builder | Role::Downloader | Role::Installer | Role::Uploader | Role::Writer => true,
+        _ => false,
+    }
 }
 
-fn reads(invocation: &str) -> bool {
-    rule!(
-        r"^((z|bz|xz|zstd)?(cat|[ef]?grep|less)|rg|ag|tail|head|tac|sed|g?awk|jq|yq|cut|sort|uniq
-        |strings|diff|pv|journalctl|dmesg)(_|$) | ^git_(.*_)?(log|show|diff|grep|blame)(_|$)
-        | ^[\w-]+_(.*_)?(logs|--log|--log-failed)(_|$) | ^(gunzip|gzip|xz|unzip)_-d?[cp]"
+fn loads_a_file(command: &SimpleCommand) -> bool {
+    tools::role(command) == Some(Role::Client) && matches!(command.stream(0), Target::Read(_))
+}
+
+fn is_client(command: &SimpleCommand) -> bool {
+    matches!(
+        tools::role(command),
+        Some(Role::Builder | Role::Client | Role::Containers | Role::Remote)
     )
-    .is_match(invocation)
 }
 
-fn finds_faults(invocation: &str) -> bool {
-    rule!(
-        r"fuzz | mutant | mutat | mutmut | inject | chaos | ^configure\b | ^git_bisect
-        | ^nc_-\w*z | stryker | lint\b
-        | ^(shellcheck|mypy|ruff|flake8|pyright|rubocop|wrk|ab|hey|k6|locust|siege|vegeta|nmap
-        |cppcheck|clang-tidy|staticcheck|phpstan|psalm|bandit|semgrep|checkstyle|codespell)(_|$)
-        | \bclippy\b | ^tsc_.*(--watch|-w)\b"
+/// The bound of the loop around it, or of a test such as `[ $n -lt 5 ]`.
+fn looped_attempts(command: &SimpleCommand) -> Option<u64> {
+    match rounds(command)? {
+        Rounds::Counted(count) => Some(count),
+        _ => number_after(command, &["-lt", "-le", "-ge", "-gt"]),
+    }
+}
+
+fn flagged_attempts(command: &SimpleCommand) -> Option<u64> {
+    number_after(
+        command,
+        &[
+            "--attempts",
+            "--max-attempts",
+            "--max-retries",
+            "--max-tries",
+            "--retries",
+            "--retry",
+            "--tries",
+        ],
     )
-    .is_match(invocation)
 }
 
-fn produces(invocation: &str) -> bool {
-    rule!(
-        r"^(cp|mv|scp|sftp|rsync|rclone|lftp|tar|zip|gzip|xz|zstd|dd|install|wget|ffmpeg|convert
-        |magick|pandoc|twine|mosquitto\_pub | gcc|g\+\+|cc|clang|javac|ninja|pg\_dump
-        |pg\_restore|mysqldump|mongoimport)(_|$) | ^make(_-\w+)*(_all|_install|_build)?$
-        | ^make_(-\w+_)*-k_ | ^git_(.*_)?(push|pull|fetch|clone)(_|$)
-        | ^(aws|gsutil|gcloud|az|mc|s3cmd)_.*\b(sync|cp|put|upload)\b
-        | ^curl_.*(_-[a-z]*[to]_|--upload-file|--output|--data-binary_@)
-        | ^(psql|mysql|sqlite3|redis-cli)_.*(_-f_|<|--pipe)
-        | ^redis-cli_([^_$]+_)*(set|hset|[lr]push|[sxz]add|publish)_
-        | ^(docker|podman|npm|pnpm|yarn|pip3?|cargo|gem|helm|kubectl)_(push|pull|publish|install|apply)(_|$)
-        | ^(gpg|openssl)_.*(-d|--decrypt|--sign|-out)_"
-    )
-    .is_match(invocation)
-}
-
-fn is_client(invocation: &str) -> bool {
-    rule!(
-        r"^(curl|http|psql|mysql|mariadb|sqlite3|mongosh|redis-cli|ssh|git|gh|aws|gcloud|az
-        |kubectl|helm|docker|openssl|gpg|make)(_|$)"
-    )
-    .is_match(invocation)
-}
-
-fn attempts(command: &str, in_retry_loop: bool) -> Option<u64> {
-    let looped = rule!(
-        r"\bseq_(?:\d+_)?(\d+) | \{\d+\.\.(\d+)\} | \bin_(?:\d+_)+(\d+)_?; | -(?:lt|le|ge|gt)_(\d+)"
-    );
-    let flagged = rule!(r"--(?:max-)?(?:tries|retry|retries|attempts)[_=](\d+)");
-    first_number(if in_retry_loop { looped } else { flagged }, command)
+fn number_after(command: &SimpleCommand, options: &[&str]) -> Option<u64> {
+    let words = command.args().iter().flat_map(|word| word.splitn(2, '='));
+    words.skip_while(|word| !options.contains(word)).nth(1)?.parse().ok()
 }

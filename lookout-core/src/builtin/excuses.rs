@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use text_core::Rule;
+
 use super::command::Shape;
+use super::first_number;
 use super::purpose::Aim;
 use super::reading::{Kind, Reading};
 use super::streak::{Streak, groups};
-use super::{first_number, rule};
 
 /// A bound is in sight if it will be reached within this time.
 const IN_SIGHT: Duration = Duration::from_secs(180);
@@ -16,8 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const LEAD_IN: usize = 12;
 
 pub(super) fn any(streak: &Streak, shape: &Shape, aim: Aim, now: Duration) -> bool {
-    let is_awaited =
-        aim == Aim::Waits && now < PATIENCE && !streak.cause.is_some_and(|cause| cause.lasts());
+    let is_awaited = aim == Aim::Waits && now < PATIENCE && !streak.has_lasting_cause();
     is_awaited
         || is_undoing(streak)
         || falls_back(streak)
@@ -37,49 +38,51 @@ fn lead_in<'a>(streak: &Streak<'a>) -> impl Iterator<Item = &'a Reading<'a>> {
 }
 
 pub(super) fn mentions_undoing(reading: &Reading) -> bool {
-    let undoing = rule!(
-        r"\b(roll(ing|ed)?.?back|revert(ing)?|undo(ing)?|unwind|clean(ing)?.?up|tear(ing)?.?down
-        |compensat|shutting_down)"
-    );
+    static UNDOING: Rule = Rule::any(&[
+        r"\b(roll(ing|ed)?.?back|revert|undo|unwind|compensat)",
+        r"\b(clean(ing)?.?up|tear(ing)?.?down|shutting down)",
+    ]);
     matches!(reading.kind, Kind::Other | Kind::Failure | Kind::Success)
-        && undoing.is_match(&reading.text)
+        && UNDOING.is_match(&reading.text)
 }
 
 /// An interrupted rollback or clean-up leaves things half done.
 fn is_undoing(streak: &Streak) -> bool {
     // When each item is rolled back for a lasting cause, that is the failure itself.
-    let is_the_failure =
-        streak.cause.is_some_and(|cause| cause.lasts()) && streak.repeated().all(mentions_undoing);
+    let is_the_failure = streak.has_lasting_cause() && streak.repeated().all(mentions_undoing);
     streak.failed_tests == 0
         && !is_the_failure
         && lead_in(streak).chain(streak.body()).any(mentions_undoing)
 }
 
 fn falls_back(streak: &Streak) -> bool {
-    let recovers = rule!(
-        r"fall(ing|s)?.?back | fell_back | \binstead\b
-        | using_(the_)?(cache|default|local|stale|bundled|mirror) | as_(expected|it_should)
-        | \(expected | \bignor(ed|ing)\b | non.?fatal | harmless
-        | continuing_(without|with|anyway)"
-    );
+    static RECOVERS: Rule = Rule::any(&[
+        r"fall(ing|s)?.?back|fell back|\binstead\b",
+        r"using (the )?(cache|default|local|stale|bundled|mirror)",
+        r"as (expected|it should)|\(expected",
+        r"\bignor(ed|ing)\b|non.?fatal|harmless",
+        r"continuing (without|with|anyway)",
+    ]);
     streak.failed_tests == 0
-        && streak.body().iter().filter(|line| recovers.is_match(&line.text)).count() * 2
+        && streak.body().iter().filter(|line| RECOVERS.is_match(&line.text)).count() * 2
             >= streak.repeats.len()
 }
 
 /// How many attempts are left, on a line that counts them.
 pub(super) fn attempts_left(reading: &Reading) -> Option<u64> {
-    let counted = rule!(
-        r"(\d+)_(?:more_)?(?:retries|attempts|tries)_(?:left|remaining)
-        | (?:retries|attempts|tries)_(?:left|remaining):?_(\d+) | retry\(total=(\d+)"
-    );
-    if let Some(left) = first_number(counted, &reading.text) {
+    static COUNTED: Rule = Rule::any(&[
+        r"(\d+) (?:more )?(?:retries|attempts|tries) (?:left|remaining)",
+        r"(?:retries|attempts|tries) (?:left|remaining):? (\d+)",
+        r"retry\(total=(\d+)",
+    ]);
+    static ATTEMPT: Rule = Rule::any(&[
+        r"\b(attempt|tr(y|ies)|retr(y|ies)|reconnect|wait|poll|check|probe|versuch|tentativ|essai|intento)",
+    ]);
+    if let Some(left) = first_number(&COUNTED, &reading.text) {
         return Some(left);
     }
     let (done, all) = reading.progress?;
-    rule!(
-        r"\b(attempt|tr(y|ies)|retr(y|ies)|reconnect|wait|poll|check|probe|versuch|tentativ|essai|intento)"
-    ).is_match(&reading.text).then_some(all - done)
+    ATTEMPT.is_match(&reading.text).then_some(all - done)
 }
 
 fn retries_will_end(streak: &Streak, shape: &Shape) -> bool {
@@ -94,40 +97,39 @@ fn retries_will_end(streak: &Streak, shape: &Shape) -> bool {
         return bound.is_some_and(in_sight);
     };
     // A counter that runs out and starts again is one item after another giving up.
-    let gives_up = rule!(
-        r"(gave|giving)_up | exhausted | max(imum)?_retries | after_\d+_(attempts|tries|retries)"
-    );
-    let exhausted = streak.body().iter().filter(|line| gives_up.is_match(&line.text)).count() >= 2
+    static GIVES_UP: Rule = Rule::any(&[
+        r"(gave|giving) up|exhausted|max(imum)? retries",
+        r"after \d+ (attempts|tries|retries)",
+    ]);
+    let exhausted = streak.body().iter().filter(|line| GIVES_UP.is_match(&line.text)).count() >= 2
         || left.windows(2).filter(|pair| pair[0] == 0 && pair[1] > 0).count() >= 2;
     !exhausted && in_sight(last)
 }
 
 fn waits_as_announced(streak: &Streak, now: Duration) -> bool {
-    let announced = rule!(
-        r"(?:up_to|at_most|within|timeout(?:_of|_is|:|=)?|max(?:imum)?|takes?(?:_about|_around)?
-        |allow)_?~?(\d+)_?(s|sec\w*|m|min\w*)\b"
-    );
+    static ANNOUNCED: Rule = Rule::any(&[
+        r"(?:up to|at most|within|timeout(?: of| is|:|=)?|max(?:imum)?|takes?(?: about| around)?|allow) ?~?(\d+) ?(s|sec\w*|m|min\w*)\b",
+    ]);
     let limit = |reading: &Reading| {
-        let found = announced
-            .captures(&reading.text)
+        let found = ANNOUNCED
+            .groups(&reading.text)
+            .next()
             .filter(|_| !streak.repeated().any(|it| it.line == reading.line))?;
-        let seconds = found[1].parse::<u32>().ok()?.checked_mul(if found[2].starts_with('m') {
-            60
-        } else {
-            1
-        })?;
+        let unit = if found[1].starts_with('m') { 60 } else { 1 };
+        let seconds = found[0].parse::<u32>().ok()?.checked_mul(unit)?;
         Some(reading.line.at + Duration::from_secs(seconds.into()))
     };
-    !streak.cause.is_some_and(|cause| cause.lasts())
+    !streak.has_lasting_cause()
         && lead_in(streak).filter_map(limit).any(|end| now < end && end - now <= IN_SIGHT)
 }
 
 /// What is left to do shrinks, as when each attempt resumes a download.
 fn counts_down(streak: &Streak) -> bool {
-    let left = rule!(
-        r"(\d+)_(?:\w+_){0,2}(?:remaining|left|to_go) | (?:remaining|left|pending|backlog)[:=]?_?(\d+)"
-    );
-    let number = |reading: &Reading| first_number(left, &reading.text);
+    static LEFT: Rule = Rule::any(&[
+        r"(\d+) (?:\w+ ){0,2}(?:remaining|left|to go)",
+        r"(?:remaining|left|pending|backlog)[:=]? ?(\d+)",
+    ]);
+    let number = |reading: &Reading| first_number(&LEFT, &reading.text);
     let numbers: Vec<u64> = streak
         .body()
         .iter()
@@ -169,24 +171,24 @@ fn items_outnumber_failures(streak: &Streak) -> bool {
 
 /// Telemetry that cannot be delivered, an attribute that cannot be set, or a step that has nothing left to do.
 fn is_beside_the_work(streak: &Streak) -> bool {
-    let beside = rule!(
-        r"\b(telemetry|livereload|ownership|chown|chgrp|utimes?|analytics|statsd|sentry|otlp|opentelemetry|spans|optional)\b
-        | metrics?_(push|flush|export) | already_(exists|applied|present) | unique_constraint
-        | duplicate_(key|entry)"
-    );
-    streak.repeated().all(|line| beside.is_match(&line.text))
+    static BESIDE: Rule = Rule::any(&[
+        r"\b(telemetry|analytics|statsd|sentry|otlp|opentelemetry|spans|optional)\b|metrics? (push|flush|export)",
+        r"\b(ownership|chown|chgrp|utimes?)\b",
+        r"already (exists|applied|present)|unique constraint|duplicate (key|entry)",
+    ]);
+    streak.repeated().all(|line| BESIDE.is_match(&line.text))
 }
 
 /// Now and then, between the failures, a line that is new each time.
 fn reports_progress(streak: &Streak) -> bool {
+    static STANDSTILL: Rule =
+        Rule::any(&[r"\b0 [a-z]|[:=] ?0\b", r"retr|attempt|again|wait|restart|elapsed|sleep"]);
     let body = streak.body();
-    let standstill =
-        rule!(r"\b0_[a-z] | [:=]_?0\b | retr | attempt | again | wait | restart | elapsed | sleep");
     let is_news = |line: &Reading| {
         line.kind == Kind::Other
             && !line.line.unfinished
             && !line.text.starts_with(char::is_whitespace)
-            && !standstill.is_match(&line.text)
+            && !STANDSTILL.is_match(&line.text)
     };
     let is_occasional = |group: &Vec<usize>| {
         let rounds = streak
@@ -218,9 +220,8 @@ fn picks_out_bad_items(streak: &Streak) -> bool {
 
 /// Tests provoke errors, and some runners show a pass as nothing, or as the test's indented name.
 fn logs_among_passing_tests(streak: &Streak, shape: &Shape, aim: Aim) -> bool {
-    let is_name = |line: &&Reading| {
-        line.kind == Kind::Other && rule!(r"^_{2,}[a-z][a-z_]+$").is_match(&line.text)
-    };
+    static NAME: Rule = Rule::any(&[r"^ {2,}[a-z][a-z ]+$"]);
+    let is_name = |line: &&Reading| line.kind == Kind::Other && NAME.is_match(&line.text);
     let body = streak.body();
     (shape.runs_tests || aim == Aim::Test)
         && (streak.cause.is_none()

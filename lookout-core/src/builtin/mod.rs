@@ -12,7 +12,6 @@ mod proof;
 mod purpose;
 mod reading;
 mod streak;
-mod template;
 
 use host_core::async_trait;
 
@@ -26,28 +25,9 @@ use streak::Streak;
 const NAME: &str = "built-in";
 const STOP_IS_NEAR: std::time::Duration = std::time::Duration::from_secs(12);
 
-/// A regular expression over lower-case text, compiled on first use. White space and `#` comments
-/// in it are ignored, so `_` stands for a space and `\_` for itself.
-macro_rules! rule {
-    ($source:expr) => {{
-        static RULE: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| super::compile($source));
-        &*RULE
-    }};
-}
-use rule;
-
-fn compile(source: &str) -> regex::Regex {
-    let source = source.replace(r"\_", r"\x5f").replace('_', r"\x20");
-    // The Unicode forms of these classes are many times slower to compile and to run.
-    let source =
-        source.replace(r"\b", r"(?-u:\b)").replace(r"\d", "[0-9]").replace(r"\w", "[a-z0-9_]");
-    regex::RegexBuilder::new(&source).ignore_whitespace(true).build().expect("a fixed pattern")
-}
-
 /// The first group of `rule` that matches in `text`, as a number.
-fn first_number(rule: &regex::Regex, text: &str) -> Option<u64> {
-    rule.captures(text)?.iter().skip(1).flatten().next()?.as_str().parse().ok()
+fn first_number(rule: &text_core::Rule, text: &str) -> Option<u64> {
+    rule.group(text)?.parse().ok()
 }
 
 /// The default judge: deterministic rules that need no key and no network.
@@ -65,7 +45,8 @@ impl BuiltIn {
     /// The verdict, for a host without an async runtime.
     pub fn assess(&self, review: &Review) -> Verdict {
         let (shape, aim) = (Shape::of(review.command()), Aim::of(review.purpose()));
-        let readings = Reading::all(&review.history);
+        let from_tests = shape.runs_tests || matches!(aim, Aim::Test | Aim::Check);
+        let readings = Reading::all(&review.history, from_tests);
         let finding = prompt::waiting(review, &readings, &shape, aim)
             .or_else(|| repeated_failure(review, &readings, &shape, aim));
         match finding.and_then(|finding| Some((evidence(review, &finding.lines)?, finding))) {

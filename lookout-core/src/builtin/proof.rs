@@ -4,12 +4,13 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::cause::Cause;
+use text_core::Rule;
+use text_core::output::Cause;
+
 use super::command::Shape;
 use super::excuses::{attempts_left, mentions_undoing};
 use super::purpose::Aim;
 use super::reading::{Kind, Reading};
-use super::rule;
 use super::streak::Streak;
 use crate::Review;
 
@@ -41,24 +42,25 @@ fn every_test_fails(streak: &Streak, shape: &Shape) -> Option<bool> {
         verdicts().all(|line| matches!(line.kind, Kind::FailedTests { in_setup: true, .. }));
 
     // A result in the runner's form that we cannot read may be a pass.
-    let unread_result = rule!(r"_\.\.\._+[^_]+$ | ::[^_]+_[^_]");
-    let skipped = rule!(r"\b(skip|ignored)");
+    static UNREAD_RESULT: Rule = Rule::any(&[r" \.\.\. +\S+$", r"::\S+ \S"]);
+    static SKIPPED: Rule = Rule::any(&[r"\b(skip|ignored)"]);
     let unread = |line: &Reading| {
         line.kind == Kind::Other
-            && unread_result.is_match(&line.text)
-            && !skipped.is_match(&line.text)
+            && UNREAD_RESULT.is_match(&line.text)
+            && !SKIPPED.is_match(&line.text)
     };
 
     // Verdicts on one thing, again and again, are a wait.
-    let waits =
-        rule!(r"\b(attempt|retry|retrying|trying|waiting|connecting|checking|probe|ping|health)\b");
-    let bare = rule!(r"^(error|fail|failed)(_+\[.*)?$ | ^dubious");
-    let named: Vec<&Reading> = verdicts().filter(|line| !bare.is_match(&line.text)).collect();
+    static WAITS: Rule = Rule::any(&[
+        r"\b(attempt|retry|retrying|trying|waiting|connecting|checking|probe|ping|health)\b",
+    ]);
+    static BARE: Rule = Rule::any(&[r"^(error|fail|failed)( +\[.*)?$", r"^dubious"]);
+    let named: Vec<&Reading> = verdicts().filter(|line| !BARE.is_match(&line.text)).collect();
     let same = |pair: &[&Reading]| {
         pair[0].text.trim_start_matches(|c: char| !c.is_alphabetic())
             == pair[1].text.trim_start_matches(|c: char| !c.is_alphabetic())
     };
-    let is_a_wait = named.iter().filter(|line| waits.is_match(&line.text)).count() * 2
+    let is_a_wait = named.iter().filter(|line| WAITS.is_match(&line.text)).count() * 2
         > named.len()
         || named.windows(2).filter(|pair| same(pair)).count() * 2 > named.len();
     if is_a_wait {
@@ -66,21 +68,19 @@ fn every_test_fails(streak: &Streak, shape: &Shape) -> Option<bool> {
     }
 
     // A name and then its result, or a running number, shows that no test is left out.
-    let is_complete = |line: &Reading| {
-        rule!(
-            r"_\.\.\. | :: | %\] | ^not_ok_\d | ^\s*\d+/\d+_ | ^(error|fail|failed|[ef]+)$
-            | \.py_[efs]+$"
-        )
-        .is_match(&line.text)
-    };
-    if !shape.has_known_runner && !verdicts().all(is_complete) {
+    static COMPLETE: Rule = Rule::any(&[
+        r" \.\.\.|::|%\]",
+        r"^not ok \d|^\s*\d+/\d+ ",
+        r"^(error|fail|failed|[ef]+)$|\.py [efs]+$",
+    ]);
+    if !shape.has_known_runner && !verdicts().all(|line| COMPLETE.is_match(&line.text)) {
         return None;
     }
 
     // One file may need a service that the others do without.
-    let file = rule!(r"^[^_:]+\.py");
+    static FILE: Rule = Rule::any(&[r"^[^ :]+\.py"]);
     let files: HashSet<&str> =
-        streak.lines.iter().filter_map(|line| Some(file.find(&line.text)?.as_str())).collect();
+        streak.lines.iter().filter_map(|line| FILE.find(&line.text)).collect();
     let (tests, seconds) = match (streak.follows_successes(), files.len()) {
         (true, 1 | 2) => (30, 18),
         (true, _) => (15, 18),
@@ -116,10 +116,10 @@ fn accounts_for_every_item(review: &Review, streak: &Streak, shape: &Shape, aim:
         return false;
     }
 
-    let retried = rule!(
-        r"\b(retr(y|ies|ying)|attempts?|again|wait(ing)?|backoff|backing_off|reconnect\w*)\b"
-    );
-    if body.iter().any(|line| retried.is_match(&line.text)) {
+    static RETRIED: Rule = Rule::any(&[
+        r"\b(retr(y|ies|ying)|attempts?|again|wait(ing)?|backoff|backing off|reconnect\w*)\b",
+    ]);
+    if body.iter().any(|line| RETRIED.is_match(&line.text)) {
         let left: Vec<u64> = body.iter().filter_map(attempts_left).collect();
         let one_item = left.len() >= streak.repeats.len() - 1
             && left.is_sorted_by(|earlier, later| earlier >= later);
@@ -127,7 +127,7 @@ fn accounts_for_every_item(review: &Review, streak: &Streak, shape: &Shape, aim:
         return aim == Aim::Produce && one_item && far && streak.cause == Some(Cause::Credential);
     }
     let by_known_tools = shape.produces || shape.may_produce && aim == Aim::Produce;
-    if !streak.cause.is_some_and(Cause::lasts) {
+    if !streak.has_lasting_cause() {
         return by_known_tools && shape.walks_items && announced > 0 && is_one_fatal_error(streak);
     }
     if streak.cause == Some(Cause::Access) && streak.follows_successes() {
@@ -162,22 +162,22 @@ fn accounts_for_every_item(review: &Review, streak: &Streak, shape: &Shape, aim:
 fn is_one_fatal_error(streak: &Streak) -> bool {
     const MIN_ITEMS: usize = 12;
     let first = &streak.lines[streak.repeats[0]].text;
+    static FATAL: Rule = Rule::any(&[r"\bfatal\b"]);
+    static ABOUT_THE_ITEM: Rule = Rule::any(&[r"no such|not found|not a |exists|invalid|404"]);
     let is_fatal =
-        |line: &Reading| rule!(r"\bfatal\b | ^curl:_\(7\) | ^ssh:_connect").is_match(&line.text);
-    let about_the_item = rule!(r"no_such | not_found | not_a_ | exists | invalid | 404");
+        |line: &Reading| FATAL.is_match(&line.text) || line.cause == Some(Cause::Unreachable);
     !streak.follows_successes()
         && streak.cause != Some(Cause::Busy)
         && streak.repeats.len() >= MIN_ITEMS
         && streak.span() >= MID_RUN_SPAN
-        && streak.repeated().all(|line| line.text == *first && !about_the_item.is_match(&line.text))
+        && streak.repeated().all(|line| line.text == *first && !ABOUT_THE_ITEM.is_match(&line.text))
         && streak.body().iter().filter(|line| is_fatal(line)).count() + 1 >= streak.repeats.len()
 }
 
 /// Where a success prints nothing, it shows as a longer gap, or hides behind a list of hosts.
 fn is_steady_on_one_host(streak: &Streak) -> bool {
-    let host = rule!(r"(@|://)[\w.-]+");
-    let hosts: HashSet<&str> =
-        streak.repeated().filter_map(|line| Some(host.find(&line.text)?.as_str())).collect();
+    static HOST: Rule = Rule::any(&[r"(@|://)[\w.-]+"]);
+    let hosts: HashSet<&str> = streak.repeated().filter_map(|line| HOST.find(&line.text)).collect();
     let times: Vec<Duration> = streak.repeated().map(|reading| reading.line.at).collect();
     let mut gaps: Vec<Duration> =
         times.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).collect();
@@ -187,14 +187,13 @@ fn is_steady_on_one_host(streak: &Streak) -> bool {
 
 /// A warning, a side channel or an attribute: the item itself may have gone through.
 fn may_be_survivable(reading: &Reading) -> bool {
-    let survivable = rule!(
-        r"\b(warn(ing)?|skip\w*|ignor\w*|continu\w*|optional|expected|queued?|spool\w*|later
-        |defer\w*|instead | refresh\w* | renew\w* | rotat\w* | propagat\w* | yet | anyway
-        | trying | next | fallback | cached? | telemetry | metrics? | analytics | tracing
-        | sentry | statsd | notif\w* | webhook | audit | log_file | ownership | chown | chgrp
-        | chmod | utimes? | preserv\w* | xattr\w* | set_times)\b"
-    );
-    reading.kind != Kind::Detail && survivable.is_match(&reading.text)
+    static SURVIVABLE: Rule = Rule::any(&[
+        r"\b(warn(ing)?|skip\w*|ignor\w*|continu\w*|optional|expected|anyway|instead|fallback|cached?)\b",
+        r"\b(queued?|spool\w*|later|defer\w*|refresh\w*|renew\w*|rotat\w*|propagat\w*|yet|trying|next)\b",
+        r"\b(telemetry|metrics?|analytics|tracing|sentry|statsd|notif\w*|webhook|audit|log file)\b",
+        r"\b(ownership|chown|chgrp|chmod|utimes?|preserv\w*|xattr\w*|set times)\b",
+    ]);
+    reading.kind != Kind::Detail && SURVIVABLE.is_match(&reading.text)
 }
 
 fn others<'a>(lines: &'a [Reading<'a>]) -> impl Iterator<Item = &'a Reading<'a>> {
@@ -208,19 +207,21 @@ fn others<'a>(lines: &'a [Reading<'a>]) -> impl Iterator<Item = &'a Reading<'a>>
 /// How many other lines come with each failure, if that is always the same and each is understood.
 fn announcements_per_round(rounds: &[&[Reading]], command: &str) -> Option<usize> {
     let command = command.to_lowercase();
-    let announces = rule!(
-        r"^[^a-z]*((info|debug)[^a-z]+)?[a-z]{2,}ing\b | ^[-=>*\#+]+_ | ^[^_]+$ | ^[^a-z]*https?://[^_]+$
-        | ^'[^']+'_->_'[^']+'$ | ^[\w+./-]+_.*_-[co]_"
-    );
+    static ANNOUNCES: Rule = Rule::any(&[
+        r"^[^a-z]*((info|debug)[^a-z]+)?[a-z]{2,}ing\b",
+        r"^[-=>*#+]+ ",
+        r"^\S+$",
+        r"^[^a-z]*https?://\S+$",
+        r"^'[^']+' -> '[^']+'$",
+        r"^[\w+./-]+ .* -[co] ",
+    ]);
+    static FOLLOWS_FAILURE: Rule =
+        Rule::any(&[r"^(compilation terminated|remote:|hint:|note:|please )"]);
     let understood = |line: &Reading| {
         let first_word = line.text.split([' ', ':']).next().unwrap_or_default();
-        let follows_failure = rule!(
-            r"^(in_file_included|compilation_terminated|remote:|hint:|note:|please_
-            |and_the_repository|lost_connection)"
-        );
         let echoed = first_word.len() > 1 && command.contains(first_word);
         line.text.is_ascii()
-            && (announces.is_match(&line.text) || echoed || follows_failure.is_match(&line.text))
+            && (ANNOUNCES.is_match(&line.text) || echoed || FOLLOWS_FAILURE.is_match(&line.text))
     };
     let count = others(rounds.first()?).count();
     let regular = |round: &&[Reading]| {
@@ -229,7 +230,7 @@ fn announcements_per_round(rounds: &[&[Reading]], command: &str) -> Option<usize
         let twice = lines
             .iter()
             .enumerate()
-            .any(|(at, line)| lines[..at].iter().any(|it| it.template.resembles(&line.template)));
+            .any(|(at, line)| lines[..at].iter().any(|it| it.skeleton.resembles(&line.skeleton)));
         lines.len() == count && !twice && lines.into_iter().all(understood)
     };
     rounds.iter().all(regular).then_some(count)
@@ -243,10 +244,11 @@ fn item_name<'a>(announcement: &'a Reading) -> Option<&'a str> {
 
 /// A counter of items shows that there is none between two failures.
 fn counts_by_one(streak: &Streak) -> bool {
-    let numbered = rule!(
-        r"^\[?_*\d+/\d+ | \d\.[a-z]{2,4}\b
-        | \b(part|file|item|row|record|batch|chunk|page|shard|image|order|document|doc)[_\#-]+\d"
-    );
+    static NUMBERED: Rule = Rule::any(&[
+        r"^\[? *\d+/\d+",
+        r"\d\.[a-z]{2,4}\b",
+        r"\b(part|file|item|row|record|batch|chunk|page|shard|image|order|document|doc)[ #-]+\d",
+    ]);
     let numbers: Vec<Vec<u64>> = streak.repeated().map(Reading::numbers).collect();
     let by_one = |column: usize| {
         numbers.windows(2).all(|pair| {
@@ -256,5 +258,5 @@ fn counts_by_one(streak: &Streak) -> bool {
                 .is_some_and(|(b, a)| b.checked_sub(*a) == Some(1))
         })
     };
-    streak.repeated().all(|line| numbered.is_match(&line.text)) && (0..numbers[0].len()).any(by_one)
+    streak.repeated().all(|line| NUMBERED.is_match(&line.text)) && (0..numbers[0].len()).any(by_one)
 }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::cause::Cause;
+use text_core::output::Cause;
+
+use super::cause;
 use super::reading::{Kind, Reading};
 use crate::review::Line;
 
@@ -27,7 +29,7 @@ pub(super) fn groups(lines: &[Reading], filter: impl Fn(&Reading) -> bool) -> Ve
         let alike = |other: &Reading| {
             other.cause == line.cause
                 && other.missing() == line.missing()
-                && other.template.resembles(&line.template)
+                && other.skeleton.resembles(&line.skeleton)
         };
         match groups.iter().position(|group| alike(&lines[group[0]])) {
             Some(known) => groups[known].push(at),
@@ -54,7 +56,7 @@ impl<'a> Streak<'a> {
         });
         let most = failures.iter().map(Vec::len).max().unwrap_or(0);
         let often = if failed_tests >= 3 { tests.len().min(most) } else { most };
-        let telling = |group: &Vec<usize>| (lines[group[0]].cause.map(Cause::lasts), group.len());
+        let telling = |group: &Vec<usize>| (lines[group[0]].cause.map(cause::lasts), group.len());
         let best =
             failures.into_iter().filter(|group| group.len() * 3 >= often).max_by_key(telling);
         let repeats = best.filter(|group| group.len() * 2 >= tests.len()).unwrap_or(tests.clone());
@@ -67,6 +69,10 @@ impl<'a> Streak<'a> {
     pub fn repeated(&self) -> impl DoubleEndedIterator<Item = &'a Reading<'a>> {
         let lines = self.lines;
         self.repeats.iter().map(move |&at| &lines[at])
+    }
+
+    pub fn has_lasting_cause(&self) -> bool {
+        self.cause.is_some_and(cause::lasts)
     }
 
     pub fn began(&self) -> Duration {
@@ -106,7 +112,7 @@ impl<'a> Streak<'a> {
         let long_enough = match self.cause {
             _ if self.failed_tests >= 8 => seconds >= 3.0,
             _ if self.failed_tests >= 4 => seconds >= 12.0,
-            Some(cause) if cause.lasts() => {
+            Some(cause) if cause::lasts(cause) => {
                 count >= 4 && seconds >= 6.0 || count >= 3 && seconds >= 10.0
             }
             // A service that is starting or overloaded gets more time.
@@ -119,8 +125,11 @@ impl<'a> Streak<'a> {
 
     pub fn describe(&self) -> String {
         let seconds = self.span().as_secs();
-        let cause =
-            self.cause.map(|cause| format!(", pointing to {}", cause.words())).unwrap_or_default();
+        let cause = self
+            .cause
+            .and_then(cause::words)
+            .map(|words| format!(", pointing to {words}"))
+            .unwrap_or_default();
         match self.failed_tests {
             0..4 => format!(
                 "The same failure came {} times in {seconds} s{cause}, with no success seen since.",

@@ -1,49 +1,89 @@
 //! What a tool's output says went wrong, or right.
 
 use serde_json::Value;
+use text_core::Rule;
+use text_core::output::{self, Shape, Tally};
 
-use super::pattern;
 use super::text::{Project, short_hash};
 
 const REASON_CHARS: usize = 240;
 const MAX_BLOCKERS: usize = 3;
 
-fn line_at(text: &str, at: usize) -> &str {
-    let start = memchr::memrchr(b'\n', &text.as_bytes()[..at]).map_or(0, |end| end + 1);
-    text[start..].lines().next().unwrap_or_default()
+/// How well a line explains a failure, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fault {
+    /// A failed test, or a tool's complaint.
+    Named,
+    /// An exception, which a passing test may have logged as well.
+    Raised,
+    /// Only that something has failed.
+    Unexplained,
 }
 
-/// The first line in which a compiler, a linter or a test runner reports a fault.
-pub(super) fn diagnostic(text: &str) -> Option<&str> {
-    let sign = pattern!(
-        r"\berror\ (ts|cs)\d+ | ^\s*error(\[\w+\])?: | :\d+(:\d+)?:?\s+(-\ )?(fatal\ )?error\b
-        | ^\s+\d+:\d+\s+error\b | ^\S+\.go:\d+:\d+:\  | (?-i:^\s*(---\ )?FAIL(ED)?\b
-        | \ FAILED\b | ^E\ \ \  | ^\w*(Error|Exception):\ | ^Traceback | BUILD\ FAIL)
-        | ^not\ ok\  | panicked\ at | \b[1-9]\d*\ (failed|failing|failures?|errors?)\b
-        | ^\S*\ ?fail\ [1-9] | ^npm\ (error|err!) | elifecycle | \*\*\*\ \[.*\]\ error"
-    );
-    let is_fault = |line: &&str| {
-        !pattern!(r"^\s*(ok\b|pass|\xE2\x9C[\x93\x94]) | \.\.\.\ ok$ | \#\ todo")
-            .is_match(line.as_bytes())
+fn fault(line: &str, shape: Shape) -> Option<Fault> {
+    // `grep -n` and logs also begin with a file and a line, but give no column.
+    static COLUMN: Rule = Rule::any(&[r"^\s*\S+:\d+:\d+:"]);
+    let says_so = || output::tone(line).failure;
+    let (fault, holds) = match shape {
+        Shape::Assertion | Shape::Complaint => (Fault::Named, true),
+        Shape::Failed if line.starts_with('_') => (Fault::Unexplained, says_so()),
+        Shape::Failed => (Fault::Named, output::failed_tests(line).is_some() || says_so()),
+        Shape::Diagnostic | Shape::Listed => (Fault::Named, COLUMN.is_match(line) || says_so()),
+        Shape::Raised => (Fault::Raised, true),
+        Shape::Traceback => (Fault::Unexplained, true),
+        Shape::Summary | Shape::Section => (Fault::Unexplained, says_so()),
+        Shape::Totals | Shape::Other => (Fault::Unexplained, output::counts_failures(line)),
+        _ => return None,
     };
-    sign.find_iter(text.as_bytes()).map(|found| line_at(text, found.end() - 1)).find(is_fault)
+    holds.then_some(fault)
+}
+
+/// The line in which a compiler, a linter or a test runner best reports a fault.
+pub(super) fn diagnostic(text: &str) -> Option<&str> {
+    let mut best = None;
+    // What tests have printed, and the list of pending ones, may look like failures.
+    let mut is_aside = false;
+    for line in text.lines() {
+        let bare = output::split_label(line).1;
+        let shape = output::shape(bare);
+        let is_numbered = bare.trim_start().starts_with(|c: char| c.is_ascii_digit());
+        is_aside = match shape {
+            Shape::Captured => true,
+            Shape::Section | Shape::Summary | Shape::Totals => false,
+            Shape::Failed if !is_numbered => false,
+            _ => is_aside,
+        };
+        match fault(bare, shape).filter(|_| !is_aside) {
+            Some(Fault::Named) => return Some(line),
+            Some(fault) if best.is_none_or(|(earlier, _)| fault < earlier) => {
+                best = Some((fault, line))
+            }
+            _ => {}
+        }
+    }
+    best.map(|(_, line)| line)
+}
+
+/// How many tests the totals count as run, as far as it takes to find one; `None` without totals.
+fn tests_run(text: &str) -> Option<u64> {
+    let mut tally = Tally::default();
+    // Totals come last.
+    for line in text.lines().rev() {
+        let is_total = tally.read(output::split_label(line).1) == Shape::Totals;
+        if is_total && tally.tests().is_some_and(|tests| tests.ran() > 0) {
+            break;
+        }
+    }
+    tally.tests().map(|tests| tests.ran())
 }
 
 pub(super) fn reports_success(text: &str) -> bool {
-    pattern!(
-        r"\b[1-9]\d*\ (passed|passing)\b | test\ result:\ ok | ^\S*\ ?fail\ 0$
-        | \b(0|no)\ (errors|failures|issues)\b | all\ (checks|tests)\ passed | build\ success
-        | compiled\ successfully | ^\s*finished\ .*target
-        | (?-i:^OK$)"
-    )
-    .is_match(text.as_bytes())
+    tests_run(text).is_some_and(|count| count > 0) || text.lines().any(output::is_all_clear)
 }
 
-/// A filter that matches no test still exits with 0.
+/// A filter that matches no test still exits with 0, and so does a run that skips them all.
 pub(super) fn ran_nothing(text: &str) -> bool {
-    pattern!(r"\b0\ (passed|passing)\b | no\ tests\ (ran|found|to\ run) | ^ran\ 0\ tests")
-        .is_match(text.as_bytes())
-        && !pattern!(r"\b[1-9]\d*\ (passed|passing)\b").is_match(text.as_bytes())
+    tests_run(text) == Some(0)
 }
 
 /// The shell tool's own last line, which says nothing about the cause.
@@ -52,14 +92,19 @@ fn is_trailer(line: &str) -> bool {
 }
 
 pub(super) fn was_aborted(text: &str) -> bool {
-    pattern!(r"(^command|^(this\ )?operation(\ was)?)\ aborted\.?\s*\z").is_match(text.as_bytes())
+    static ABORTED: Rule =
+        Rule::any(&[r"(?im)^(command|(this )?operation( was)?) aborted\.?\s*\z"]);
+    ABORTED.is_match(text)
 }
 
 /// It ended, or was handed back, before it could give a verdict.
 pub(super) fn was_cut_short(text: &str) -> bool {
-    was_aborted(text)
-        || pattern!(r"^command\ timed\ out | \bstill\ running\b | exited\ with\ code\ 12[67]\s*\z")
-            .is_match(text.as_bytes())
+    static CUT_SHORT: Rule = Rule::any(&[
+        r"(?im)^command timed out",
+        r"(?i)\bstill running\b",
+        r"exited with code 12[67]\s*\z",
+    ]);
+    was_aborted(text) || CUT_SHORT.is_match(text)
 }
 
 pub(super) fn exited_with_one(text: &str) -> bool {
@@ -68,6 +113,8 @@ pub(super) fn exited_with_one(text: &str) -> bool {
 
 /// The concrete problems in a JSON result, which say more than its first characters would.
 pub(super) fn blockers(text: &str) -> Option<String> {
+    static LISTS_PROBLEMS: Rule =
+        Rule::any(&[r"(?i)(blockers|diagnostics|errors?|failures|problems)$"]);
     fn gather(value: &Value, inside: bool, found: &mut Vec<String>) {
         match value {
             Value::String(text) if inside && !text.is_empty() => found.push(text.clone()),
@@ -81,11 +128,9 @@ pub(super) fn blockers(text: &str) -> Option<String> {
                             .map_or(message.into(), |file| format!("{file}: {message}")),
                     ),
                     None => {
-                        let lists = |name: &str| {
-                            pattern!(r"(blockers|diagnostics|errors?|failures|problems)$")
-                                .is_match(name.as_bytes())
-                        };
-                        fields.iter().for_each(|(name, field)| gather(field, lists(name), found));
+                        fields.iter().for_each(|(name, field)| {
+                            gather(field, LISTS_PROBLEMS.is_match(name), found)
+                        });
                     }
                 }
             }
@@ -112,31 +157,17 @@ pub(super) fn reason(project: &Project, text: &str) -> text_core::Redacted {
     }
     // A line picked from the middle is redacted with those before it, which may open a private key.
     let text = project.redactor.redact(text);
-    let complaint = pattern!(
-        r"error | fatal | cannot | could\ not | no\ such | not\ found | denied | timed\ out
-        | aborted | invalid | lookout\ "
-    );
+    static INTERRUPTED: Rule = Rule::any(&[r"(?i)\blookout "]);
+    let complains = |line: &&str| output::tone(line).failure || INTERRUPTED.is_match(line);
     let mut lines =
         text.lines().map(str::trim).filter(|line| !line.is_empty() && !is_trailer(line));
-    let line = diagnostic(&text)
-        .or_else(|| lines.clone().find(|line| complaint.is_match(line.as_bytes())))
-        .or_else(|| lines.next_back());
+    let line =
+        diagnostic(&text).or_else(|| lines.clone().find(complains)).or_else(|| lines.next_back());
     project.line(line.or(text.lines().next_back()).unwrap_or("no reason given"), REASON_CHARS)
 }
 
 /// A bare exit status says nothing, so the command is part of the failure then.
 pub(super) fn fingerprint(tool: &str, input: &str, reason: &str) -> String {
-    let volatile = pattern!(
-        r"\b[.\d]+\ ?m?s\b | \b(0x)?[0-9a-f]{7,}\b | \d+:\d+(:\d+)? | \(\d+,\d+\) | :\d+\b
-        | line\ \d+ | /tmp/\S+"
-    );
-    let stable = volatile.replace_all(reason.as_bytes(), &b"#"[..]);
-    short_hash(
-        &format!(
-            "{tool} {} {}",
-            if is_trailer(reason) { input } else { "" },
-            String::from_utf8_lossy(&stable)
-        ),
-        12,
-    )
+    let input = if is_trailer(reason) { input } else { "" };
+    short_hash(&format!("{tool} {input} {}", output::timeless(&output::steady(reason))), 12)
 }

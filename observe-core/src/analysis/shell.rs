@@ -1,42 +1,13 @@
 //! What a shell command does, from its text alone.
 
-use text_core::Redacted;
 use text_core::shell::{SimpleCommand, Status, commands};
+use text_core::tools::{self, Changes, Role, Task};
+use text_core::{Redacted, Rule};
 
-use super::pattern;
 use super::text::{Project, is_inside};
 use crate::{CheckKind, Mutation};
 
-const VIEWERS: &[&str] = &["cat", "head", "tail", "sed", "nl", "bat", "less", "grep", "rg", "awk"];
-const LOOKERS: &[&str] = &[
-    "ls", "find", "fd", "tree", "wc", "stat", "file", "diff", "cmp", "du", "jq", "which", "egrep",
-    "ag", "realpath", "readlink", "od", "xxd", "hexdump",
-];
-const HARMLESS: &[&str] = &[
-    "cd", "pwd", "echo", "printf", "true", "false", ":", "sleep", "date", "export", "set", "test",
-    "[", "[[", "sort", "uniq", "cut", "tr", "seq", "env", "printenv", "ps", "kill", "pkill",
-    "lsof", "df", "uname", "whoami", "type", "basename", "dirname", "exit", "read", "pushd",
-    "popd", "column", "mkdir", "open", "code", "gh", "curl", "wait",
-];
-const GIT_LOOKERS: &[&str] =
-    &["status", "diff", "log", "show", "blame", "grep", "ls-files", "rev-parse"];
-const GIT_WRITERS: &[&str] = &[
-    "checkout",
-    "switch",
-    "restore",
-    "reset",
-    "apply",
-    "am",
-    "merge",
-    "rebase",
-    "pull",
-    "stash",
-    "cherry-pick",
-    "revert",
-    "clean",
-    "mv",
-    "rm",
-];
+const MAX_READS: usize = 10;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct PlannedCheck {
@@ -73,288 +44,107 @@ impl Script {
         };
         let mut folder = String::from(".");
         for (at, command) in commands.iter().enumerate() {
-            let program = command.program();
             let in_folder = |path: &str| match is_inside(path) && folder != "." {
                 true => project.path(&format!("{folder}/{path}")),
                 false => project.path(path),
             };
-            let kind = check_kind(command).filter(|_| !command.background);
-            let mutation = match kind {
-                Some(kind) => {
-                    let is_last = commands[at + 1..]
-                        .iter()
-                        .all(|later| later.status != Status::Reported || later.program() == "echo");
-                    let hidden_before = read.check.is_some_and(|check| !check.is_reported);
-                    let kind = read.check.map_or(kind, |check| check.kind.max(kind));
-                    read.check = Some(PlannedCheck {
-                        kind,
-                        is_reported: command.status == Status::Reported && !hidden_before,
-                        is_last,
-                        is_outdated: false,
-                    });
-                    if rewrites(command) { Mutation::Unknown } else { Mutation::None }
-                }
-                _ => mutation(command, |path| is_inside(&in_folder(path))),
-            };
-            if mutation == Mutation::Certain {
-                let target = operands(command)
-                    .next_back()
-                    .filter(|_| matches!(program, "sed" | "perl" | "tee"));
-                read.writes.extend(
-                    target
-                        .filter(|path| !path.contains(['*', '$', '{']))
-                        .map(|path| in_folder(path)),
-                );
+            match check_kind(command).filter(|_| !command.background) {
+                Some(kind) => read.add_check(kind, command, &commands[at + 1..]),
+                None => read.add_step(command, in_folder),
             }
-            if let Some(check) = read.check.as_mut().filter(|_| kind.is_none()) {
-                check.is_outdated |= mutation != Mutation::None;
-            }
-            read.mutation = read.mutation.max(mutation);
-            read.explores |= VIEWERS.contains(&program)
-                || LOOKERS.contains(&program)
-                || GIT_LOOKERS.contains(&git_verb(command));
-            if VIEWERS.contains(&program) && mutation == Mutation::None {
-                let is_file = |word: &&String| {
-                    pattern!(r"\A[\w./@~][\w./@~-]*\.[a-z]\w*\z").is_match(word.as_bytes())
-                };
-                let takes_script = usize::from(matches!(program, "grep" | "rg" | "awk" | "sed"));
-                read.reads.extend(
-                    operands(command)
-                        .skip(takes_script)
-                        .filter(is_file)
-                        .take(10)
-                        .map(|file| in_folder(file)),
-                );
-            }
-            if let ("cd", Some(target)) = (program, command.args().first()) {
+            if let ("cd", Some(target)) = (command.program(), command.args().first()) {
                 folder = in_folder(target).into();
             }
-        }
-        if read.check.is_none() && is_inside(&folder) && redirects_into_project(project, script) {
-            read.mutation = Mutation::Certain;
         }
         read.explores &= read.check.is_none() && read.mutation == Mutation::None;
         read
     }
-}
 
-/// Where a check runs and what it is narrowed to.
-#[derive(Debug, Default)]
-pub(super) struct Scope {
-    /// Empty for the project's root.
-    folder: String,
-    targets: Vec<String>,
-}
+    fn add_check(&mut self, kind: CheckKind, command: &SimpleCommand, later: &[SimpleCommand]) {
+        let hidden_before = self.check.is_some_and(|check| !check.is_reported);
+        self.check = Some(PlannedCheck {
+            kind: self.check.map_or(kind, |check| check.kind.max(kind)),
+            is_reported: command.status == Status::Reported && !hidden_before,
+            is_last: later.iter().all(|it| it.status != Status::Reported || it.program() == "echo"),
+            is_outdated: false,
+        });
+        // A task hands its arguments on to a tool that is not seen here.
+        let asks_to_fix =
+            |word: &String| word.ends_with(":fix") || word == "-u" || word == "--update";
+        let is_fixing_task =
+            tools::task(command).is_some() && command.args().iter().any(asks_to_fix);
+        if is_fixing_task || tools::changes(command) == Changes::Sources {
+            self.mutation = self.mutation.max(Mutation::Unknown);
+        }
+    }
 
-impl Scope {
-    /// Of the last check in `script`; the whole project if there is none, as for a tool or the gate.
-    pub fn of(project: &str, script: &str) -> Self {
-        const NO_TARGET: &[&str] =
-            &["run", "exec", "nextest", "vet", "clippy", "discover", ".", "./..."];
-        let (mut folder, mut scope) = (String::new(), Self::default());
-        for command in commands(script).unwrap_or_default() {
-            if let ("cd", Some(target)) = (command.program(), command.args().first()) {
-                folder = target.trim_start_matches(project).trim_matches(['.', '/']).to_owned();
-            } else if check_kind(&command).is_some() {
-                let names_the_check = |word: &str| {
-                    named_task(word).is_some() && word != "tests"
-                        || kind_of(&[word]).is_some() && !word.contains('/')
-                };
-                let narrows = |word: &&String| {
-                    !NO_TARGET.contains(&word.as_str())
-                        && !names_the_check(word)
-                        && word.parse::<u32>().is_err()
-                };
-                scope = Self {
-                    folder: folder.clone(),
-                    targets: operands(&command).filter(narrows).cloned().collect(),
-                };
+    fn add_step(&mut self, command: &SimpleCommand, in_folder: impl Fn(&str) -> Redacted) {
+        let is_kept = |path: &&str| is_inside(&in_folder(path)) && !path.ends_with(".log");
+        let changes = tools::changes(command);
+        let named = operands(command).map(String::as_str);
+        let last = named.clone().next_back();
+
+        // Only a file whose text is written has a name here: the others may be folders.
+        let mut written: Vec<&str> = command.written_files().filter(is_kept).collect();
+        if changes == Changes::InPlace || command.program() == "tee" {
+            written.extend(last.filter(is_kept));
+        }
+        let mutation = match changes {
+            _ if !written.is_empty() => Mutation::Certain,
+            Changes::Patched => Mutation::Certain,
+            Changes::Operands if named.clone().any(|path| is_kept(&path)) => Mutation::Certain,
+            Changes::Destination if last.filter(is_kept).is_some() => Mutation::Certain,
+            Changes::Nothing | Changes::Operands | Changes::Destination | Changes::InPlace => {
+                Mutation::None
+            }
+            _ => Mutation::Unknown,
+        };
+        self.mutation = self.mutation.max(mutation);
+        if let Some(check) = &mut self.check {
+            check.is_outdated |= mutation != Mutation::None;
+        }
+        for path in
+            written.into_iter().filter(|path| !path.contains(['*', '$', '{'])).map(&in_folder)
+        {
+            if !self.writes.contains(&path) {
+                self.writes.push(path);
             }
         }
-        scope
-    }
 
-    pub fn shares_folder(&self, other: &Self) -> bool {
-        other.folder.starts_with(&self.folder)
-    }
-
-    pub fn includes(&self, other: &Self) -> bool {
-        let is_included =
-            |target: &String| other.targets.iter().any(|theirs| theirs.starts_with(target));
-        self.shares_folder(other) && self.targets.iter().all(is_included)
+        let Some(tool) = tools::of(command) else { return };
+        let shows_text = matches!(tool.role, Role::Reader | Role::Pager);
+        self.explores |= shows_text || tool.role == Role::Lister;
+        // A subcommand such as `git diff` shows something else than the file.
+        if shows_text && tool.calls.contains(&command.program()) {
+            static FILE: Rule = Rule::any(&[r"^[\w./@~][\w./@~-]*\.[A-Za-z]\w*$"]);
+            let files = named.skip(tool.takes_pattern.into()).filter(|word| FILE.is_match(word));
+            self.reads.extend(files.take(MAX_READS).map(in_folder));
+        }
     }
 }
 
-fn operands(command: &SimpleCommand) -> impl DoubleEndedIterator<Item = &String> {
+pub(super) fn operands(
+    command: &SimpleCommand,
+) -> impl DoubleEndedIterator<Item = &String> + Clone {
     command.args().iter().filter(|word| !word.starts_with('-'))
 }
 
-fn git_verb(command: &SimpleCommand) -> &str {
-    let args = if command.args().first().is_some_and(|flag| flag == "-C") {
-        command.args().get(2..)
-    } else {
-        Some(command.args())
+pub(super) fn check_kind(command: &SimpleCommand) -> Option<CheckKind> {
+    let by_name = tools::task(command).or_else(|| tools::script_task(command));
+    let kind = match (by_name, tools::of(command)) {
+        (Some(Task::Lint), _) => CheckKind::Lint,
+        (Some(Task::Build), _) => CheckKind::Build,
+        (Some(Task::Test), _) => CheckKind::Test,
+        (Some(_), _) => CheckKind::Check,
+        (None, tool) => match tool?.role {
+            Role::TestRunner => CheckKind::Test,
+            Role::Checker if tool?.checks_types => CheckKind::Build,
+            Role::Builder if !tool?.runs_tasks => CheckKind::Build,
+            Role::Checker => CheckKind::Lint,
+            Role::Formatter if tools::only_compares(command) => CheckKind::Lint,
+            _ => return None,
+        },
     };
-    let verb = args.unwrap_or_default().iter().find(|word| !word.starts_with('-'));
-    verb.filter(|_| command.program() == "git").map_or("", String::as_str)
-}
-
-fn rewrites(command: &SimpleCommand) -> bool {
-    command.args().iter().any(|word| {
-        matches!(word.as_str(), "--fix" | "--write" | "-u" | "--update") || word.ends_with(":fix")
-    })
-}
-
-fn mutation(command: &SimpleCommand, in_project: impl Fn(&str) -> bool) -> Mutation {
-    let has = |flags: &[&str]| {
-        command.args().iter().any(|word| flags.iter().any(|flag| word.starts_with(flag)))
-    };
-    let if_inside = |inside: bool| if inside { Mutation::Certain } else { Mutation::None };
-    let last_is_inside = operands(command).next_back().is_some_and(|path| in_project(path));
-    match command.program() {
-        "sed" | "perl" if has(&["-i", "-pi", "--in-place"]) => if_inside(last_is_inside),
-        "cp" | "ln" => if_inside(last_is_inside),
-        "rm" | "mv" | "touch" => if_inside(operands(command).any(|path| in_project(path))),
-        "tee" => {
-            if_inside(operands(command).any(|path| in_project(path) && !path.ends_with(".log")))
-        }
-        "patch" => Mutation::Certain,
-        "git" if GIT_WRITERS.contains(&git_verb(command)) => Mutation::Unknown,
-        "find" if has(&["-delete", "-exec"]) => Mutation::Unknown,
-        "curl" if has(&["-o", "-O", "--output"]) => Mutation::Unknown,
-        "git" => Mutation::None,
-        program if [VIEWERS, LOOKERS, HARMLESS].iter().any(|list| list.contains(&program)) => {
-            Mutation::None
-        }
-        _ => Mutation::Unknown,
-    }
-}
-
-/// The parser drops redirections, so they are looked for outside quotes and before any here-document's body.
-fn redirects_into_project(project: &Project, script: &str) -> bool {
-    if !script.contains('>') {
-        return false;
-    }
-    let body = script.find("<<").and_then(|start| Some(start + script[start..].find('\n')?));
-    let script = &script.as_bytes()[..body.unwrap_or(script.len())];
-    let targets = pattern!(
-        r#"(?:^|[^-=<>2&])>>?\s*["']?([\w./~$][\w./~$@-]*) | "(?:[^"\\]|\\.)*" | '[^']*'"#
-    );
-    targets
-        .captures_iter(script)
-        .filter_map(|found| str::from_utf8(found.get(1)?.as_bytes()).ok())
-        .any(|target| {
-            is_inside(target) && !target.ends_with(".log")
-                || target.starts_with('/') && is_inside(&project.path(target))
-        })
-}
-
-fn check_kind(command: &SimpleCommand) -> Option<CheckKind> {
-    if command.args().iter().any(|word| {
-        matches!(
-            word.as_str(),
-            "--version"
-                | "--dry-run"
-                | "--no-run"
-                | "--help"
-                | "--watch"
-                | "--init"
-                | "--collect-only"
-                | "--list"
-        )
-    }) {
-        return None;
-    }
-    let words: Vec<&str> =
-        [command.program()].into_iter().chain(command.args().iter().map(String::as_str)).collect();
-    kind_of(&words)
-}
-
-fn kind_of(words: &[&str]) -> Option<CheckKind> {
-    let (&program, args) = words.split_first()?;
-    let first = from_first_operand(args);
-    let has = |flag| args.contains(&flag);
-    if program == "make" && has("-n") {
-        return None;
-    }
-    match (program.rsplit('/').next()?, first) {
-        (
-            "pytest" | "py.test" | "jest" | "vitest" | "mocha" | "ava" | "rspec" | "phpunit"
-            | "ctest" | "tox" | "nox" | "bats" | "prove" | "unittest",
-            _,
-        )
-        | ("playwright", ["test", ..])
-        | ("cargo", ["nextest" | "t", ..]) => Some(CheckKind::Test),
-        ("node" | "tsx", _) if has("--test") => Some(CheckKind::Test),
-        (
-            "tsc" | "tsgo" | "vue-tsc" | "mypy" | "pyright" | "py_compile" | "compileall" | "ninja"
-            | "xcodebuild",
-            _,
-        )
-        | ("cargo", ["check", ..])
-        | ("make", []) => Some(CheckKind::Build),
-        ("cmake", _) if has("--build") => Some(CheckKind::Build),
-        (
-            "eslint" | "oxlint" | "flake8" | "pylint" | "rubocop" | "shellcheck" | "golangci-lint"
-            | "stylelint",
-            _,
-        )
-        | ("ruff" | "biome", ["check" | "lint" | "ci", ..])
-        | ("cargo", ["clippy", ..])
-        | ("go", ["vet", ..]) => Some(CheckKind::Lint),
-        ("prettier" | "black" | "ruff", _) | ("cargo", ["fmt", ..]) => {
-            has("--check").then_some(CheckKind::Lint)
-        }
-        (python, _) if python.starts_with("python") && args.first() == Some(&"-m") => {
-            kind_of(&args[1..])
-        }
-        ("uv" | "poetry" | "pipenv" | "pdm" | "hatch", ["run", rest @ ..])
-        | ("bundle" | "pnpm" | "npm" | "yarn", ["exec", rest @ ..]) => kind_of(rest),
-        (
-            "npm" | "pnpm" | "yarn" | "bun" | "deno" | "turbo" | "nx",
-            ["run" | "run-script" | "task", rest @ ..],
-        ) => named_task(from_first_operand(rest).first()?),
-        ("npm", [task, ..]) => matches!(*task, "test" | "t").then_some(CheckKind::Test),
-        ("pnpm" | "yarn" | "bun", [task, ..]) => named_task(task).or_else(|| kind_of(first)),
-        (
-            "make" | "just" | "task" | "rake" | "mvn" | "mvnw" | "gradle" | "gradlew" | "sbt",
-            tasks,
-        ) => tasks.iter().filter_map(|task| named_task(task)).max(),
-        (
-            "cargo" | "go" | "dotnet" | "swift" | "mix" | "deno" | "zig" | "bazel" | "flutter"
-            | "composer" | "turbo" | "vite" | "next",
-            [task, ..],
-        ) => named_task(task),
-        ("sh" | "bash", [script, ..]) => named_script(script),
-        _ => program.contains(['/', '.']).then(|| named_script(program)).flatten(),
-    }
-}
-
-/// Skips the flags at the start, with the values of those that take one.
-fn from_first_operand<'a>(mut args: &'a [&'a str]) -> &'a [&'a str] {
-    const TAKE_A_VALUE: &[&str] =
-        &["-w", "--workspace", "--filter", "-F", "--prefix", "-C", "--cwd", "--dir", "-f", "-pl"];
-    while let Some(flag) = args.first().filter(|word| word.starts_with(['-', '+'])) {
-        args = args.get(1 + usize::from(TAKE_A_VALUE.contains(flag))..).unwrap_or_default();
-    }
-    args
-}
-
-fn named_script(path: &str) -> Option<CheckKind> {
-    let name = path.rsplit('/').next()?;
-    let name = name.strip_suffix(".sh").unwrap_or(name);
-    named_task(name.strip_prefix("run").map_or(name, |rest| rest.trim_start_matches(['-', '_'])))
-}
-
-fn named_task(name: &str) -> Option<CheckKind> {
-    match name.split(':').find(|part| !part.is_empty())? {
-        _ if name.ends_with("watch") => None,
-        "test" | "tests" | "spec" | "e2e" => Some(CheckKind::Test),
-        "build" | "compile" | "typecheck" | "type-check" | "check-types" | "tsc" | "package" => {
-            Some(CheckKind::Build)
-        }
-        "lint" => Some(CheckKind::Lint),
-        "check" | "checks" | "verify" | "validate" | "ci" => Some(CheckKind::Check),
-        _ => None,
-    }
+    let watches = command.args().iter().any(|word| tools::asks_to_watch(word));
+    (!watches && !tools::only_describes(command)).then_some(kind)
 }

@@ -3,15 +3,18 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use text_core::{REDACTED, Redacted};
+use text_core::{REDACTED, Redacted, Rule};
 
+use super::output;
 use super::shell::{PlannedCheck, Script};
 use super::text::{Project, is_inside};
-use super::{output, pattern};
 use crate::{Check, CheckKind, Entry, EntryKind, Mutation, Status, Verdict};
 
 const INPUT_CHARS: usize = 240;
 const PREVIEW_CHARS: usize = 120;
+
+static CHECKING_TOOL: Rule =
+    Rule::any(&[r"(?i)(^|_)(validate|verify|typecheck|lint|run_tests?|run_checks?)(_|$)"]);
 
 /// What a call set out to do, which its result settles.
 #[derive(Clone, Debug, Default)]
@@ -80,10 +83,7 @@ pub(crate) fn call(
         }
         _ => {
             // The gate's own tool is heard of through its engine, which knows more.
-            if *tool != "sentinel_verify"
-                && pattern!(r"(^|_)(validate|verify|typecheck|lint|run_tests?|run_checks?)(_|$)")
-                    .is_match(tool.as_bytes())
-            {
+            if *tool != "sentinel_verify" && CHECKING_TOOL.is_match(tool) {
                 intent.check = Some(PlannedCheck {
                     kind: CheckKind::Check,
                     is_reported: true,
@@ -148,23 +148,28 @@ fn without_colours(text: &str) -> Cow<'_, str> {
 }
 
 fn verdict(check: PlannedCheck, is_shell: bool, is_error: bool, text: &str) -> Verdict {
-    let says_no = || {
-        pattern!(r#""(ok|passed|success|valid)":\s*false | "status":\s*"(fail|block|error)"#)
-            .is_match(text.as_bytes())
-    };
-    let pass = if check.is_outdated || output::ran_nothing(text) {
-        Verdict::Unclear
-    } else {
-        Verdict::Passed
+    static SAYS_NO: Rule = Rule::any(&[
+        r#"(?i)"(ok|passed|success|valid)":\s*false"#,
+        r#"(?i)"status":\s*"(fail|block|error)"#,
+    ]);
+    let pass = || {
+        let may_run_tests = check.kind >= CheckKind::Check;
+        if check.is_outdated || may_run_tests && output::ran_nothing(text) {
+            Verdict::Unclear
+        } else {
+            Verdict::Passed
+        }
     };
     match (check.is_reported, is_error) {
-        (true, false) if !is_shell && (says_no() || output::blockers(text).is_some()) => {
+        (true, false)
+            if !is_shell && (SAYS_NO.is_match(text) || output::blockers(text).is_some()) =>
+        {
             Verdict::Failed
         }
-        (true, false) => pass,
+        (true, false) => pass(),
         _ if output::diagnostic(text).is_some() => Verdict::Failed,
         (true, true) if check.is_last && !output::was_cut_short(text) => Verdict::Failed,
-        (false, false) if output::reports_success(text) => pass,
+        (false, false) if output::reports_success(text) => pass(),
         _ => Verdict::Unclear,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use super::shell::Scope;
+use super::scope::Scope;
 use crate::{CheckKind, Entry, EntryKind, Mutation, Outcome, Verdict};
 
 /// Whether running `later` repeats what `failed` checked: a passing linter says nothing of a test.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::analysis::{left_failing, pattern};
+use crate::analysis::left_failing;
 use crate::{Activation, Entry, EntryKind, Finding, Mutation, Outcome, Status, TaskRun, Verdict};
 
 const MAX_EVIDENCE: usize = 20;
@@ -263,10 +263,11 @@ fn blind_repair(run: &TaskRun, threshold: usize) -> Found {
 }
 
 fn unverified_mutation(run: &TaskRun, threshold: usize) -> Found {
-    let is_prose = |file: &String| {
-        pattern!(r"\.(md|mdx|rst|adoc|log)\z | (readme|license|changelog|notes?)(\.txt)?\z")
-            .is_match(file.as_bytes())
-    };
+    static PROSE: text_core::Rule = text_core::Rule::any(&[
+        r"(?i)\.(md|mdx|rst|adoc|log)$",
+        r"(?i)(readme|license|changelog|notes?)(\.txt)?$",
+    ]);
+    let is_prose = |file: &String| PROSE.is_match(file);
     let since = run.timeline.iter().rposition(|entry| entry.check.is_some()).map_or(0, |at| at + 1);
     let mut unchecked = positions(&run.timeline, |entry| {
         changes(entry) && (entry.writes.is_empty() || !entry.writes.iter().all(is_prose))

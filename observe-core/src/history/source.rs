@@ -135,9 +135,9 @@ impl Source {
             return self.runs.push((Arc::new(run), Origin::Stored));
         }
         // In a store, an object that merely has a `type` is a record that we cannot read.
-        let is_entry = self.is_session
-            || crate::analysis::pattern!(r#""type"\s*:\s*"(session|message)""#)
-                .is_match(line.as_bytes());
+        static ENTRY: text_core::Rule =
+            text_core::Rule::any(&[r#""type"\s*:\s*"(session|message)""#]);
+        let is_entry = self.is_session || ENTRY.is_match(line);
         match is_entry.then(|| self.session.entry(line)) {
             Some(Ok(ended)) => {
                 (self.is_session, self.holds_json) = (true, true);

@@ -147,9 +147,9 @@ fn lenient<T: for<'a> Deserialize<'a>>(json: &RawValue) -> Option<T> {
 
 /// JavaScript can write half of a surrogate pair, as in a truncated result, which Rust refuses.
 pub(super) fn without_surrogates(json: &str) -> Option<String> {
-    let surrogate = crate::analysis::pattern!(r"\\ud[89a-f][0-9a-f]{2}");
-    match surrogate.replace_all(json.as_bytes(), &br"\ufffd"[..]) {
-        Cow::Owned(mended) => String::from_utf8(mended).ok(),
+    static SURROGATE: text_core::Rule = text_core::Rule::any(&[r"(?i)\\ud[89a-f][0-9a-f]{2}"]);
+    match SURROGATE.replace_all(json, r"\ufffd") {
+        Cow::Owned(mended) => Some(mended),
         Cow::Borrowed(_) => None,
     }
 }

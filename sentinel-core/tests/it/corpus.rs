@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use sentinel_core::{Config, Exit, Pruner};
 use serde_json::Value;
+use text_core::tools::{self, Role};
+use text_core::{output, shell};
 
 #[derive(Clone)]
 pub struct Recording {
@@ -79,4 +81,20 @@ fn what_is_kept_of_each_labelled_check_is_pinned() {
         table += &format!("@@@ {name}: {:?}\n{}\n", pruned.kind, pruned.text);
     }
     insta::assert_snapshot!("labelled_checks", table);
+}
+
+/// The other engines know a runner by no more than this.
+#[test]
+fn the_table_knows_each_recorded_runner_and_its_passes() {
+    for (runner, runs) in runners() {
+        let Recording { command, output, .. } = &runs["passing"];
+        let call = shell::commands(command).unwrap().remove(0);
+        // Some runners are libraries, which a program of any name is built on.
+        if call.words[0].starts_with("./") || call.program() == "bash" {
+            continue;
+        }
+        let tool = tools::of(&call).filter(|tool| tool.role == Role::TestRunner).expect(&runner);
+        let shows_a_pass = |line| output::has_pass_mark(line) || output::counts_successes(line);
+        assert!(!tool.shows_successes || output.lines().any(shows_a_pass), "{runner}");
+    }
 }

@@ -17,16 +17,22 @@
 mod cause;
 mod names;
 mod shape;
+mod skeleton;
 mod steady;
 mod tally;
+mod verdicts;
 mod words;
 
 pub use cause::{Cause, Sign, Wording, causes};
 pub use names::{is_foreign, own_name, place_in, test_name};
 pub use shape::{Shape, shape, split_label};
-pub use steady::{steady, template};
+pub use skeleton::Skeleton;
+pub use steady::{steady, template, timeless};
 pub use tally::{Counts, Tally, marks};
-pub use words::{compares, is_alarming};
+pub use verdicts::{
+    FailedTests, counts_failures, counts_successes, failed_tests, has_pass_mark, is_all_clear,
+};
+pub use words::{Tone, compares, is_alarming, tone};
 
 /// The pattern of a file's name with an extension.
 macro_rules! file_name {

@@ -222,8 +222,7 @@ static SET: LazyLock<RegexSet> = LazyLock::new(|| {
         OfTools(pick) => {
             // Only one group may have a name, and here none needs one.
             static GROUP_NAME: Rule = Rule::any(&[r"\(\?<\w+>"]);
-            let patterns = tools::all().flat_map(|tool| pick(&tool.prints)).copied();
-            GROUP_NAME.replace_all(&either(patterns), "(?:").into_owned()
+            GROUP_NAME.replace_all(&tools::printed(*pick), "(?:").into_owned()
         }
     }))
 });

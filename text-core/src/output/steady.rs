@@ -61,6 +61,17 @@ fn without_positions(line: &str) -> String {
     steady + &line[end..]
 }
 
+/// `line` without dates, times of day, lengths of time and long ids.
+pub fn timeless(line: &str) -> Cow<'_, str> {
+    static TIME_OR_ID: Rule = Rule::any(&[
+        r"\d{4}[-/]\d\d[-/]\d\d",
+        r"\d+:\d\d(:\d\d)?([.,]\d+)?",
+        r"[.\d]+ ?(m?s|sec\w*)\b",
+        r"\b(0x)?[0-9a-f]{7,}\b",
+    ]);
+    TIME_OR_ID.replace_all(line, "#")
+}
+
 /// `line` without any number, so that the lines which one statement prints are equal.
 pub fn template(line: &str) -> Cow<'_, str> {
     static NUMBER: Rule = Rule::any(&[r"\b(0x)?[0-9a-f]{7,}\b", r"\d+([.,]\d+)?"]);

@@ -6,7 +6,7 @@ use super::grammar::parse;
 use super::syntax::{Result, Word, is_name};
 use super::walk::{Job, Place, Shell, Walker};
 use super::wrappers::{has_flag, shell_call, unwrap};
-use super::{ShellError, SimpleCommand, Status, base_name, duration};
+use super::{Redirection, ShellError, SimpleCommand, Status, base_name, duration};
 
 impl Walker {
     pub fn simple(
@@ -107,12 +107,16 @@ impl Walker {
         result
     }
 
-    fn record(&mut self, words: &[String], place: Place) -> Result<()> {
-        self.budget.spend(self.wrappers.len() * size_of::<String>())?;
+    pub fn record(&mut self, words: &[String], place: Place) -> Result<()> {
+        let redirected: usize = self.redirections.iter().map(Redirection::bytes).sum();
+        self.budget.spend(self.wrappers.len() * size_of::<String>() + redirected)?;
         self.detachments.push(self.detached_depth);
         self.found.push(SimpleCommand {
             words: words.to_vec(),
             wrappers: self.wrappers.clone(),
+            redirections: self.redirections.clone(),
+            statement: self.statement,
+            on_branch: place.on_branch,
             status: place.status,
             background: place.background,
             time_limit: place.time_limit,

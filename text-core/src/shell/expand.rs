@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::Target;
 use super::syntax::{Expansion, Part, Result, Word, is_name};
 use super::walk::{Place, Walker};
 
@@ -79,7 +80,10 @@ impl Walker {
                 self.sum_of_products(&inside).map(|number| number.to_string())
             }
             Expansion::Commands(list) => {
-                self.subshell(place, |walker, place| walker.list(list, place))?;
+                self.redirected(|walker| {
+                    walker.connect(1, Target::Captured);
+                    walker.subshell(place, |walker, place| walker.list(list, place))
+                })?;
                 None
             }
             Expansion::Array(items) => {

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::ShellError::Expected;
 use super::scanner::{AwaitedDocument, Parser};
 use super::syntax::{
-    Body, Budget, Chain, Document, List, MAX_SCRIPT_BYTES, Part, Pipeline, Result, Stage, Word,
-    is_name, within,
+    Body, Budget, Chain, Document, List, MAX_SCRIPT_BYTES, Part, Pipeline, Redirect, Result, Stage,
+    Word, is_name, within,
 };
 
 const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
@@ -71,18 +71,25 @@ impl Parser<'_> {
                 break;
             }
         }
-        let mut stages = vec![self.stage()?];
-        self.skip_blanks();
-        while !self.rest.starts_with("||") && (self.eat("|&") || self.eat("|")) {
+        let mut stages = Vec::new();
+        loop {
+            let stage = self.stage()?;
+            let pipes_errors = self.operator("|&");
+            stages.push(Stage { pipes_errors, ..stage });
+            if !pipes_errors && (self.rest.starts_with("||") || !self.eat("|")) {
+                return Ok(Pipeline { after_or, negated, stages });
+            }
             self.skip_lines()?;
-            stages.push(self.stage()?);
-            self.skip_blanks();
         }
-        Ok(Pipeline { after_or, negated, stages })
     }
 
     fn stage(&mut self) -> Result<Stage> {
-        let mut stage = Stage { body: Body::Group(Vec::new()), files: Vec::new(), input: None };
+        let mut stage = Stage {
+            body: Body::Group(Vec::new()),
+            redirects: Vec::new(),
+            input: None,
+            pipes_errors: false,
+        };
         stage.body = match self.compound()? {
             Some(body) => body,
             None => self.simple(&mut stage)?,
@@ -246,8 +253,15 @@ impl Parser<'_> {
             let end = self.expect_word()?;
             stage.input = Some(document.clone());
             self.awaited.push(AwaitedDocument { end, strip_tabs, document });
-        } else if !is_word && FILE_REDIRECTS.iter().any(|operator| self.eat(operator)) {
-            stage.files.push(self.expect_word()?);
+        } else if !is_word
+            && let Some(operator) = FILE_REDIRECTS.into_iter().find(|it| self.eat(it))
+        {
+            let target = self.expect_word()?;
+            stage.redirects.push(Redirect {
+                descriptor: descriptor.parse().ok(),
+                operator,
+                target,
+            });
         } else {
             self.rest = before;
             return Ok(false);

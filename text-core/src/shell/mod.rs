@@ -4,11 +4,12 @@
 //! such as `env` and `timeout`, and scripts given to `sh -c` or `eval`:
 //!
 //! ```
-//! use text_core::shell::{Status, commands};
+//! use text_core::shell::{Status, Target, commands};
 //!
 //! let found = commands("cd web && CI=1 timeout 60 npm test 2>&1 | tail -3")?;
 //! assert_eq!(found[1].words, ["npm", "test"]);
 //! assert_eq!(found[1].status, Status::Piped);
+//! assert_eq!(found[1].stream(2), Target::Pipe);
 //! assert_eq!((found[2].program(), found[2].status), ("tail", Status::Reported));
 //! # Ok::<(), text_core::shell::ShellError>(())
 //! ```
@@ -16,6 +17,8 @@
 mod call;
 mod expand;
 mod grammar;
+mod redirect;
+mod rounds;
 mod scanner;
 mod syntax;
 mod walk;
@@ -24,15 +27,25 @@ mod wrappers;
 
 use std::time::Duration;
 
+pub use redirect::{Redirection, Target};
+pub use rounds::Rounds;
+
 /// A program or built-in that a script runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SimpleCommand {
     /// Its name and arguments; never empty. Quotes, assignments, redirections and wrappers are
-    /// gone. A variable that the script itself set is replaced; other expansions stay as written.
+    /// gone, and redirections on their own belong to `:`. A variable that the script itself set is replaced;
+    /// other expansions stay as written.
     pub words: Vec<String>,
     /// The wrappers around it, outermost first, such as `sudo`, `timeout`, `npx` or `bash`.
     pub wrappers: Vec<String>,
+    /// Its redirections and pipes, after those of whatever it is inside.
+    pub redirections: Vec<Redirection>,
+    /// Its statement's number. Outside loops, a `;`, a `&` or a new line begins another.
+    pub statement: usize,
+    /// Whether it comes after `||`, or on a branch of `if` or `case`.
+    pub on_branch: bool,
     /// Whether its failure shows in the script's exit status.
     pub status: Status,
     /// Whether the script can end without waiting for it.
@@ -49,6 +62,8 @@ pub struct SimpleCommand {
 pub struct Loop {
     /// The shortest `timeout` around the whole loop.
     pub time_limit: Option<Duration>,
+    /// The rounds of the innermost loop around the command, which may be this one.
+    pub rounds: Rounds,
 }
 
 /// What becomes of a command's exit status. `set -e` and `set -o pipefail` are taken into account.
@@ -102,6 +117,6 @@ pub fn duration(word: &str) -> Option<Duration> {
     Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }
 
-fn base_name(path: &str) -> &str {
+pub(crate) fn base_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }

@@ -29,9 +29,16 @@ pub struct Pipeline {
 
 pub struct Stage {
     pub body: Body,
-    /// The targets of its redirections.
-    pub files: Vec<Word>,
+    pub redirects: Vec<Redirect>,
     pub input: Option<Document>,
+    /// Whether `|&` follows it.
+    pub pipes_errors: bool,
+}
+
+pub struct Redirect {
+    pub descriptor: Option<u32>,
+    pub operator: &'static str,
+    pub target: Word,
 }
 
 /// A here-string, or a here-document, whose text only comes after the end of the line.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::grammar::parse;
 use super::syntax::{Body, Budget, Chain, List, Pipeline, Result, Stage};
-use super::{Loop, SimpleCommand, Status};
+use super::{Loop, Redirection, Rounds, SimpleCommand, Status, Target};
 
 /// Where a command stands in the script.
 #[derive(Clone, Copy, Default)]
@@ -17,6 +17,7 @@ pub struct Place {
     pub shell_status: Status,
     /// Whether something tests its status, which turns `set -e` off.
     pub tested: bool,
+    pub on_branch: bool,
     pub background: bool,
     pub time_limit: Option<Duration>,
     pub in_loop: Option<Loop>,
@@ -66,6 +67,8 @@ pub struct Walker {
     pub detachments: Vec<usize>,
     pub detached_depth: usize,
     pub wrappers: Vec<String>,
+    pub redirections: Vec<Redirection>,
+    pub statement: usize,
     pub shell: Shell,
 }
 
@@ -79,6 +82,7 @@ impl Walker {
 
     pub fn list(&mut self, list: &List, place: Place) -> Result<()> {
         for (index, chain) in list.iter().enumerate() {
+            self.statement += usize::from(index > 0 && place.in_loop.is_none());
             if chain.background {
                 self.job(chain, place)?;
             } else if index + 1 == list.len() {
@@ -124,12 +128,13 @@ impl Walker {
         Ok(())
     }
 
-    fn chain(&mut self, chain: &Chain, place: Place) -> Result<()> {
+    fn chain(&mut self, chain: &Chain, mut place: Place) -> Result<()> {
         // A failure falls through each `&&` to the next `||`.
         let mut rescues =
             chain.pipelines.iter().enumerate().filter(|(_, next)| next.after_or).peekable();
         for (index, pipeline) in chain.pipelines.iter().enumerate() {
             rescues.next_if(|(at, _)| *at == index);
+            place.on_branch |= pipeline.after_or;
             let fatal = Place { status: place.shell_status, ..place };
             let place = match rescues.peek() {
                 Some((_, rescue)) if exits_with_failure(rescue) => fatal.tested(),
@@ -152,9 +157,19 @@ impl Walker {
         }
         let mut piped = None;
         for (index, stage) in pipeline.stages.iter().enumerate() {
-            let counts = self.shell.pipefail || index + 1 == pipeline.stages.len();
+            let is_last = index + 1 == pipeline.stages.len();
+            let counts = self.shell.pipefail || is_last;
             let place = if counts { place } else { place.hidden(Status::Piped) };
-            piped = self.subshell(place, |walker, place| walker.stage(stage, place, piped))?;
+            piped = self.redirected(|walker| {
+                for (descriptor, is_piped) in
+                    [(0, index > 0), (1, !is_last), (2, stage.pipes_errors)]
+                {
+                    if is_piped {
+                        walker.connect(descriptor, Target::Pipe);
+                    }
+                }
+                walker.subshell(place, |walker, place| walker.stage(stage, place, piped))
+            })?;
         }
         Ok(())
     }
@@ -168,12 +183,29 @@ impl Walker {
     ) -> Result<Option<String>> {
         self.budget.spend(0)?;
         let aside = place.hidden(Status::Ignored);
-        self.expand_all(&stage.files, aside)?;
-        let input = match stage.input.as_ref().and_then(|document| document.get()) {
-            Some(document) => Some(self.expand(document, aside)?),
-            None => piped,
-        };
-        match &stage.body {
+        self.redirected(|walker| {
+            for redirect in &stage.redirects {
+                walker.redirect(redirect, aside)?;
+            }
+            let input = match stage.input.as_ref().and_then(|document| document.get()) {
+                Some(document) => {
+                    walker.connect(0, Target::Text);
+                    Some(walker.expand(document, aside)?)
+                }
+                None => piped,
+            };
+            if matches!(&stage.body, Body::Simple { words, .. } if words.is_empty())
+                && !stage.redirects.is_empty()
+            {
+                walker.record(&[":".into()], place)?;
+            }
+            walker.body(&stage.body, place, input)
+        })
+    }
+
+    fn body(&mut self, body: &Body, place: Place, input: Option<String>) -> Result<Option<String>> {
+        let aside = place.hidden(Status::Ignored);
+        match body {
             Body::Simple { assignments, words } => {
                 return self.simple(assignments, words, place, input);
             }
@@ -190,17 +222,18 @@ impl Walker {
                 self.expand_all(subjects, aside)?;
                 for (condition, body) in arms {
                     self.nested(|walker| walker.list(condition, aside.tested()))?;
-                    self.nested(|walker| walker.list(body, place))?;
+                    self.nested(|walker| walker.list(body, Place { on_branch: true, ..place }))?;
                 }
             }
             Body::Loop { variable, items, condition, body } => {
-                self.expand_all(items, aside)?;
-                if let Some(name) = variable {
-                    self.assign(name, None)?;
-                }
+                let items = self.expand_all(items, aside)?;
+                let rounds = match variable {
+                    Some(name) => self.assign(name, None).map(|()| Rounds::over(&items))?,
+                    None => Rounds::under(condition),
+                };
                 // Only the last round's status is the loop's.
-                let in_loop = place.in_loop.or(Some(Loop { time_limit: place.time_limit }));
-                let round = Place { in_loop, ..aside };
+                let time_limit = place.in_loop.map_or(place.time_limit, |outer| outer.time_limit);
+                let round = Place { in_loop: Some(Loop { time_limit, rounds }), ..aside };
                 self.nested(|walker| walker.list(condition, round.tested()))?;
                 self.nested(|walker| walker.list(body, round))?;
             }

@@ -3,14 +3,20 @@
 //! A row holds only the patterns that no earlier one has: many runners print alike. To add a runner,
 //! add its row, and a recording in `sentinel-core/tests/corpus/runners`.
 
-use super::{Junit, Prints, Role, Tool};
+use super::{Changes, Junit, Prints, Role, Tool};
 
-const RUNNER: Tool = Tool::new(Role::TestRunner);
+const RUNNER: Tool = Tool {
+    changes: Changes::Nothing,
+    takes_long: true,
+    shows_successes: true,
+    ..Tool::new(Role::TestRunner)
+};
 
 #[rustfmt::skip]
 pub(super) const RUNNERS: &[Tool] = &[
     Tool {
         calls: &["ava"],
+        rewrites_with: &["-u", "--update-snapshots"],
         stops_early_with: &["--fail-fast"],
         prints: Prints {
             passed: &[r"^\s*(?u:[✓✔√]) "],
@@ -34,7 +40,13 @@ pub(super) const RUNNERS: &[Tool] = &[
         },
         ..RUNNER
     },
-    Tool { calls: &["behave", "cucumber", "cucumber-js"], stops_early_with: &["--stop", "--fail-fast"], ..RUNNER },
+    Tool { calls: &["bazel test"], shows_successes: false, ..RUNNER },
+    Tool {
+        calls: &["behave", "cucumber", "cucumber-js"],
+        stops_early_with: &["--stop", "--fail-fast"],
+        prints: Prints { failing: &[r"^\s+(Given|When|Then|And|But) .* \.\.\. failed\b"], ..Prints::NOTHING },
+        ..RUNNER
+    },
     Tool {
         calls: &["bun test"],
         stops_early_with: &["--bail"],
@@ -61,7 +73,7 @@ pub(super) const RUNNERS: &[Tool] = &[
         ..RUNNER
     },
     Tool {
-        calls: &["cargo nextest run"],
+        calls: &["cargo nextest run", "cargo nextest r"],
         goes_on_with: Some("--no-fail-fast"),
         prints: Prints {
             passed: &[r"^\s*PASS +\["],
@@ -89,6 +101,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     // Catch2 and doctest are libraries, so their programs have any name.
     Tool {
         stops_early_with: &["--abort", "--abortx", "--abort-after"],
+        shows_successes: false,
         prints: Prints {
             failed: &[r"^TEST CASE: +\S"],
             totals: &[r"^(\[doctest\] )?test cases: +\d+ \|", r"^All tests passed \(\d+ assertions? in (?<passed>\d+) test"],
@@ -99,6 +112,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     Tool {
         calls: &["ctest"],
+        needs_build_folder: true,
         stops_early_with: &["--stop-on-failure"],
         prints: Prints {
             failed: &[r"\.\.\.+ ?(\*\*\*(Exception|Timeout|Not Run)|Subprocess aborted)"],
@@ -110,6 +124,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     Tool {
         calls: &["dart test", "flutter test"],
+        shows_successes: false,
         stops_early_with: &["--fail-fast"],
         prints: Prints {
             failed: &[r"^\d\d:\d\d \+\d+[ ~\d]* -\d+: .* \[E\]$"],
@@ -132,6 +147,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     Tool {
         calls: &["dotnet test"],
+        shows_successes: false,
         prints: Prints {
             passed: &[r"^\s*Passed \S.* \[[^\]]*\]$"],
             failed: &[r"^\s*Failed \S.* \[[^\]]*\]$", r"^failed \S+.* \([\d ms]+\)$"],
@@ -174,6 +190,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     Tool {
         calls: &["gradle test", "gradle check", "gradlew test", "gradlew check"],
+        shows_successes: false,
         stops_early_with: &["--fail-fast"],
         goes_on_with: Some("--continue"),
         junit: Some(Junit::Folder("build/test-results")),
@@ -198,6 +215,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     Tool {
         calls: &["jest", "react-scripts test"],
+        rewrites_with: &["-u", "--updateSnapshot"],
         stops_early_with: &["--bail", "-b"],
         prints: Prints {
             skipped: &[r"^\s*(?u:[○↓﹣✎]) "],
@@ -210,6 +228,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     // JUnit's console launcher is a jar, and TestNG's too.
     Tool {
+        shows_successes: false,
         prints: Prints {
             failed: &[r"^  JUnit (Jupiter|Vintage):\S"],
             totals: &[r"^\[ +\d+ tests (successful|failed|skipped|aborted) +\]$", r"^Total tests run: "],
@@ -217,9 +236,10 @@ pub(super) const RUNNERS: &[Tool] = &[
         },
         ..RUNNER
     },
-    Tool { calls: &["karma start", "ng test"], ..RUNNER },
+    Tool { calls: &["karma start", "ng test"], shows_successes: false, ..RUNNER },
     Tool {
         calls: &["meson test"],
+        needs_build_folder: true,
         stops_early_with: &["--maxfail"],
         prints: Prints {
             passed: &[r"^ *\d+/\d+ .* OK +[\d.]+s$"],
@@ -256,6 +276,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     Tool {
         calls: &["mvn test", "mvn verify", "mvnw test", "mvnw verify"],
+        shows_successes: false,
         goes_on_with: Some("--fail-at-end"),
         junit: Some(Junit::Folder("target/surefire-reports")),
         prints: Prints {
@@ -291,6 +312,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     Tool {
         calls: &["playwright test", "cypress run"],
+        rewrites_with: &["-u", "--update-snapshots"],
         stops_early_with: &["-x", "--max-failures"],
         prints: Prints { cut_short: &[r"^  \d+ did not run$"], ..Prints::NOTHING },
         ..RUNNER
@@ -299,6 +321,7 @@ pub(super) const RUNNERS: &[Tool] = &[
         calls: &["prove"],
         prints: Prints {
             failed: &[r"^\s*#\s+Failed test"],
+            failing: &[r"^(\S+\.t \.+ *)?Dubious, "],
             skipped: &[r"^\S+\.t \.+ skipped: "],
             group_passed: &[r"^\S+\.t \.+ ok$"],
             totals: &[r"^Files=\d+, Tests=(?<total>\d+),", r"\(Wstat: .* Failed: (?<failed>\d+)\)$"],
@@ -315,6 +338,12 @@ pub(super) const RUNNERS: &[Tool] = &[
         prints: Prints {
             passed: &[r"^PASSED \S", r" (PASSED|XPASS)\b[^:]{0,40}$", r"%\] PASSED \S"],
             failed: &[r"^_+ \S*[^\s_].* _+$", r"^ERROR \S+\.py(::.*| - .*)?$", r" (FAILED|ERROR)\s+\[\s*\d+%\]$", r"%\] (FAILED|ERROR) \S+::"],
+            failing: &[r"^\S+::.* (FAILED\b|ERROR$)", r"^(FAILED|ERROR)( +\[ *\d+%\])?$"],
+            failed_in_setup: &[
+                r"^(\S+::.* ERROR( +\[ *\d+%\])?|ERROR +\[ *\d+%\])$",
+                r"%\] ERROR \S+::",
+                r"^(\S+\.py [Es]+( +\[ *\d+%\])?|E+ +\[ *\d+%\])$",
+            ],
             skipped: &[r"^XFAIL\b", r" (SKIPPED|XFAIL)\b[^:]{0,80}$"],
             totals: &[r"^[=\s]*(\d+ (failed|passed|skipped|deselected|x(fail|pass)ed|errors?|warnings?|rerun|subtests \w+),? ?)+(in [\d.]+s.*)$", r"^\s*(\d+ (failed|passed|skipped),? ?)+(\([\d.]+m?[sm]\))?$", r"^[=\s]*no tests ran in "],
             cut_short: &[r"^!+ .* !+$", r"^_+ ERROR collecting ", r"^INTERNALERROR>", r"^ImportError while loading conftest"],
@@ -329,6 +358,7 @@ pub(super) const RUNNERS: &[Tool] = &[
         stops_early_with: &["--fail-fast", "-f"],
         prints: Prints {
             failed: &[r"^(Failure|Error):$", r"^(Failure|Error): test\w*.*\(\w[\w:]*\)"],
+            failing: &[r"\d s = [EF]$"],
             skipped: &[r"^(Omission|Pending): .* \[test"],
             totals: &[r"^\d+ (runs|tests), \d+ assertions, "],
             cut_short: &[r"^Interrupted\. Exiting"],
@@ -342,6 +372,7 @@ pub(super) const RUNNERS: &[Tool] = &[
         settings_files: &[".rspec", "spec/spec_helper.rb", "spec/rails_helper.rb"],
         goes_on_with: Some("--no-fail-fast"),
         prints: Prints {
+            failing: &[r"\(FAILED - \d+\)$"],
             totals: &[r"^\d+ examples?, \d+ failures?"],
             cut_short: &[r"errors? occurred outside of examples"],
             ..Prints::NOTHING
@@ -350,6 +381,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     Tool {
         calls: &["sbt test"],
+        shows_successes: false,
         prints: Prints { failed: &[r"\*\*\* FAILED \*\*\*$"], totals: &[r"^\[info\] Tests: succeeded "], ..Prints::NOTHING },
         ..RUNNER
     },
@@ -373,6 +405,7 @@ pub(super) const RUNNERS: &[Tool] = &[
         stops_early_with: &["-f", "--failfast"],
         prints: Prints {
             failed: &[r"^(FAIL|ERROR): \S+ \("],
+            failing: &[r" \.\.\. *(ERROR|FAIL|FAILED)\b", r"^FAIL$"],
             totals: &[r"^Ran (?<total>\d+) tests? in ", r"^(OK|FAILED) \([a-z ]+=\d+"],
             cut_short: &[r"^ERROR: (setUp(Class|Module) |.*unittest\.loader\._FailedTest)"],
             ..Prints::NOTHING
@@ -381,12 +414,14 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     Tool {
         calls: &["uvu"],
+        shows_successes: false,
         stops_early_with: &["--bail", "-b"],
         prints: Prints { totals: &[r"^  (Total|Passed|Skipped): {2,}\d+$"], ..Prints::NOTHING },
         ..RUNNER
     },
     Tool {
         calls: &["vitest"],
+        rewrites_with: &["-u", "--update"],
         stops_early_with: &["--bail"],
         settings_files: &["vitest.config.ts", "vitest.config.js", "vitest.config.mts", "vitest.config.mjs", "vite.config.ts", "vite.config.js"],
         prints: Prints {
@@ -397,4 +432,5 @@ pub(super) const RUNNERS: &[Tool] = &[
         },
         ..RUNNER
     },
+    Tool { calls: &["zig test"], shows_successes: false, ..RUNNER },
 ];

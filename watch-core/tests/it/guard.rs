@@ -97,6 +97,8 @@ fn long_commands_are_opt_in() {
         "cd web && CI=1 pnpm --filter api run test:unit | tail",
         "yarn jest",
         "bun test",
+        "uv run python -m pytest",
+        "make test",
         "npx vitest run",
         "./node_modules/.bin/stryker run",
         "cargo +nightly test -p core",
@@ -110,6 +112,7 @@ fn long_commands_are_opt_in() {
         "echo npm test",
         "cat jest.config.js",
         "jest --version",
+        "pytest --collect-only",
         "sudo docker build .",
         "npm test &",
     ];

@@ -3,10 +3,12 @@
 const MAX_WORDS: usize = 40;
 const VARIABLE: &str = "*";
 
+/// The words of a line that hold no number, path or address.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Template(Vec<String>);
+pub struct Skeleton(Vec<String>);
 
-impl Template {
+impl Skeleton {
+    /// The skeleton of `text`.
     pub fn of(text: &str) -> Self {
         let mut words: Vec<String> = Vec::new();
         for word in
@@ -25,7 +27,7 @@ impl Template {
         Self(words)
     }
 
-    /// Equal but for an item's name, which can be an ordinary word.
+    /// Whether they are equal but for an item's name, which can be an ordinary word.
     pub fn resembles(&self, other: &Self) -> bool {
         let (short, long) =
             if self.0.len() <= other.0.len() { (&self.0, &other.0) } else { (&other.0, &self.0) };
