@@ -73,7 +73,8 @@ fn rake(folder: Folder, bundler: &str) -> Option<Check> {
         .captures_iter(&text)
         .map(|task| task.get(1).or(task.get(2)).map_or("test", |name| name.as_str()));
     let names: Vec<_> = names.collect();
-    let has_test = names.contains(&"test") || TASK_NAMED_TEST.is_match(&text);
+    let has_test =
+        names.contains(&"test") || TASK_NAMED_TEST.is_match(&text) || text.contains("Hoe.spec");
     // Inside a namespace, a task's full name is more than is written beside it.
     let first = names.first().copied().filter(|_| !text.contains("namespace"));
     let name = if has_test { "test" } else { first? };

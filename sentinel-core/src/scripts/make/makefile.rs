@@ -49,6 +49,10 @@ impl Makefile {
         self.rules.contains_key(name)
     }
 
+    pub fn targets(&self) -> impl Iterator<Item = &str> {
+        self.rules.keys().map(String::as_str)
+    }
+
     pub(super) fn default_goal(&self) -> Option<String> {
         let named = self.variables.expand("$(.DEFAULT_GOAL)", &[]);
         if named.is_empty() { self.first_target.clone() } else { Some(named) }

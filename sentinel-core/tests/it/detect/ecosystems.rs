@@ -40,6 +40,7 @@ fn ruby_is_tested_by_rspec_rails_or_the_rake_task_for_tests() {
     let rakefile = ("Rakefile", "task default: :test\ntask :spec do\nend\ntask test: %w[a b]\n");
     assert_eq!(gate(&[gemfile, rakefile, ("test/spec_a.rb", "")]), ["bundle exec rake test"]);
     assert_eq!(gate(&[("Rakefile", "Rake::TestTask.new(:units)")]), ["rake units"]);
+    assert_eq!(gate(&[("Rakefile", "Hoe.spec 'shop' do\nend")]), ["rake test"]);
     let rails = [gemfile, ("bin/rails", ""), ("config/application.rb", ""), ("test/a_test.rb", "")];
     assert_eq!(gate(&rails), ["bin/rails test"]);
     assert!(gate(&[gemfile, rails[3]])[0].starts_with("bundle exec ruby -Ilib -Itest -e"));
@@ -95,4 +96,40 @@ fn cmake_builds_first_and_its_command_does_not_change_once_it_has_run() {
     assert!(gate(&[lists, ("build/release.sh", "")])[0].contains("-B build-tests "));
     assert!(gate(&[("CMakeLists.txt", "project(shop)")]).is_empty());
     assert_eq!(gate(&[lists, ("Cargo.toml", "")]), ["cargo test --quiet --no-fail-fast"]);
+}
+
+#[test]
+fn cmake_turns_on_what_guards_the_tests_even_if_it_is_no_option() {
+    let configure = |lists: &str, ci: &str| {
+        let lists = format!("project(shop)\n{lists}\nenable_testing()\n");
+        let found = gate(&[("CMakeLists.txt", &lists), (CI, &workflow(ci))]).remove(0);
+        found.split(" &&").next().unwrap().replace("cmake -S . -B build", "")
+    };
+    assert_eq!(configure("if(ENABLE_TESTS)", "true"), " -DENABLE_TESTS=ON");
+    assert_eq!(configure("set(SHOP_TESTS a.c)\nif(SHOP_TESTS)", "true"), "");
+    assert_eq!(configure("include(CTest)\nif(BUILD_TESTING)", "cmake -DBUILD_TESTING=ON ."), "");
+    assert_eq!(configure("", "cmake -DSHOP_TESTS:BOOL=1 -DSHOP_ASAN=ON ."), " -DSHOP_TESTS=ON");
+}
+
+#[test]
+fn cmake_may_enable_testing_in_a_module_or_in_a_project_that_it_adds() {
+    let lists = ("CMakeLists.txt", "project(shop)\ninclude(Checks)\nadd_subdirectory(test)");
+    let module = ("cmake/Checks.cmake", "enable_testing()");
+    assert!(gate(&[lists, module])[0].contains("--test-dir build "));
+    let added = ("test/CMakeLists.txt", "project(checks)\nenable_testing()");
+    assert!(gate(&[lists, added])[0].contains("--test-dir build/test "));
+    assert!(gate(&[lists, ("cmake/Unused.cmake", module.1)]).is_empty());
+}
+
+#[test]
+fn without_ctest_the_test_programs_are_those_that_ci_runs() {
+    let lists =
+        ("CMakeLists.txt", "project(shop)\nadd_executable(shop a.c)\nadd_subdirectory(test)");
+    let tests =
+        ("test/CMakeLists.txt", "add_executable(cart_test a.c)\nadd_executable(ui_test b.c)");
+    assert!(gate(&[lists, tests]).is_empty());
+    assert_eq!(
+        gate(&[lists, tests, (CI, &workflow("cd out && ./shop && ./test/cart_test"))]),
+        ["cmake -S . -B build && cmake --build build && build/test/cart_test"]
+    );
 }

@@ -84,3 +84,23 @@ fn a_harmful_test_script_gives_way_to_another_or_to_its_runner() {
     assert!(with_scripts(r#""test": "TZ=UTC jest --watch""#).is_empty());
     assert!(with_scripts(r#""test": "docker compose run app jest""#).is_empty());
 }
+
+#[test]
+fn tests_that_read_the_build_get_a_fresh_one() {
+    let with = |test: &str, import: &str, ignored: &str, ci: &str| {
+        let manifest = format!(
+            r#"{{"name": "shop", "main": "dist/a.js", "scripts": {{"build": "tsc", "test": "{test}"}}}}"#
+        );
+        let source = format!("import {{ total }} from '{import}';");
+        let files = [("package.json", &*manifest), ("test/a.js", &source), (".gitignore", ignored)];
+        gate(&[&files[..], &[(CI, &workflow(ci))]].concat()).remove(0)
+    };
+    let built = "npm run build && npm test";
+    assert_eq!(with("mocha ./dist/test", "../src/a.js", "/dist/", "true"), built);
+    assert_eq!(with("mocha", "../dist/a.js", "dist", "true"), built);
+    assert_eq!(with("mocha", "shop", "dist", "npm run build"), built);
+    assert_eq!(with("mocha", "shop", "dist", "true"), "npm test");
+    assert_eq!(with("mocha", "../src/a.js", "dist", "npm run build"), "npm test");
+    assert_eq!(with("mocha", "../dist/a.js", "coverage", "true"), "npm test");
+    assert_eq!(with("tsc && mocha", "../dist/a.js", "dist", "true"), "npm test");
+}

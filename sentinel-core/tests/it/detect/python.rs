@@ -94,3 +94,12 @@ fn the_tests_themselves_or_tox_name_the_runner() {
     assert!(with_tox("pytest {posargs:tests}")[0].ends_with("pytest -q tests"));
     assert_eq!(with_tox("python runtests.py"), ["tox -e py"]);
 }
+
+#[test]
+fn tests_with_a_manifest_of_their_own_run_in_its_environment() {
+    let files = [
+        ("tests/pyproject.toml", "[tool.poetry.dependencies]\npytest = \"8\""),
+        ("tests/test_cli.py", "def test_help(): pass"),
+    ];
+    assert_eq!(gate(&files), ["tests: poetry run pytest -q"]);
+}

@@ -73,3 +73,23 @@ fn a_change_to_a_long_recipe_still_changes_the_reason() {
     assert_ne!(why("./last"), why("true"));
     assert!(why("true").len() < 1200);
 }
+
+#[test]
+fn a_test_program_that_make_only_builds_is_run_as_well() {
+    let with = |makefile| gate(&[("Makefile", makefile)]);
+    assert_eq!(with("test: t.o\n\t$(LINK.o) $^ -o $@\n"), ["make test && ./test"]);
+    let named = "cart-test: cart.c\n\t$(CC) -o cart-test cart.c\n\t@echo built\n";
+    assert_eq!(with(named), ["make cart-test && ./cart-test"]);
+    assert!(with("test: t.c\n\tgcc t.c -o elsewhere\n").is_empty());
+    assert!(with("test_a test_b: t.c\n\tgcc t.c -o $@\n").is_empty());
+}
+
+#[test]
+fn a_step_of_ci_that_is_named_after_tests_comes_last() {
+    let makefile =
+        ("tests/Makefile", "all: t.c\n\tcc t.c\n\tperl drive\nclean:\n\tfind . -delete\n");
+    let step = |script| gate(&[makefile, (CI, &workflow(script))]);
+    assert_eq!(step("make -C tests clean; make -C tests"), ["make -C tests"]);
+    assert_eq!(step("make -C tests; bats spec"), ["bats spec"]);
+    assert!(step("upload test-results").is_empty());
+}

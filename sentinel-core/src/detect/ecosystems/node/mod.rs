@@ -1,5 +1,6 @@
 //! Node projects: scripts, the TypeScript compiler, and the packages of a workspace.
 
+mod build;
 mod dependents;
 mod manager;
 
@@ -96,8 +97,14 @@ fn script(folder: Folder, package: &Package, manager: &Manager, names: Scripts) 
         None if is_test => only_the_runner(folder, package, manager, present().next()?)?,
         found => found?,
     };
-    let make = if is_test { Folder::test } else { Folder::check };
-    Some(make(&folder, names[0], cmd, why + &manager.reason()))
+    let why = why + &manager.reason();
+    if !is_test {
+        return Some(folder.check(names[0], cmd, why));
+    }
+    Some(match build::needed_by(folder, package, manager, &cmd) {
+        Some(build) => folder.test(names[0], format!("{} && {cmd}", build.cmd), why + &build.why),
+        None => folder.test(names[0], cmd, why),
+    })
 }
 
 /// The test runner of a script that also does harm, without the rest and without watching.

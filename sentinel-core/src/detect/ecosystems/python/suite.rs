@@ -31,6 +31,13 @@ pub(super) fn detect(
     if files.is_none() && !has_manifest && declared.reason_for("pytest").is_none() {
         return None;
     }
+    // Tests with a manifest of their own are a project, and run in its environment.
+    let is_project = |files: &TestFiles| {
+        folder.has(&join(&files.folder, "pyproject.toml")) && !files.folder.is_empty()
+    };
+    if !has_manifest && files.as_ref().is_some_and(is_project) {
+        return None;
+    }
     let calls = own_calls(folder, &[TOX, "make test"]);
     let calls_of = |module| calls.iter().filter_map(move |call| arguments_of(module, call));
     let (python, because) = environment.tool("python");
