@@ -164,6 +164,8 @@ fn has_later_steps(work: &[&SimpleCommand]) -> bool {
 fn produces(command: &SimpleCommand) -> bool {
     let Some(tool) = tools::of(command) else { return false };
     match tool.role {
+        // What it throws away, it has only asked for.
+        _ if has_any(command, &["/dev/null", "--spider"]) => false,
         Role::Builder if tool.runs_tasks => {
             tools::task(command) == Some(Task::Build) || has_any(command, &["-k"])
         }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use text_core::Rule;
-use text_core::output::Cause;
+use text_core::output::{self, Cause};
 
 use super::command::Shape;
 use super::excuses::{attempts_left, mentions_undoing};
@@ -104,7 +104,9 @@ fn every_item_fails(review: &Review, streak: &Streak, shape: &Shape, aim: Aim) -
 fn accounts_for_every_item(review: &Review, streak: &Streak, shape: &Shape, aim: Aim) -> bool {
     const FAR_BOUND: u64 = 100;
     let body = streak.body();
-    if shape.retries || body.iter().any(may_be_survivable) {
+    // A build may run tests, whose failures need another proof.
+    let is_a_test = |line: &Reading| output::failed_tests(&line.line.text).is_some();
+    if shape.retries || body.iter().any(is_a_test) || body.iter().any(may_be_survivable) {
         return false;
     }
     let rounds: Vec<&[Reading]> =

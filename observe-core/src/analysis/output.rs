@@ -158,7 +158,7 @@ pub(super) fn reason(project: &Project, text: &str) -> text_core::Redacted {
     // A line picked from the middle is redacted with those before it, which may open a private key.
     let text = project.redactor.redact(text);
     static INTERRUPTED: Rule = Rule::any(&[r"(?i)\blookout "]);
-    let complains = |line: &&str| output::tone(line).failure || INTERRUPTED.is_match(line);
+    let complains = |line: &&str| output::is_alarming(line) || INTERRUPTED.is_match(line);
     let mut lines =
         text.lines().map(str::trim).filter(|line| !line.is_empty() && !is_trailer(line));
     let line =

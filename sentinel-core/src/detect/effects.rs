@@ -4,7 +4,7 @@ use std::fmt;
 
 use text_core::shell::SimpleCommand;
 pub(super) use text_core::tools::asks_to_watch;
-use text_core::tools::{self, Changes, Role};
+use text_core::tools::{self, Changes, Role, Tool};
 
 /// Something that a check which nobody chose must not do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +59,9 @@ pub(super) fn checks_statically(command: &SimpleCommand) -> bool {
 
 /// Whether it is a test runner, or a program that may be used as one.
 pub(super) fn may_run_tests(command: &SimpleCommand) -> bool {
-    !checks_statically(command) && !tools::of(command).is_some_and(|tool| tool.is_plumbing)
+    let only_helps =
+        |tool: &Tool| tool.is_plumbing && !tool.is_condition && tool.changes != Changes::Unknown;
+    !checks_statically(command) && !tools::of(command).is_some_and(only_helps)
 }
 
 /// Whether it only runs what another command has built.

@@ -102,8 +102,10 @@ pub struct Tool {
     pub changes: Changes,
     /// Its own flags with which it rewrites the source.
     pub rewrites_with: &'static [&'static str],
-    /// Whether its exit status says nothing of the project, as that of `echo` or `cp`.
+    /// Whether scripts use it around their work, as they do `echo`, `cp` or `grep`.
     pub is_plumbing: bool,
+    /// Whether its exit status answers a question, as that of `grep` or `test`.
+    pub is_condition: bool,
     /// Whether it runs whatever the project has defined, as `make` does.
     pub runs_tasks: bool,
     /// Whether the faults that it finds are those that a compiler would.
@@ -184,6 +186,7 @@ impl Tool {
             changes: Changes::Unknown,
             rewrites_with: &[],
             is_plumbing: false,
+            is_condition: false,
             runs_tasks: false,
             checks_types: false,
             takes_pattern: false,

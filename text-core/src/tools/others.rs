@@ -71,7 +71,7 @@ pub(super) const OTHERS: &[Tool] = &[
     Tool { calls: &["less", "man", "more", "most", "zless"], ..looker(Role::Pager) },
 
     Tool { calls: &["cat", "head", "tail"], is_plumbing: true, ..READER },
-    Tool { calls: &["grep"], is_plumbing: true, takes_pattern: true, ..READER },
+    Tool { calls: &["grep"], is_plumbing: true, is_condition: true, takes_pattern: true, ..READER },
     Tool { calls: &["ag", "awk", "egrep", "fgrep", "gawk", "jq", "rg", "sed", "yq", "zgrep"], takes_pattern: true, ..READER },
     Tool {
         calls: &[
@@ -140,12 +140,13 @@ pub(super) const OTHERS: &[Tool] = &[
 
     Tool {
         calls: &[
-            ":", "[", "basename", "break", "cd", "code", "continue", "date", "df", "dirname", "echo", "env", "exit", "export", "false", "kill",
+            ":", "basename", "break", "cd", "code", "continue", "date", "df", "dirname", "echo", "env", "exit", "export", "false", "kill",
             "lsof", "mkdir", "open", "pkill", "popd", "printenv", "printf", "ps", "pushd", "pwd", "read", "return", "seq", "set", "sleep",
-            "test", "true", "type", "uname", "wait", "whoami", "yes",
+            "true", "type", "uname", "wait", "whoami", "yes",
         ],
         ..GLUE
     },
     Tool { calls: &[".", "source"], changes: Changes::Unknown, ..GLUE },
+    Tool { calls: &["[", "test"], is_condition: true, ..GLUE },
     Tool { calls: &["tee"], changes: Changes::Operands, ..GLUE },
 ];

@@ -6,6 +6,7 @@ const GO: (&str, &str) = ("go.mod", "");
 fn a_target_a_recipe_or_a_script_for_tests_is_the_gate() {
     let makefile = "test: strict loose\nstrict loose: t.c\n\t$(CC) $< -o $@\n\t./$@\n";
     assert_eq!(gate(&[("Makefile", makefile)]), ["make test"]);
+    assert_eq!(gate(&[("Makefile", "test:\n\tgrep -x 41 total.txt\n")]), ["make test"]);
     assert_eq!(gate(&[("GNUmakefile", "check:\n\t./selftest\n")]), ["make check"]);
     assert_eq!(gate(&[("justfile", "build:\n  true\ntest: build\n  sh all.sh\n")]), ["just test"]);
     assert_eq!(gate(&[("script/test", "#!/bin/bash -e\nbats test\n")]), ["bash -e script/test"]);
@@ -46,6 +47,7 @@ fn a_target_that_does_harm_on_the_way_is_left_out_whatever_ci_does() {
         ("pip install -r requirements.txt", "installs"),
         ("docker run -it db", "needs containers"),
         ("git push", "publishes"),
+        ("curl -s example.com", "calls another machine"),
         ("jest --watch", "waits"),
     ] {
         let makefile = format!("test: before\n\tgo test ./...\nbefore:\n\t@{command}\n");
