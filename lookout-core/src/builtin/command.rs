@@ -4,6 +4,9 @@ use text_core::Rule;
 use text_core::shell::{self, Rounds, SimpleCommand, Target};
 use text_core::tools::{self, Role, Task};
 
+const ANSWERS_YES: &[&str] =
+    &["-y", "--yes", "--assume-yes", "--non-interactive", "--noninteractive"];
+
 #[derive(Debug, Default)]
 pub(super) struct Shape {
     /// A log reader, a fuzzer, a probe, a load test or a linter.
@@ -44,12 +47,8 @@ impl Shape {
         let Ok(mut all) = shell::commands(command) else {
             return Self { is_open_ended: true, feeds_input: true, ..Self::default() };
         };
-        let captures =
-            |it: &SimpleCommand| it.redirections.iter().any(|it| it.target == Target::Captured);
-        all.retain(|it| !captures(it));
-        let is_work =
-            |it: &&SimpleCommand| !matches!(tools::role(it), Some(Role::Glue | Role::Lister));
-        let work: Vec<&SimpleCommand> = all.iter().filter(is_work).collect();
+        all.retain(|it| !is_substituted(it));
+        let work: Vec<&SimpleCommand> = all.iter().filter(|it| is_work(it)).collect();
         let any = |holds: fn(&SimpleCommand) -> bool| work.iter().any(|it| holds(it));
         let all_but_readers = |holds: &dyn Fn(&SimpleCommand) -> bool| {
             any(|it| !reads(it)) && work.iter().all(|it| reads(it) || holds(it))
@@ -57,15 +56,12 @@ impl Shape {
         // The file that a loop reads its lines from reaches every command in the loop.
         let reads_lines = all.iter().any(|it| it.program() == "read");
         let produces = |it: &SimpleCommand| produces(it) || loads_a_file(it) && !reads_lines;
-        let retries = all.iter().any(|it| {
-            rounds(it) == Some(Rounds::Conditional)
-                || ["break", "exit", "return"].contains(&it.program())
-        });
+        let only_looks = !work.is_empty()
+            && work.iter().all(|it| reads(it) || tools::role(it) == Some(Role::Checker));
+        let retries = all.iter().any(waits_for_success);
 
         Self {
-            failures_are_its_product: any(finds_faults)
-                || !work.is_empty()
-                    && work.iter().all(|it| reads(it) || tools::role(it) == Some(Role::Checker)),
+            failures_are_its_product: any(finds_faults) || only_looks,
             hides_output: all.iter().any(hides_output),
             is_open_ended: all.iter().any(|it| it.on_branch)
                 || any(is_open_ended)
@@ -74,12 +70,7 @@ impl Shape {
             retries,
             attempts: all.iter().find_map(if retries { looped_attempts } else { flagged_attempts }),
             walks_items: all.iter().any(|it| rounds(it) == Some(Rounds::Items)),
-            assumes_yes: any(|it| {
-                has_any(
-                    it,
-                    &["-y", "--yes", "--assume-yes", "--non-interactive", "--noninteractive"],
-                )
-            }),
+            assumes_yes: any(|it| has_any(it, ANSWERS_YES)),
             feeds_input: all.iter().any(|it| it.stream(0) != Target::Inherited(0)),
             runs_tests: any(runs_tests) || SPEAKS_OF_TESTS.is_match(command),
             has_known_runner: any(is_known_runner),
@@ -91,8 +82,22 @@ impl Shape {
 }
 
 fn has_any(command: &SimpleCommand, options: &[&str]) -> bool {
-    let name = |word: &'_ String| word.split('=').next().is_some_and(|it| options.contains(&it));
+    let name = |word: &String| word.split('=').next().is_some_and(|it| options.contains(&it));
     command.args().iter().any(name)
+}
+
+/// Whether it only supplies a value, as in `$(cat hosts)`.
+fn is_substituted(command: &SimpleCommand) -> bool {
+    command.redirections.iter().any(|it| it.target == Target::Captured)
+}
+
+fn is_work(command: &SimpleCommand) -> bool {
+    !matches!(tools::role(command), Some(Role::Glue | Role::Lister))
+}
+
+fn waits_for_success(command: &SimpleCommand) -> bool {
+    rounds(command) == Some(Rounds::Conditional)
+        || ["break", "exit", "return"].contains(&command.program())
 }
 
 fn rounds(command: &SimpleCommand) -> Option<Rounds> {

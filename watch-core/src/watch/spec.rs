@@ -73,6 +73,7 @@ pub struct Spec {
 /// What a watch observes.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "a box would break users, and a watch has only one")]
 pub enum Source {
     /// Each line of a process (`line`, `stream`), then its exit (`exitCode`, `signal`).
     Process,
