@@ -3,7 +3,6 @@
 use std::fmt;
 
 use text_core::shell::SimpleCommand;
-pub(super) use text_core::tools::asks_to_watch;
 use text_core::tools::{self, Changes, Role, Tool};
 
 /// Something that a check which nobody chose must not do.
@@ -39,7 +38,8 @@ pub(super) fn harm(command: &SimpleCommand) -> Option<Harm> {
         Some(Role::Remote) => Some(Harm::CallsOut),
         Some(Role::Editor) => Some(Harm::NeverEnds),
         _ if tools::changes(command) == Changes::Sources => Some(Harm::Edits),
-        _ => command.args().iter().any(|it| asks_to_watch(it)).then_some(Harm::NeverEnds),
+        _ if tools::changes(command) == Changes::InPlace => Some(Harm::Edits),
+        _ => tools::watches(command).then_some(Harm::NeverEnds),
     }
 }
 
@@ -47,6 +47,12 @@ pub(super) fn harm(command: &SimpleCommand) -> Option<Harm> {
 fn drives_containers(command: &SimpleCommand) -> bool {
     let mut rows = tools::all().filter(|tool| tool.role == Role::Containers);
     rows.any(|tool| tool.calls.contains(&command.program()))
+}
+
+/// Takes out the words that ask it to stay.
+pub(super) fn stop_watching(command: &mut SimpleCommand) {
+    let own = tools::of(command).map_or(&[][..], |tool| tool.watches_with);
+    command.words.retain(|word| !tools::asks_to_watch(word) && !own.contains(&word.as_str()));
 }
 
 pub(super) fn runs_tests(command: &SimpleCommand) -> bool {

@@ -192,9 +192,11 @@ fn parts_below(folder: Folder, known: &[Part]) -> Vec<Part> {
     let is_tested_here =
         |call: &Call| call.folder == folder.path && effects::runs_tests(&call.command);
     let is_new_kind = |it: &&Ecosystem| above().all(|part| part.ecosystem != Some(*it));
+    // React Native, Flutter and Capacitor generate these two around the real project.
+    let is_beside_root = !folder.path.contains('/') && !["android", "ios"].contains(&folder.path);
     let is_wanted = survey.ci().running(is_tested_here).is_some()
         || open.iter().any(|it| (it.lists_as_module)(folder))
-        || survey.ci().is_absent() && !folder.path.contains('/') && open.iter().all(is_new_kind);
+        || survey.ci().is_absent() && is_beside_root && open.iter().all(is_new_kind);
     let is_run_from_above = || {
         let mut tests = above().flat_map(|part| &part.found.tests);
         tests.any(|test| {

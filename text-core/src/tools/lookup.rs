@@ -22,7 +22,9 @@ const LAUNCHING: &[&str] = &["exec", "run", "x"];
 pub fn of(command: &SimpleCommand) -> Option<&'static Tool> {
     let (name, args) = command.words.split_first()?;
     let is_in_project = name.contains('/') && !name.starts_with('/');
-    let direct = row(base_name(name), args).filter(|it| !is_in_project || may_be_in_project(it));
+    // npx takes a version after the name.
+    let program = base_name(name).split('@').next()?;
+    let direct = row(program, args).filter(|it| !is_in_project || may_be_in_project(it));
     direct.or_else(|| launched(command.program(), args))
 }
 

@@ -24,7 +24,7 @@ mod tasks;
 #[cfg(feature = "shell")]
 pub use {
     lookup::{of, role},
-    options::{asks_to_watch, changes, only_compares, only_describes},
+    options::{asks_to_watch, changes, only_compares, only_describes, watches},
     tasks::{Task, script_task, task},
 };
 
@@ -102,6 +102,10 @@ pub struct Tool {
     pub changes: Changes,
     /// Its own flags with which it rewrites the source.
     pub rewrites_with: &'static [&'static str],
+    /// Its own flags or subcommands with which it stays, and runs again on each change.
+    pub watches_with: &'static [&'static str],
+    /// Whether it always does so.
+    pub is_watcher: bool,
     /// Whether scripts use it around their work, as they do `echo`, `cp` or `grep`.
     pub is_plumbing: bool,
     /// Whether its exit status answers a question, as that of `grep` or `test`.
@@ -185,6 +189,8 @@ impl Tool {
             role,
             changes: Changes::Unknown,
             rewrites_with: &[],
+            watches_with: &[],
+            is_watcher: false,
             is_plumbing: false,
             is_condition: false,
             runs_tasks: false,

@@ -32,11 +32,12 @@ const COMPARING: &[&str] = &[
     "--check-only",
     "--diff",
     "--dry-run",
+    "--no-fix",
     "--test",
     "--verify-no-changes",
 ];
-const REWRITING: &[&str] = &["--apply", "--fix", "--write"];
-const WATCHING: &[&str] = &["--ui", "--watch", "--watchAll"];
+const REWRITING: &[&str] = &["--apply", "--apply-unsafe", "--fix", "--fix=true", "--write"];
+const WATCHING: &[&str] = &["--ui", "--watch", "--watch=true", "--watchAll", "--watchAll=true"];
 
 /// Whether it is asked to say something about itself or its work, and not to do the work.
 pub fn only_describes(command: &SimpleCommand) -> bool {
@@ -54,6 +55,12 @@ pub fn only_compares(command: &SimpleCommand) -> bool {
 /// Whether `word` asks a tool to stay, and to run again on each change or for a person.
 pub fn asks_to_watch(word: &str) -> bool {
     WATCHING.contains(&word)
+}
+
+/// Whether `command` stays, by its row or its options.
+pub fn watches(command: &SimpleCommand) -> bool {
+    has_any(command, WATCHING)
+        || of(command).is_some_and(|tool| tool.is_watcher || has_any(command, tool.watches_with))
 }
 
 /// Which files `command` changes, by its row and its options. Redirections are not counted.

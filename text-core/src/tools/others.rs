@@ -31,14 +31,21 @@ pub(super) const OTHERS: &[Tool] = &[
     },
     Tool { calls: &["rubocop"], rewrites_with: &["-a", "-A", "--autocorrect"], prints: all_clear(&[r", no offenses detected"]), ..CHECKER },
     Tool { calls: &["ruff"], prints: all_clear(&[r"(?i)\ball (checks|tests) passed"]), ..CHECKER },
-    Tool { calls: &["cargo check", "compileall", "deno check", "mypy", "py_compile", "pyright", "tsc", "tsgo", "vue-tsc"], ..TYPE_CHECKER },
+    Tool { calls: &["cargo check", "compileall", "deno check", "mypy", "py_compile", "pyright"], ..TYPE_CHECKER },
+    Tool { calls: &["tsc", "tsgo", "vue-tsc"], watches_with: &["-w"], ..TYPE_CHECKER },
+    Tool { calls: &["lint-staged", "pre-commit run", "vue-cli-service lint"], changes: Changes::Sources, ..CHECKER },
 
     Tool {
-        calls: &["black", "cargo fmt", "deno fmt", "dotnet format", "go fmt", "isort", "mix format", "php-cs-fixer fix", "phpcbf", "pint", "ruff format"],
+        calls: &[
+            "black", "cargo fix", "cargo fmt", "deno fmt", "dotnet format", "dprint fmt", "go fmt", "gts fix", "isort", "mix format", "oxfmt",
+            "php-cs-fixer fix", "phpcbf", "pint", "pyupgrade", "rector", "ruff format", "rustfmt", "sort-package-json", "stylua", "taplo fmt",
+            "ultracite fix",
+        ],
         changes: Changes::Sources,
         ..Tool::new(Role::Formatter)
     },
-    Tool { calls: &["biome format", "gofmt", "gofumpt", "goimports", "prettier"], rewrites_with: &["-w"], ..looker(Role::Formatter) },
+    Tool { calls: &["biome format", "gofmt", "gofumpt", "goimports", "prettier", "shfmt"], rewrites_with: &["-w"], ..looker(Role::Formatter) },
+    Tool { calls: &["autoflake", "autopep8", "clang-format", "yapf"], rewrites_with: &["-i", "--in-place"], ..looker(Role::Formatter) },
 
     Tool {
         calls: &[
@@ -61,11 +68,12 @@ pub(super) const OTHERS: &[Tool] = &[
     Tool {
         calls: &[
             "artisan serve", "celery worker", "flask run", "gunicorn", "http-server", "http.server", "hugo server", "jekyll serve",
-            "manage.py runserver", "mix phx.server", "mkdocs serve", "mongod", "next dev", "next start", "ng serve", "nginx", "nodemon",
+            "manage.py runserver", "mix phx.server", "mkdocs serve", "mongod", "next dev", "next start", "ng serve", "nginx",
             "php -S", "postgres", "puma", "rails s", "rails server", "redis-server", "supervisord", "uvicorn", "vite", "webpack serve",
         ],
         ..Tool::new(Role::Server)
     },
+    Tool { calls: &["cargo watch", "cypress open", "nodemon", "ptw", "watchexec"], is_watcher: true, ..Tool::new(Role::Server) },
 
     Tool { calls: &["ed", "emacs", "hx", "micro", "nano", "nvim", "pico", "vi", "vim"], ..Tool::new(Role::Editor) },
     Tool { calls: &["less", "man", "more", "most", "zless"], ..looker(Role::Pager) },
@@ -95,7 +103,7 @@ pub(super) const OTHERS: &[Tool] = &[
     Tool {
         calls: &[
             "git am", "git apply", "git checkout", "git cherry-pick", "git clean", "git merge", "git mv", "git rebase", "git reset",
-            "git restore", "git revert", "git rm", "git stash", "git switch", "go generate", "go mod tidy",
+            "git restore", "git revert", "git rm", "git stash", "git switch", "go generate", "go mod tidy", "go mod vendor",
         ],
         changes: Changes::Sources,
         ..WRITER
@@ -113,7 +121,7 @@ pub(super) const OTHERS: &[Tool] = &[
         calls: &[
             "apt", "apt-get", "brew", "bun install", "bundle install", "cargo install", "composer install", "composer update", "gem install",
             "go get", "go install", "make install", "mix deps.get", "npm ci", "npm i", "npm install", "pip install", "pip3 install",
-            "pnpm install", "poetry install", "uv pip", "uv sync", "yarn install",
+            "pdm install", "pipenv install", "pnpm i", "pnpm install", "poetry install", "uv add", "uv pip", "uv sync", "yarn install",
         ],
         ..Tool::new(Role::Installer)
     },
@@ -128,7 +136,7 @@ pub(super) const OTHERS: &[Tool] = &[
     Tool { calls: &["helm install", "kubectl apply", "lftp", "rclone", "scp", "sftp"], ..Tool::new(Role::Uploader) },
     Tool { calls: &["aws s3 cp", "aws s3 sync", "gsutil cp", "gsutil rsync", "twine upload"], shows_successes: true, ..Tool::new(Role::Uploader) },
 
-    Tool { calls: &["curl", "gh"], ..looker(Role::Remote) },
+    Tool { calls: &["curl", "gh", "npm audit", "pnpm audit", "yarn audit"], ..looker(Role::Remote) },
     Tool { calls: &["gh run watch"], takes_long: true, ..looker(Role::Remote) },
     Tool { calls: &["aws", "az", "gcloud", "helm", "http", "ssh"], ..Tool::new(Role::Remote) },
 

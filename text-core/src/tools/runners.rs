@@ -16,6 +16,7 @@ const RUNNER: Tool = Tool {
 pub(super) const RUNNERS: &[Tool] = &[
     Tool {
         calls: &["ava"],
+        watches_with: &["-w"],
         rewrites_with: &["-u", "--update-snapshots"],
         stops_early_with: &["--fail-fast"],
         prints: Prints {
@@ -160,6 +161,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     Tool {
         calls: &["go test", "gotestsum"],
+        rewrites_with: &["-update"],
         stops_early_with: &["-failfast", "--failfast"],
         prints: Prints {
             passed: &[r"^\s*--- PASS: "],
@@ -265,6 +267,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     Tool {
         calls: &["mocha", "_mocha"],
+        watches_with: &["-w"],
         stops_early_with: &["--bail", "-b"],
         settings_files: &[".mocharc.cjs", ".mocharc.js", ".mocharc.json", ".mocharc.jsonc", ".mocharc.yaml", ".mocharc.yml", "package.json"],
         prints: Prints {
@@ -332,6 +335,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     Tool {
         calls: &["pytest", "py.test"],
+        rewrites_with: &["--snapshot-update"],
         goes_on_with: Some("--maxfail=0"),
         // The default family warns of some fixtures, which fails a project that forbids warnings.
         junit: Some(Junit::Flag("-o junit_family=xunit1 --junitxml=")),
@@ -421,6 +425,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     Tool {
         calls: &["vitest"],
+        watches_with: &["-w", "dev", "watch"],
         rewrites_with: &["-u", "--update"],
         stops_early_with: &["--bail"],
         settings_files: &["vitest.config.ts", "vitest.config.js", "vitest.config.mts", "vitest.config.mjs", "vite.config.ts", "vite.config.js"],

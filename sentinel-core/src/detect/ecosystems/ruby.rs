@@ -19,6 +19,12 @@ static TASK_NAMED_TEST: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m)^task[ (]+(:test\b|["']test["']|test:)"#).expect("a valid pattern")
 });
 
+/// A task that is named after tests, and that a bare `rake` runs.
+static DEFAULT_TASK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)^task[ (]+[:"']?default\b.*?[ \[]:?["']?((?:spec|test)s?)["']?(?:[\]), ]|$)"#)
+        .expect("a valid pattern")
+});
+
 pub(super) const RUBY: Ecosystem = Ecosystem {
     language: "Ruby",
     manifests: &["Gemfile", "gems.rb", "*.gemspec", "Rakefile", ".rspec"],
@@ -77,7 +83,8 @@ fn rake(folder: Folder, bundler: &str) -> Option<Check> {
         names.contains(&"test") || TASK_NAMED_TEST.is_match(&text) || text.contains("Hoe.spec");
     // Inside a namespace, a task's full name is more than is written beside it.
     let first = names.first().copied().filter(|_| !text.contains("namespace"));
-    let name = if has_test { "test" } else { first? };
+    let default = DEFAULT_TASK.captures(&text).and_then(|task| task.get(1));
+    let name = if has_test { "test" } else { first.or(default.map(|name| name.as_str()))? };
     let why = format!("{path} has the task {name}");
     Some(folder.test("ruby-test", format!("{bundler}rake {name}"), why))
 }

@@ -41,6 +41,9 @@ fn ruby_is_tested_by_rspec_rails_or_the_rake_task_for_tests() {
     assert_eq!(gate(&[gemfile, rakefile, ("test/spec_a.rb", "")]), ["bundle exec rake test"]);
     assert_eq!(gate(&[("Rakefile", "Rake::TestTask.new(:units)")]), ["rake units"]);
     assert_eq!(gate(&[("Rakefile", "Hoe.spec 'shop' do\nend")]), ["rake test"]);
+    let specs = "task :default => [:lint, :spec]\ntask :spec do\n  ruby 'spec/all.rb'\nend";
+    assert_eq!(gate(&[("Rakefile", specs)]), ["rake spec"]);
+    assert!(gate(&[("Rakefile", "task default: :spec_sheet")]).is_empty());
     let rails = [gemfile, ("bin/rails", ""), ("config/application.rb", ""), ("test/a_test.rb", "")];
     assert_eq!(gate(&rails), ["bin/rails test"]);
     assert!(gate(&[gemfile, rails[3]])[0].starts_with("bundle exec ruby -Ilib -Itest -e"));

@@ -98,3 +98,10 @@ fn linters_do_not_stand_in_for_the_unittest_suite() {
     ];
     assert_eq!(gate(&files), ["mypy .", "ruff check --no-fix .", "python3 -m unittest -v"]);
 }
+
+#[test]
+fn the_android_shell_of_a_mobile_app_is_not_a_project_of_its_own() {
+    let android = ("android/build.gradle", "");
+    assert_eq!(gate(&[("package.json", JEST), android]), ["npm test"]);
+    assert_eq!(gate(&[android]), ["android: gradle test --continue"]);
+}

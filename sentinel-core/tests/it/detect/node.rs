@@ -104,3 +104,21 @@ fn tests_that_read_the_build_get_a_fresh_one() {
     assert_eq!(with("mocha", "../dist/a.js", "coverage", "true"), "npm test");
     assert_eq!(with("tsc && mocha", "../dist/a.js", "dist", "true"), "npm test");
 }
+
+#[test]
+fn a_tool_may_edit_or_watch_without_the_usual_flag() {
+    for script in ["vue-cli-service lint", "lint-staged", "dprint fmt", "tsc -w", "nodemon a.js"] {
+        assert!(with_scripts(&format!(r#""lint": "{script}""#)).is_empty(), "{script}");
+    }
+    assert_eq!(with_scripts(r#""lint": "vue-cli-service lint --no-fix""#), ["npm run lint"]);
+    assert_eq!(with_scripts(r#""test": "jest -w 2""#), ["npm test"]);
+    assert_eq!(with_scripts(r#""test": "vitest watch src""#), ["npx --no-install vitest src"]);
+    assert_eq!(with_scripts(r#""test": "ng test""#), ["npm test -- --watch=false"]);
+    assert_eq!(with_scripts(r#""test": "ng test --no-watch""#), ["npm test"]);
+}
+
+#[test]
+fn an_audit_of_the_dependencies_is_no_part_of_the_tests() {
+    let scripts = r#""test": "npm run tests-only", "tests-only": "tape", "posttest": "npm audit""#;
+    assert_eq!(with_scripts(scripts), ["npm run tests-only"]);
+}

@@ -103,3 +103,9 @@ fn tests_with_a_manifest_of_their_own_run_in_its_environment() {
     ];
     assert_eq!(gate(&files), ["tests: poetry run pytest -q"]);
 }
+
+#[test]
+fn a_script_that_sets_up_the_tests_goes_before_bare_unittest() {
+    let tests = ("tests/test_a.py", "class A(django.test.TestCase): pass");
+    assert_eq!(gate(&[("setup.py", ""), ("runtests.py", ""), tests]), ["python3 runtests.py"]);
+}

@@ -44,6 +44,7 @@ fn a_target_that_does_harm_on_the_way_is_left_out_whatever_ci_does() {
     for (command, harm) in [
         ("gofmt -w .", "edits files"),
         ("go mod tidy", "edits files"),
+        ("sed -i s/a/b/ version.go", "edits files"),
         ("pip install -r requirements.txt", "installs"),
         ("docker run -it db", "needs containers"),
         ("git push", "publishes"),

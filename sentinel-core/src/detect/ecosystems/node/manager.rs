@@ -64,6 +64,11 @@ impl Manager {
         }
     }
 
+    /// The command `run` for a script, with an option for the script's last program.
+    pub fn passing(&self, run: &str, option: &str) -> String {
+        format!("{run}{} {option}", if self.name == "npm" { " --" } else { "" })
+    }
+
     /// The command for an installed program, which never downloads it.
     pub fn exec(&self, program: &str) -> String {
         match self.name {

@@ -12,7 +12,8 @@ use super::{Ecosystem, Folder, Found, InstallAdvice, ROW};
 use crate::detect::folder::defined_in;
 use crate::detect::{effects, tasks};
 use crate::manifests::{Package, paths};
-use crate::{Check, Globs, scripts};
+use crate::scripts::{self, Call};
+use crate::{Check, Globs};
 use manager::Manager;
 
 /// A kind of check, and the scripts that may be it. The first name is also the check's.
@@ -20,8 +21,18 @@ type Scripts = &'static [&'static str];
 
 const TYPECHECK: Scripts = &["typecheck", "type-check", "check-types", "tsc"];
 const LINT: Scripts = &["lint", "lint:check"];
-const TEST: Scripts =
-    &["test", "test:unit", "test:run", "test:ci", "test-unit", "test-ci", "tests", "unit"];
+const TEST: Scripts = &[
+    "test",
+    "test:unit",
+    "test:run",
+    "test:ci",
+    "test-unit",
+    "test-ci",
+    "tests",
+    "tests-only",
+    "test-only",
+    "unit",
+];
 const TYPED: &str = "**/*.{ts,tsx,mts,cts,vue,svelte,astro}";
 /// Anything that a compiler or a linter may read.
 const SOURCE: &str = "**/*.{ts,tsx,mts,cts,vue,svelte,astro,js,jsx,mjs,cjs,json}";
@@ -89,8 +100,10 @@ fn script(folder: Folder, package: &Package, manager: &Manager, names: Scripts) 
     let present = || names.iter().filter(|name| package.script(name).is_some());
     let as_it_is = present().find_map(|name| {
         let cmd = manager.run(name);
-        let why = defined_in(&package.path(), "script", name, &folder.harmless(&cmd)?);
-        Some((cmd, why))
+        let trace = folder.harmless(&cmd)?;
+        let why = defined_in(&package.path(), "script", name, &trace);
+        let watches = trace.calls.last().is_some_and(watches_unless_told);
+        Some((if watches { manager.passing(&cmd, "--watch=false") } else { cmd }, why))
     });
     let is_test = names == TEST;
     let (cmd, why) = match as_it_is {
@@ -105,6 +118,12 @@ fn script(folder: Folder, package: &Package, manager: &Manager, names: Scripts) 
         Some(build) => folder.test(names[0], format!("{} && {cmd}", build.cmd), why + &build.why),
         None => folder.test(names[0], cmd, why),
     })
+}
+
+/// Angular's runner does so in CI too, and the script that it generates is a bare `ng test`.
+fn watches_unless_told(call: &Call) -> bool {
+    let is_told = call.command.args().iter().any(|word| word.contains("watch"));
+    call.depth == 1 && call.command.words.starts_with(&["ng".into(), "test".into()]) && !is_told
 }
 
 /// The test runner of a script that also does harm, without the rest and without watching.
@@ -123,7 +142,7 @@ fn only_the_runner(
         return None;
     }
     call.command.wrappers.clear();
-    call.command.words.retain(|word| !effects::asks_to_watch(word));
+    effects::stop_watching(&mut call.command);
     let runner = tasks::as_written(&call)?;
     let is_installed = !["node", "bun", "deno"].contains(&call.command.program());
     let cmd = if is_installed { manager.exec(&runner) } else { runner.clone() };

@@ -11,6 +11,7 @@ use crate::scripts::quote;
 use crate::scripts::tox::Tox;
 
 const TEST_FOLDERS: [&str; 3] = ["tests", "test", "testing"];
+const RUNNER_SCRIPTS: [&str; 3] = ["runtests.py", "run_tests.py", "tests/runtests.py"];
 const MAX_FOLDERS: usize = 60;
 const MAX_FILES_READ: usize = 20;
 const TOX: &str = "tox -e py";
@@ -59,6 +60,11 @@ pub(super) fn detect(
     if folder.has("manage.py") {
         let why = format!("{} exists{because}", folder.file("manage.py"));
         return Some(folder.test("django-test", format!("{python} manage.py test --noinput"), why));
+    }
+    // It sets up what the tests need, such as Django's settings.
+    if let Some(script) = RUNNER_SCRIPTS.into_iter().find(|name| folder.has(name)) {
+        let why = format!("{} exists{because}", folder.file(script));
+        return Some(folder.test("python-test", format!("{python} {script}"), why));
     }
     let is_literal = |args: &&[String]| args.iter().all(|word| !word.contains('$'));
     if let Some(args) = calls_of("unittest").find(is_literal) {
