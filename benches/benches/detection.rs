@@ -44,14 +44,19 @@ fn main() {
     }
 }
 
-/// It has three scripts, and depends on the three packages before it.
+/// It has three checks and a build, and depends on the three packages before it.
 fn write_package(root: &Path, number: usize) {
     let folder = root.join(format!("packages/p{number}"));
     fs::create_dir_all(folder.join("src")).unwrap();
     let used = (number.saturating_sub(3)..number).map(|other| (format!("p{other}"), json!("*")));
     let manifest = json!({
         "name": format!("p{number}"),
-        "scripts": {"typecheck": "tsc --noEmit", "lint": "eslint src", "test": "vitest run"},
+        "scripts": {
+            "build": "tsup",
+            "typecheck": "tsc --noEmit",
+            "lint": "eslint src",
+            "test": "vitest run",
+        },
         "dependencies": Value::Object(Map::from_iter(used)),
     });
     fs::write(folder.join("package.json"), manifest.to_string()).unwrap();

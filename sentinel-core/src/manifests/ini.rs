@@ -1,4 +1,4 @@
-//! INI files as Python reads them, in which an indented line continues a value.
+//! INI files as Python reads them, in which an indented line continues a value, and keys have no case.
 
 use std::collections::BTreeMap;
 
@@ -12,19 +12,19 @@ impl Ini {
     pub fn parse(text: &str) -> Self {
         let mut ini = Self::default();
         let mut section = ini.sections.entry(String::new()).or_default();
-        let mut key = "";
+        let mut key = String::new();
         for line in text.lines().filter(|line| !line.trim_start().starts_with(['#', ';'])) {
             if let Some((name, _)) = line.strip_prefix('[').and_then(|it| it.rsplit_once(']')) {
                 section = ini.sections.entry(name.to_owned()).or_default();
-                key = "";
+                key.clear();
             } else if line.starts_with(char::is_whitespace)
-                && let Some(value) = section.get_mut(key)
+                && let Some(value) = section.get_mut(&key)
             {
                 value.push('\n');
                 value.push_str(line.trim());
             } else if let Some((name, value)) = line.split_once(['=', ':']) {
-                key = name.trim();
-                section.insert(key.to_owned(), value.trim().to_owned());
+                key = name.trim().to_lowercase();
+                section.insert(key.clone(), value.trim().to_owned());
             }
         }
         ini

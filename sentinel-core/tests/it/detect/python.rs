@@ -109,3 +109,8 @@ fn a_script_that_sets_up_the_tests_goes_before_bare_unittest() {
     let tests = ("tests/test_a.py", "class A(django.test.TestCase): pass");
     assert_eq!(gate(&[("setup.py", ""), ("runtests.py", ""), tests]), ["python3 runtests.py"]);
 }
+
+#[test]
+fn the_keys_of_an_ini_file_may_be_in_any_case() {
+    assert_eq!(gate(&[("tox.ini", "[testenv]\nCommands =\n  ./selftest")]), ["tox -e py"]);
+}
