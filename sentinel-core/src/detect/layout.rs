@@ -164,7 +164,9 @@ fn search_below(survey: &Survey, parts: &mut Vec<Part>, passed_over: &[&str]) {
         }
         for name in survey.project.subfolders(&path).iter().filter(|_| depth < MAX_DEPTH) {
             let plain = name.to_lowercase().replace('-', "_");
-            if !ASIDE.contains(&plain.as_str()) && !passed_over.contains(&plain.as_str()) {
+            let is_aside = ASIDE.contains(&plain.as_str()) || passed_over.contains(&plain.as_str());
+            let is_template = name.contains("{{");
+            if !is_aside && !is_template {
                 queue.push_back((paths::join(&path, name), depth + 1));
             }
         }

@@ -163,9 +163,15 @@ pub(super) fn from_ci(survey: &Survey) -> Option<Check> {
         !trace.followed.is_empty()
             && names.any(|name| !name.contains('=') && is_about_tests(name))
             && !call.command.args().iter().any(|word| word.contains("clean"))
+            && !trace.calls.iter().any(|it| writes_files(&it.command))
             && tests_something("check", trace)
     };
     first_step(survey, has_runner).or_else(|| first_step(survey, is_named_so))
+}
+
+/// Such a step may record the expected results anew, and leave it to `git diff` to compare them.
+fn writes_files(command: &SimpleCommand) -> bool {
+    command.written_files().any(|path| !path.starts_with("/dev/"))
 }
 
 fn first_step(survey: &Survey, runs_tests: impl Fn(&Call, &Trace) -> bool) -> Option<Check> {

@@ -14,6 +14,7 @@ fn projects_in_subfolders_each_have_their_checks() {
         ("apps/lib/go.mod", ""),
         ("examples/demo/package.json", JEST),
         ("tools/package.json", JEST),
+        ("{{project_name}}/package.json", JEST),
         ("schema/order.json", ""),
     ];
     let expected = [

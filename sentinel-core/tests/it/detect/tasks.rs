@@ -96,3 +96,11 @@ fn a_step_of_ci_that_is_named_after_tests_comes_last() {
     assert_eq!(step("make -C tests; bats spec"), ["bats spec"]);
     assert!(step("upload test-results").is_empty());
 }
+
+#[test]
+fn such_a_step_is_not_taken_if_it_writes_files() {
+    let ci = workflow("cd tests && ./all.sh");
+    let with = |script| gate(&[("tests/all.sh", script), (CI, &ci)]);
+    assert_eq!(with("./cart 2>/dev/null"), ["tests: ./all.sh"]);
+    assert!(with("./cart > expected.txt").is_empty());
+}
