@@ -47,3 +47,18 @@ pub trait Clock: Send + Sync {
     /// Resolves once [`now`](Self::now) has reached `deadline`; for [`Time::NEVER`], never.
     async fn sleep_until(&self, deadline: Time);
 }
+
+/// Whole milliseconds.
+pub fn millis(duration: Duration) -> u64 {
+    duration.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+/// Milliseconds since 1970.
+pub fn epoch_millis(time: SystemTime) -> u64 {
+    millis(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default())
+}
+
+/// `duration` × `factor`, saturating.
+pub fn scale(duration: Duration, factor: f64) -> Duration {
+    Duration::try_from_secs_f64((duration.as_secs_f64() * factor).max(0.0)).unwrap_or(Duration::MAX)
+}

@@ -17,6 +17,7 @@
 //! # Ok::<(), host_core::SpawnError>(())
 //! ```
 
+pub mod args;
 mod clock;
 mod command;
 mod host;
@@ -24,15 +25,18 @@ mod http;
 mod process;
 #[cfg(all(feature = "tokio", unix))]
 pub mod real;
+mod roles;
 #[cfg(feature = "scan")]
 pub mod scan;
 pub mod sim;
+pub mod sync;
 mod tool;
 
 pub use async_trait::async_trait;
-pub use clock::{Clock, Time};
+pub use clock::{Clock, Time, epoch_millis, millis, scale};
 pub use command::{Command, Input, Program};
 pub use host::{Host, Output};
 pub use http::{Http, HttpError, Request, Response};
 pub use process::{Child, Exit, Process, ProcessEvent, SpawnError, Stream};
+pub use roles::{Role, Roles};
 pub use tool::{ArgumentError, Reply, ToolSpec};

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use host_core::args::Args;
 use serde_json::{Value, json};
 use text_core::clip_end;
-use watch_core::__private::{Args, brief, one_line};
+use text_core::phrase::{brief, one_line};
 
 use crate::matching::shown_value;
 use crate::result::Sample;

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use host_core::scale;
 use text_core::clip_middle;
-use watch_core::__private::{count, one_line, scale, span};
+use text_core::phrase::{count, one_line, span};
 
 use crate::policy::is_shell;
 use crate::result::Sample;

@@ -1,7 +1,7 @@
 //! A tool's result, and finding its text and its fields.
 
 use serde_json::{Value, json};
-use watch_core::__private::exact_json;
+use text_core::exact_json;
 
 const MCP_RESULT_KEYS: [&str; 4] = ["content", "structuredContent", "isError", "_meta"];
 const STRUCTURED_HEADING: &str = "structuredContent:";

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use host_core::args::Args;
 use serde_json::{Value, json};
-use watch_core::__private::Args;
 
 use crate::matching::{canonical, sha256};
 use crate::{ArgumentError, DisplayField, Matcher, Redactor};

@@ -39,6 +39,19 @@ impl Known {
         self.update(result, result.still_accepted.as_ref());
     }
 
+    /// The checks for which these hold a failure that `earlier` does not.
+    pub(crate) fn added_to(&self, earlier: &Self) -> Vec<String> {
+        let has_more = |(check, now): &(&String, &Accepted)| {
+            let then = earlier.of(check);
+            // Failures in the first format become identities when any run shows them.
+            let is_migrated = now.failures.len() <= then.first_format.len();
+            let known: HashSet<_> = then.failures.iter().map(|it| it.fingerprint).collect();
+            now.first_format.iter().any(|it| !then.first_format.contains(it))
+                || !(is_migrated || now.failures.iter().all(|it| known.contains(&it.fingerprint)))
+        };
+        self.0.iter().filter(has_more).map(|(check, _)| check.clone()).collect()
+    }
+
     pub(crate) fn of(&self, check: &str) -> Accepted {
         self.0.get(check).cloned().unwrap_or_default()
     }

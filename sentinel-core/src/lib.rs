@@ -35,6 +35,7 @@ mod driver;
 mod gate;
 mod graph;
 mod known;
+mod ledger;
 mod manifests;
 mod memory;
 mod outcome;

@@ -27,6 +27,9 @@ const GENERATED: &[&str] = &[
     ".class",
     ".map",
 ];
+/// Endings of files that a running program keeps for itself.
+const SCRATCH: &[&str] =
+    &[".DS_Store", ".pid", ".swp", ".swo", ".tmp", "-journal", "-shm", "-wal", "~"];
 /// Extensions of files that a check reads, whoever wrote them.
 const SOURCE: &[&str] = &[
     "astro", "c", "cc", "cjs", "clj", "cpp", "cs", "css", "cts", "dart", "erl", "ex", "exs", "go",
@@ -38,6 +41,11 @@ const SOURCE: &[&str] = &[
 pub(crate) fn looks_generated(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     GENERATED.iter().any(|ending| name.ends_with(ending))
+}
+
+pub(crate) fn is_scratch(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    SCRATCH.iter().any(|ending| name.ends_with(ending))
 }
 
 pub(crate) fn is_source(path: &Path) -> bool {

@@ -1,6 +1,7 @@
 //! When the gate is owed, and whether a failure sends the agent back. A pure machine.
 
 use host_core::Time;
+use serde::{Deserialize, Serialize};
 
 use crate::{ActionId, Changed, Config, Status, TreeId};
 
@@ -54,7 +55,7 @@ pub enum GiveUp {
 }
 
 /// Follows one agent from prompt to prompt. A tree of `None` is one that could not be scanned.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Repair {
     max_attempts: u32,
     attempts: u32,
@@ -68,12 +69,18 @@ pub struct Repair {
     changed_since_failure: bool,
     /// A stale result is tried once more, since files may never stop changing.
     retried_stale: bool,
+    /// Whether the unverified changes are those of several prompts, which no one rewind takes back.
+    spans_prompts: bool,
+    /// Whether a rewind has taken them back, so that another may bring them back.
+    is_rewound: bool,
     issued: u64,
+    #[serde(skip)]
     phase: Phase,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 enum Phase {
+    #[default]
     Working,
     Due,
     Verifying(ActionId),
@@ -92,6 +99,8 @@ impl Repair {
             failed: Vec::new(),
             changed_since_failure: true,
             retried_stale: false,
+            spans_prompts: false,
+            is_rewound: false,
             issued: 0,
             phase: Phase::Working,
         }
@@ -102,6 +111,7 @@ impl Repair {
         (self.max_attempts, self.attempts) = (config.max_attempts, 0);
         (self.changed_since_failure, self.phase) = (true, Phase::Working);
         self.failed.clear();
+        self.spans_prompts = self.owed;
         if !self.owed {
             self.clean = tree;
         }
@@ -148,8 +158,18 @@ impl Repair {
     /// Gives the gate's status, and the tree that it judged, less the files that checks write.
     /// If the gate is cancelled, give no answer: it stays owed.
     pub fn answer(&mut self, _now: Time, id: ActionId, status: Status, tree: Option<TreeId>) {
-        if !matches!(self.phase, Phase::Verifying(pending) if pending == id) {
-            return;
+        self.decide(id, status, tree);
+    }
+
+    /// `None` if the answer comes too late.
+    pub(crate) fn decide(
+        &mut self,
+        id: ActionId,
+        status: Status,
+        tree: Option<TreeId>,
+    ) -> Option<Decision> {
+        if !self.awaits(id) {
+            return None;
         }
         let decision = match status {
             Status::Failed => self.after_failure(tree),
@@ -162,6 +182,24 @@ impl Repair {
             self.verified();
         }
         self.phase = Phase::Decided(decision);
+        Some(decision)
+    }
+
+    pub(crate) fn cancelled(&mut self, id: ActionId) {
+        if self.awaits(id) {
+            self.phase = Phase::Working;
+        }
+    }
+
+    fn awaits(&self, id: ActionId) -> bool {
+        matches!(self.phase, Phase::Verifying(pending) if pending == id)
+    }
+
+    /// Like [`changed`](Self::changed), for files that the trees' digests leave out.
+    pub(crate) fn changed_unseen(&mut self, changed: Changed) {
+        self.changed(Time::ZERO, changed);
+        self.clean = None;
+        self.failed.clear();
     }
 
     /// The last [`Decision::SendBack`] never reached the agent, so it costs no attempt.
@@ -171,13 +209,15 @@ impl Repair {
         self.changed_since_failure = true;
     }
 
-    /// The user has rewound `paths`; with `all`, that was the whole of a run.
     #[cfg(all(feature = "disk", unix))]
-    pub(crate) fn taken_back(&mut self, paths: &Changed, all: bool) {
-        self.owed &= match &self.unverified {
-            Changed::Paths(unverified) => !unverified.is_subset(paths.paths()),
-            Changed::Unknown => !all,
-        };
+    pub(crate) fn rewound(&mut self, paths: &Changed) {
+        let Changed::Paths(unverified) = &self.unverified else { return };
+        if self.owed {
+            self.is_rewound = !self.spans_prompts && unverified.is_subset(paths.paths());
+            self.owed = !self.is_rewound;
+        } else if self.is_rewound && !unverified.is_disjoint(paths.paths()) {
+            (self.owed, self.is_rewound, self.changed_since_failure) = (true, false, true);
+        }
     }
 
     pub(crate) fn is_verifying(&self) -> bool {
@@ -187,6 +227,7 @@ impl Repair {
     /// The whole gate has passed on the present tree, perhaps because the user ran it.
     pub(crate) fn verified(&mut self) {
         (self.unverified, self.owed, self.clean) = (Changed::default(), false, None);
+        self.spans_prompts = false;
         self.failed.clear();
     }
 

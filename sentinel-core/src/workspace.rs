@@ -7,12 +7,13 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use host_core::async_trait;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{Check, Config, Files, Globs};
 
 /// Identifies one state of a project's files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TreeId([u8; 32]);
 
 impl TreeId {
@@ -23,7 +24,7 @@ impl TreeId {
 }
 
 /// Which files changed. There is no third answer, so matches need no wildcard.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Changed {
     /// These, relative to the project.
     Paths(BTreeSet<PathBuf>),
@@ -129,6 +130,8 @@ pub struct Scan {
     pub changed: Changed,
     /// Those of the changed files that are new.
     pub created: BTreeSet<PathBuf>,
+    /// The ignored files that changed, of those that lie in no ignored folder.
+    pub ignored: BTreeSet<PathBuf>,
     /// Something that the user must be told, such as that checkpoints have failed.
     pub warning: Option<String>,
 }
@@ -160,6 +163,26 @@ pub trait Workspace: Files + Send + Sync {
 
     /// Identifies the files for which `include` holds, as of the latest scan; `None` if unknown.
     fn tree(&self, include: &dyn Fn(&Path) -> bool) -> Option<TreeId>;
+
+    /// The same for the ignored files, apart from caches, as they are now.
+    async fn ignored_files(
+        &self,
+        _include: &(dyn for<'a> Fn(&'a Path) -> bool + Sync),
+    ) -> Option<TreeId> {
+        None
+    }
+
+    /// Whether version control holds the project. A file that it does not ignore is then somebody's
+    /// work, even in a folder such as `build`.
+    fn is_versioned(&self) -> bool {
+        self.exists(".git")
+    }
+
+    /// Itself, if it is this machine's disk, which has checkpoints.
+    #[cfg(all(feature = "disk", unix))]
+    fn disk(&self) -> Option<&crate::Disk> {
+        None
+    }
 
     /// Says that what the next scan finds may be the work of the agent's background processes.
     fn expect_background_writes(&self) {}

@@ -9,3 +9,8 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
         _ => str::from_utf8(bytes).ok().map(str::to_owned),
     }
 }
+
+/// `text` as JSON, if it is that and nothing else. A byte order mark does not count.
+pub fn exact_json(text: &str) -> Option<serde_json::Value> {
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()
+}

@@ -20,6 +20,7 @@ mod escape;
 mod lines;
 pub mod output;
 mod pattern;
+pub mod phrase;
 mod redact;
 mod row;
 mod rule;
@@ -28,7 +29,7 @@ pub mod shell;
 pub mod tools;
 
 pub use clip::{clip_end, clip_middle, clip_start};
-pub use decode::decode;
+pub use decode::{decode, exact_json};
 pub use lines::LineSplitter;
 pub use pattern::{Pattern, PatternError};
 pub use redact::{REDACTED, RedactStream, Redacted, Redactor};

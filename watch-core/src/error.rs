@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use crate::support::millis;
+use host_core::millis;
+
 use crate::{ArgumentError, ConditionError, ProcessId, SpawnError, WatchId};
 
 /// Why a request was refused. Nothing was started.

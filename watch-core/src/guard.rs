@@ -3,11 +3,11 @@
 use std::fmt;
 use std::time::Duration;
 
+use text_core::phrase::span;
 use text_core::shell::{self, SimpleCommand};
 use text_core::tools::{self, Task};
 
 use crate::Pattern;
-use crate::support::span;
 
 const START_INSTEAD: &str = "Call process_start with the command and an inline watch, such as \
     {\"cmd\": …, \"watch\": {\"goal\": …, \"success\": {\"exitCode\": {\"eq\": 0}}, \"timeoutMs\": 600000}}";

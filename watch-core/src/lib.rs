@@ -34,7 +34,6 @@ mod error;
 mod guard;
 mod outbox;
 mod session;
-mod support;
 pub mod tools;
 mod watch;
 
@@ -51,11 +50,3 @@ pub use session::{
 };
 pub use text_core::{Pattern, PatternError, Redactor};
 pub use watch::{AttemptId, Config, Outcome, Poll, PollOutput, Source, Spec, Status, Step, Watch};
-
-/// For `monitor_core` alone, which requires this exact version. Not public API.
-#[doc(hidden)]
-pub mod __private {
-    pub use crate::support::{
-        Args, Shared, Tasks, brief, count, epoch_millis, exact_json, millis, one_line, scale, span,
-    };
-}

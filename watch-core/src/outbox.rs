@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use host_core::sync::Shared;
 use serde_json::Value;
 
-use crate::support::Shared;
 use crate::{Host, Time};
 
 /// How long the first notice waits for others to travel with.

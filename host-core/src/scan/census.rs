@@ -79,6 +79,19 @@ impl Scanner {
         Ok(census)
     }
 
+    /// The files that `tree` leaves out as ignored, apart from caches, sorted.
+    pub fn ignored_files(&self, tree: &Tree) -> Result<Vec<(PathBuf, Stat)>, ScanError> {
+        let in_folders = self.census(tree, &|| false)?.counted.into_iter().flat_map(|(_, it)| it);
+        let mut files: Vec<_> = in_folders.map(|(path, stat)| (path.into(), stat)).collect();
+        tree.root.visit(&mut PathBuf::new(), &mut |path, node| {
+            if let Node::Skipped(stat, Omission::Ignored) = node {
+                files.push((path.to_owned(), *stat));
+            }
+        });
+        files.sort_by(|one, other| one.0.cmp(&other.0));
+        Ok(files)
+    }
+
     /// Compares `census` with what is there now.
     #[doc(hidden)]
     pub fn survey(&self, census: &Census) -> Result<Survey, ScanError> {

@@ -7,9 +7,10 @@ mod operators;
 use std::borrow::Cow;
 use std::fmt;
 
+use host_core::args::Args;
 use serde_json::{Value, json};
+use text_core::phrase::brief;
 use text_core::{Pattern, REDACTED, clip_start};
-use watch_core::__private::{Args, brief};
 
 pub(crate) use digest::{canonical, sha256};
 use operators::{Equals, Mentions, Numeric};

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use text_core::decode;
-use watch_core::__private::exact_json;
+use text_core::exact_json;
 
 use super::{McpCache, Trust};
 

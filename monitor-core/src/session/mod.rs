@@ -7,8 +7,10 @@ use std::fmt;
 use std::sync::{Arc, Weak};
 
 use futures_lite::future::or;
+use host_core::epoch_millis;
+use host_core::sync::{Shared, Tasks};
 use serde_json::Value;
-use watch_core::__private::{Shared, Tasks, epoch_millis, one_line};
+use text_core::phrase::one_line;
 
 pub use record::{MonitorId, Record, Started};
 use state::{KEPT_RECORDS, Running, State};

@@ -1,7 +1,7 @@
 //! The records of `monitor_status`, and the entries stored with a conversation.
 
+use host_core::{epoch_millis, millis};
 use serde_json::{Value, json};
-use watch_core::__private::{epoch_millis, millis};
 
 use crate::{DisplayField, Record, Status, Time, ToolResult};
 

@@ -8,8 +8,9 @@ mod text;
 
 use std::sync::Arc;
 
+use host_core::args::Args;
 use serde_json::{Value, json};
-use watch_core::__private::{Args, count};
+use text_core::phrase::count;
 
 pub use host_core::{Reply, ToolSpec};
 pub(crate) use json::{journal_entry, last_entries, mark_lost, record_from_entry};

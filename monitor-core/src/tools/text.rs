@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use host_core::millis;
 use serde_json::json;
 use text_core::clip_middle;
-use watch_core::__private::{count, millis, one_line, span};
+use text_core::phrase::{count, one_line, span};
 use watch_core::Notice;
 
 use crate::{Error, MonitorId, Outcome, Record, Session, Status, Time};

@@ -1,6 +1,6 @@
 //! Finding the configuration, and the user's consent to it.
 
-use sentinel_core::{Config, ConfigError, Files, Globs, Workspace};
+use sentinel_core::{Config, ConfigError, Files, Workspace};
 use serde_json::Value;
 
 use super::binding::{NAME, Sentinel};
@@ -34,20 +34,10 @@ impl Sentinel {
         };
         config.redactor = self.context.redactor.clone();
         config.translated_messages = crate::environment::has_translated_messages();
-        self.exclude_the_trace(&mut config);
+        config.command = Some("/sentinel".into());
         match refusal {
             None => self.session.configure(config),
             Some(why) => self.session.refuse(config, why),
-        }
-    }
-
-    /// Observe may store its runs inside the project, after each gate.
-    fn exclude_the_trace(&self, config: &mut Config) {
-        let store = crate::observe::store_of(&self.context.session);
-        if let Some(store) = self.session.workspace().locate(store.path()) {
-            let patterns =
-                config.exclude.patterns().iter().cloned().chain([store.display().to_string()]);
-            config.exclude = Globs::new(patterns).unwrap_or_else(|_| config.exclude.clone());
         }
     }
 

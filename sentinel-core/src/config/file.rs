@@ -121,6 +121,7 @@ impl Written {
             contract: self.contract.unwrap_or(default.contract),
             file: Some(file.to_owned()),
             translated_messages: false,
+            command: None,
             redactor: default.redactor,
         }
     }

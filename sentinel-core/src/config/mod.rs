@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use serde::{Deserialize, Serialize};
 use text_core::Redactor;
 
 use crate::Files;
@@ -57,6 +58,9 @@ pub struct Config {
     /// Whether the user's tools speak another language. Checks are then asked for English, in which
     /// their errors can be understood.
     pub translated_messages: bool,
+    /// The command under which the host offers `verify`, `accept` and `approve` to the user, if it
+    /// does. Messages then name it.
+    pub command: Option<String>,
     /// Applied to all output before it is shown or logged.
     pub redactor: Redactor,
 }
@@ -80,6 +84,7 @@ impl Default for Config {
             contract: true,
             file: None,
             translated_messages: false,
+            command: None,
             redactor: Redactor::new(),
         }
     }
@@ -104,6 +109,13 @@ impl Config {
         let language = self.translated_messages.then_some(("LANGUAGE", "en"));
         let variables = [("CI", "1")].into_iter().chain(language);
         variables.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+    }
+
+    /// Whether `path` is excluded only because the defaults take its folder for a build's output.
+    pub(crate) fn is_taken_for_output(&self, path: &Path) -> bool {
+        self.exclude.patterns() == EXCLUDED
+            && ["build", "coverage", "dist"].iter().any(|folder| path.starts_with(folder))
+            && !path.iter().any(|name| name == "node_modules")
     }
 
     /// The name of the project's configuration file, if it has one.
@@ -138,7 +150,7 @@ pub enum ConfigError {
     #[error("{0} can only be loaded in Pi; put the same keys in {TOML_FILE}")]
     NeedsNode(String),
     /// The user has not agreed to run what the configuration says.
-    #[error("{0} has not been approved; /sentinel approve does that")]
+    #[error("{0} has not been approved")]
     Unapproved(String),
     /// The user has marked the project as untrusted.
     #[error("this project is not trusted")]
@@ -153,7 +165,7 @@ impl ConfigError {
 }
 
 /// A command whose exit status says whether the code is sound.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Check {
     /// Unique within its list.
@@ -192,10 +204,12 @@ impl Check {
 
 /// Patterns for paths relative to the project: `**`, `*`, `?` and `{a,b}`. Brackets are literal,
 /// since frameworks put them in folder names.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct Globs {
     patterns: Vec<String>,
     /// `None` inside if they do not compile.
+    #[serde(skip)]
     set: OnceLock<Option<GlobSet>>,
 }
 

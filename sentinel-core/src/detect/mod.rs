@@ -16,7 +16,7 @@ use folder::Survey;
 pub(crate) use install::{InstallAdvice, install_advice};
 
 /// The checks for the two moments that matter.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Checks {
     /// The fast ones, whose failure is a hint.
@@ -26,6 +26,7 @@ pub struct Checks {
     /// A sentence for each command that detection found and will not run, with the reason.
     pub left_out: Vec<String>,
     /// The manifests that could not be read. Their checks may be missing.
+    #[serde(skip)]
     pub unreadable: Vec<ConfigError>,
 }
 

@@ -139,6 +139,26 @@ impl Workspace for Disk {
         Some(TreeId::of(tree.digest(include).0))
     }
 
+    async fn ignored_files(
+        &self,
+        include: &(dyn for<'a> Fn(&'a Path) -> bool + Sync),
+    ) -> Option<TreeId> {
+        let recording = self.recording.clone();
+        let mut files = unblock(move || lock(&recording).ignored_files()).await?;
+        files.retain(|(path, _)| include(path));
+        Some(TreeId::of(format!("{files:?}")))
+    }
+
+    fn is_versioned(&self) -> bool {
+        let has_store =
+            |folder: &Path| [".git", ".hg", ".jj"].iter().any(|it| folder.join(it).exists());
+        self.root().ancestors().any(has_store)
+    }
+
+    fn disk(&self) -> Option<&Disk> {
+        Some(self)
+    }
+
     fn expect_background_writes(&self) {
         self.background.store(true, SeqCst);
     }

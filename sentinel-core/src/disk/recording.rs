@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use host_core::scan::Tree;
+use host_core::scan::{Omission, Stat, Tree};
 
 use crate::checkpoint::{Change, CheckpointError, Config, Recorder, ScanError, State, Store};
-use crate::products::looks_generated;
+use crate::products::{is_scratch, looks_generated};
 use crate::{Changed, Moment, Scan};
 
 #[derive(Debug)]
@@ -27,6 +27,13 @@ type Changes = Result<Vec<Change>, CheckpointError>;
 /// Whether a change is to one of `only`, or to a folder made for one.
 fn within(only: Option<&BTreeSet<PathBuf>>, change: &Change) -> bool {
     only.is_none_or(|files| files.iter().any(|file| file.starts_with(&change.path)))
+}
+
+/// Not what a running program keeps for itself, which changes whatever the agent does.
+fn may_be_input(path: &Path) -> bool {
+    let is_database =
+        path.extension().is_some_and(|it| it == "db" || it == "sqlite" || it == "sqlite3");
+    !is_database && !is_scratch(path)
 }
 
 impl Recording {
@@ -75,6 +82,11 @@ impl Recording {
         self.sound = changes.is_ok();
         let changes = changes.unwrap_or_default();
         let files = || changes.iter().filter(|change| change.is_file());
+        let is_ignored_input = |change: &&Change| {
+            let is_ignored =
+                [&change.before, &change.after].contains(&&State::Unrecorded(Omission::Ignored));
+            is_ignored && !change.is_file() && may_be_input(&change.path)
+        };
         let created = files().filter(|change| change.before == State::Absent);
         Scan {
             changed: match self.whole_tree() {
@@ -82,8 +94,16 @@ impl Recording {
                 None => Changed::Unknown,
             },
             created: created.map(|change| change.path.clone()).collect(),
+            ignored: changes.iter().filter(is_ignored_input).map(|it| it.path.clone()).collect(),
             warning: self.warning.take(),
         }
+    }
+
+    /// The ignored files that a check may read.
+    pub fn ignored_files(&self) -> Option<Vec<(PathBuf, Stat)>> {
+        let mut files = self.recorder.ignored_files()?;
+        files.retain(|(path, _)| may_be_input(path));
+        Some(files)
     }
 
     pub fn whole_tree(&self) -> Option<Tree> {

@@ -1,80 +1,33 @@
 //! The whole engine behind the few calls that a harness can make.
 
-mod hints;
-mod permission;
 #[cfg(all(feature = "disk", unix))]
 mod rewind;
-mod spans;
-mod stop;
-mod verify;
+mod types;
+mod worker;
 mod writes;
 
-use std::collections::HashSet;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use futures_lite::future;
 use host_core::Host;
+use host_core::sync::Shared;
+use serde_json::Value;
 
-pub use permission::Permission;
-pub use stop::Stop;
-pub use verify::VerifyError;
+pub use types::{Event, Level, Message, Permission, Stop, VerifyError};
 pub use writes::Writes;
 
-use crate::memory::Memory;
-use crate::{
-    Changed, Check, CheckResult, Checks, Config, ConfigError, Moment, Repair, TreeId, Workspace,
-};
-use crate::{config, graph, tools};
+use crate::ledger::{Ledger, Setup, Target, Ticket};
+use crate::{Changed, Config, ConfigError, Decision, Outcome, Workspace, graph};
+use worker::Worker;
 
-/// How many warnings are remembered, so as to give each only once.
-const MAX_TOLD: usize = 200;
-
-/// Something for the harness to show or do.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Event {
-    /// Tell the user.
-    Notice(Level, String),
-    /// A check of the gate is running. Repeated every second.
-    #[non_exhaustive]
-    Running {
-        /// Its name.
-        check: String,
-        /// For how long.
-        elapsed: Duration,
-    },
-    /// The gate is waiting for another one on the same project.
-    Queued,
-    /// The gate has ended or was cancelled, and this short text is its standing now.
-    Standing(String),
-    /// This check no longer fails. From now on, show the model [`tools::superseded`] in place of
-    /// each earlier [`Message`] about it.
-    Cleared(String),
-}
-
-/// How much a notice matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Level {
-    /// All is well.
-    Info,
-    /// The work is not verified, or not fully protected.
-    Warning,
-    /// The checks fail.
-    Error,
-}
-
-/// Text for the agent.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Message {
-    /// What the agent reads.
-    pub text: String,
-    /// The check whose failure it reports, if any; see [`Event::Cleared`].
-    pub check: Option<String>,
-}
+/// How long a tool waits for the snapshot.
+const SNAPSHOT_DEADLINE: Duration = Duration::from_secs(60);
+/// How much longer it waits for an interrupted snapshot to save what it has.
+const SNAPSHOT_GRACE: Duration = Duration::from_secs(15);
+/// How long an edit's result waits for the fast checks.
+const HINT_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Supervises one agent in one project. Clones share it.
 ///
@@ -88,46 +41,12 @@ pub struct Message {
 /// | the conversation ends | [`shutdown`](Self::shutdown) |
 ///
 /// Calls may overlap. Dropping a future stops its work, and a gate that was owed stays owed.
-pub struct Session<W> {
-    host: Host,
+pub struct Session<W: ?Sized> {
     workspace: Arc<W>,
-    listener: Arc<dyn Fn(Event) + Send + Sync>,
-    state: Arc<Mutex<State>>,
-    /// Signalled after each change to the state that someone may be waiting for.
-    wake: Arc<event_listener::Event>,
-    /// Held from a decision to scan until its result has been taken in.
-    scanning: Arc<async_lock::Mutex<()>>,
-    /// Held by the gate, whose checks must not run beside one another or beside a hint's.
-    checking: Arc<async_lock::Mutex<()>>,
+    worker: Arc<Worker>,
 }
 
-struct State {
-    config: Arc<Config>,
-    /// As they were at the prompt, so that the run cannot weaken them.
-    checks: Result<Checks, ConfigError>,
-    /// Whether the checks are missing because of the configuration, and not of a manifest.
-    refused: bool,
-    configured: bool,
-    permission: Option<Arc<dyn Permission>>,
-    /// The gate's checks and the configuration files before the changes that are still unverified.
-    before_changes: (Vec<Check>, [Option<String>; config::FILES.len()]),
-    /// The scan that begins the run, until it is made.
-    beginning: Option<Moment>,
-    spans: spans::Spans,
-    background: spans::Background,
-    hints: hints::Hints,
-    repair: Repair,
-    memory: Memory,
-    /// The results that hold for one state of the tree.
-    reusable: Option<(TreeId, Vec<CheckResult>)>,
-    standing: String,
-    /// The tree that the standing vouches for, if it is a green one.
-    vouched: Option<TreeId>,
-    told: HashSet<String>,
-    closed: bool,
-}
-
-impl<W: Workspace> Session<W> {
+impl<W: Workspace + 'static> Session<W> {
     /// A session that gives its events to `listener`, which must not block, and the future that
     /// takes each run's first snapshot and runs the checks that follow edits. Spawn that or poll it
     /// beside your own: it ends after [`shutdown`](Self::shutdown).
@@ -141,38 +60,34 @@ impl<W: Workspace> Session<W> {
     where
         L: Fn(Event) + Send + Sync + 'static,
     {
-        let config = Arc::new(Config::default());
-        let state = State {
-            repair: Repair::new(host.now(), &config),
-            config,
-            checks: Ok(Checks::default()),
-            refused: false,
-            configured: false,
-            permission: None,
-            before_changes: Default::default(),
-            beginning: None,
-            spans: spans::Spans::default(),
-            background: spans::Background::default(),
-            hints: hints::Hints::default(),
-            memory: Memory::default(),
-            reusable: None,
-            standing: tools::NOT_RUN.to_owned(),
-            vouched: None,
-            told: HashSet::new(),
-            closed: false,
-        };
-        let session = Self {
-            host: host.clone(),
-            workspace: Arc::new(workspace),
-            listener: Arc::new(listener),
-            state: Arc::new(Mutex::new(state)),
-            wake: Arc::default(),
-            scanning: Arc::default(),
-            checking: Arc::default(),
-        };
-        (session.clone(), session.drive())
+        let workspace = Arc::new(workspace);
+        let (Session { worker, .. }, driver) = Session::shared(host, workspace.clone(), listener);
+        (Self { workspace, worker }, driver)
     }
+}
 
+impl Session<dyn Workspace> {
+    /// Like [`new`](Session::new), for a workspace that others use too.
+    pub fn shared<L>(
+        host: &Host,
+        workspace: Arc<dyn Workspace>,
+        listener: L,
+    ) -> (Self, impl Future<Output = ()> + Send + use<L>)
+    where
+        L: Fn(Event) + Send + Sync + 'static,
+    {
+        let worker = Arc::new(Worker {
+            host: host.clone(),
+            workspace: workspace.clone(),
+            listener: Box::new(listener),
+            permission: Default::default(),
+            ledger: Shared::new(Ledger::new()),
+        });
+        (Self { workspace, worker: worker.clone() }, drive(worker))
+    }
+}
+
+impl<W: ?Sized> Session<W> {
     /// The project.
     pub fn workspace(&self) -> &W {
         &self.workspace
@@ -180,182 +95,201 @@ impl<W: Workspace> Session<W> {
 
     /// Sets the configuration and finds the checks.
     pub fn configure(&self, config: Config) {
-        self.apply(config, None);
+        self.set_up(config, None);
     }
 
     /// In place of [`configure`](Self::configure), when the project's own configuration cannot be
     /// used: no check runs and the user is told `why`, while checkpoints go on under `config`.
     pub fn refuse(&self, config: Config, why: ConfigError) {
-        self.apply(config, Some(why));
+        self.set_up(config, Some(why));
     }
 
-    fn apply(&self, config: Config, refusal: Option<ConfigError>) {
-        let refused = refusal.is_some();
-        let checks = refusal.map_or_else(|| config.checks(self.workspace()), Err);
-        let config_texts = config::FILES.map(|file| self.workspace.read(file));
-        let mut state = self.state();
-        // An abort must not let a weakened check slip in unremarked with the next prompt.
-        if !std::mem::replace(&mut state.configured, true) || !state.repair.is_owed() {
-            let gate = checks.iter().flat_map(|checks| checks.before_done.clone());
-            state.before_changes = (gate.collect(), config_texts);
-        }
-        (state.config, state.checks, state.refused) = (Arc::new(config), checks, refused);
+    fn set_up(&self, config: Config, refusal: Option<ConfigError>) {
+        let workspace = &self.worker.workspace;
+        let mut survey = self.worker.survey(&config);
+        let is_refused = refusal.is_some();
+        survey.checks = refusal.map_or(survey.checks, Err);
+        let has_graph = config.mindplace && workspace.exists(graph::FILE);
+        let is_versioned = workspace.is_versioned();
+        let setup = Setup { config: Arc::new(config), survey, is_refused, has_graph, is_versioned };
+        self.worker.update(|ledger| ledger.configure(setup));
+    }
+
+    /// From now on, checks run only with `permission`. A refusal is never a pass.
+    pub fn require(&self, permission: impl Permission + 'static) {
+        let mut slot = self.worker.permission.lock().unwrap_or_else(PoisonError::into_inner);
+        *slot = Some(Arc::new(permission));
     }
 
     /// Begins a run under the present configuration. Its snapshot is taken in the background.
     /// Do not call this for a wake-up, which belongs to the run before it.
     pub fn prompt(&self, text: &str) {
-        let mut state = self.state();
-        let (config, at) = (state.config.clone(), self.host.clock().wall());
-        let label = config.redactor.redact(text).into_owned();
-        state.beginning =
-            config.enabled.then(|| Moment::Prompt { label, at, config: config.clone() });
-        state.hints.reset();
-        state.reusable = None;
-        let refusal = state.checks.as_ref().err().filter(|_| config.enabled).cloned();
-        drop(state);
-        self.wake.notify(usize::MAX);
-        if let Some(refusal) = refusal {
-            self.warn_once(tools::no_checks_because(&refusal, &config));
-        }
+        let now = self.worker.host.clock().wall();
+        self.worker.update(|ledger| ledger.prompt(text, now));
     }
 
     /// The rules for the system prompt; `None` if they are turned off.
     pub fn guidance(&self) -> Option<String> {
-        let state = self.state();
-        let config = &state.config;
-        let graph = config.mindplace && self.workspace.exists(graph::FILE);
-        let checks = state.checks.as_ref().map_or(&[][..], |checks| &checks.before_done);
-        (config.enabled && config.contract).then(|| tools::guidance(checks, graph))
+        self.worker.ledger.lock().guidance()
+    }
+
+    /// Makes sure that the files are saved before the tool call `id` writes to them.
+    pub async fn before_tool(&self, id: &str, writes: Writes) {
+        let Worker { host, workspace, .. } = &*self.worker;
+        let target = |named: Option<_>| Target {
+            located: named.as_deref().and_then(|file| workspace.locate(file)),
+            named,
+        };
+        let targets: Vec<_> = writes.files().into_iter().map(target).collect();
+        let prepare = async { drop(self.worker.ask(|it| it.before_tool(id, &targets)).await) };
+        let give_up = async {
+            host.clock().sleep_until(host.now() + SNAPSHOT_DEADLINE).await;
+            workspace.hurry();
+            self.worker.update(Ledger::snapshot_is_late);
+            host.clock().sleep_until(host.now() + SNAPSHOT_GRACE).await;
+            self.worker.update(|it| targets.iter().for_each(|target| it.enter(id, target)));
+        };
+        future::or(prepare, give_up).await;
+    }
+
+    /// Records what the tool call `id` wrote, and gives any hint to append to its result. After an
+    /// edit that succeeded, this waits up to ten seconds for the fast checks.
+    ///
+    /// Call it for tools that only read, too: a slow hint comes with a later result.
+    pub async fn after_tool(&self, id: &str, succeeded: bool) -> Option<Message> {
+        let Worker { host, ledger, .. } = &*self.worker;
+        let is_edit = succeeded && ledger.lock().is_edit(id);
+        self.worker.ask(|it| it.after_tool(id, succeeded)).await;
+        if is_edit {
+            host.until(host.now() + HINT_PATIENCE, ledger.when(|it| !it.is_hint_coming())).await;
+        }
+        self.worker.update(Ledger::take_hint)
+    }
+
+    /// Like [`after_tool`](Self::after_tool), for a call that has no result to append to, such as
+    /// one that was blocked. It does nothing for a call that has already ended.
+    pub async fn abandon_tool(&self, id: &str) {
+        self.worker.ask(|it| it.after_tool(id, false)).await;
+    }
+
+    /// Says whether a background process of this run is running. Call it after each tool call and
+    /// before [`stopped`](Self::stopped). What changes meanwhile calls for the gate, and a forced
+    /// rewind takes it back.
+    pub fn background(&self, running: bool) {
+        self.worker.update(|ledger| ledger.background(running));
+    }
+
+    /// Runs the gate if it is owed, tells the user, and decides whether the agent goes on.
+    ///
+    /// `waiting` says that a watch or a monitor which the agent started since the prompt will wake
+    /// it. The gate then waits: call this again when the last of them ends, however it ends.
+    pub async fn stopped(&self, waiting: bool) -> Stop {
+        let answer = self.worker.ask(|ledger| ledger.stop(waiting)).await;
+        Stop {
+            decision: answer.decision.unwrap_or(Decision::NotYet),
+            outcome: answer.found.and_then(Result::ok),
+            message: answer.message,
+        }
+    }
+
+    /// Takes back a [`Decision::SendBack`] whose message never reached the agent, as when a wake-up
+    /// or an abort came first.
+    pub fn undelivered(&self) {
+        self.worker.update(Ledger::undelivered);
+    }
+
+    /// Completes the run's checkpoint. A wake-up may still add to it.
+    pub async fn settled(&self) {
+        self.worker.ask(Ledger::settle).await;
+    }
+
+    /// Runs the gate's checks now, or the one called `name`, whichever files have changed.
+    pub async fn verify(&self, name: Option<&str>) -> Result<Outcome, VerifyError> {
+        self.on_request(name, false).await
+    }
+
+    /// Like [`verify`](Self::verify), and records the failures as known. Offer this to the user,
+    /// never to the agent.
+    pub async fn accept(&self, name: Option<&str>) -> Result<Outcome, VerifyError> {
+        self.on_request(name, true).await
+    }
+
+    async fn on_request(&self, name: Option<&str>, accepts: bool) -> Result<Outcome, VerifyError> {
+        let answer = self.worker.ask(|ledger| ledger.verify(name, accepts)).await;
+        answer.found.unwrap_or_else(|| Ok(Outcome::new(Vec::new())))
     }
 
     /// The configuration, the checks and the last result, for the user; with `reasons`, also why
     /// each check is there.
     pub fn status(&self, reasons: bool) -> String {
-        self.recall();
-        let state = self.state();
-        tools::status(&state.config, &state.checks, &state.memory.known, &state.standing, reasons)
+        let stored = self.worker.workspace.recall();
+        self.worker.update(|ledger| {
+            ledger.recalled(stored, false);
+            ledger.status(reasons)
+        })
     }
 
     /// Scans, so that [`status`](Self::status) shows no pass that later changes have outdated.
     pub async fn refresh(&self) {
-        let turn = self.scan_turn().await;
-        let worthwhile = {
-            let state = self.state();
-            state.vouched.is_some() && !state.spans.is_open()
-        };
-        // While checks run, the changes must be left for their own scan to find.
-        if let Some(_idle) = self.checking.try_lock().filter(|_| worthwhile) {
-            self.scan(&turn, Moment::Settled).await;
-            self.check_standing();
-        }
+        self.worker.ask(Ledger::refresh).await;
     }
 
     /// Whether the agent has made changes that the gate has yet to settle.
     pub fn is_owed(&self) -> bool {
-        self.state().repair.is_owed()
+        self.worker.ledger.lock().is_owed()
     }
 
     /// Makes the gate owed, as it was when an earlier session of this conversation ended.
     pub fn owe(&self) {
-        self.note_changes(Changed::Unknown);
+        self.worker.update(|ledger| ledger.owe(Changed::Unknown));
+    }
+
+    /// All that another session needs to go on from here, for [`restore`](Self::restore). It holds the
+    /// checks' commands and variables, so store it where only the user can read and write.
+    pub async fn save(&self) -> Value {
+        self.worker.ask(Ledger::catch_up).await;
+        let tree = self.worker.tree();
+        self.worker.ledger.lock().save(tree)
+    }
+
+    /// Goes on where a session was [saved](Self::save). Call [`configure`](Self::configure) next, then
+    /// [`resume`](Self::resume) or [`prompt`](Self::prompt).
+    pub fn restore(&self, saved: &Value) {
+        self.worker.update(|ledger| ledger.restore(saved));
+    }
+
+    /// Takes up the run that was restored, with the repair rounds that it has left.
+    pub fn resume(&self) {
+        let now = self.worker.host.clock().wall();
+        self.worker.update(|ledger| ledger.resume(now));
     }
 
     /// Ends the driver, and any check that follows an edit. Await [`settled`](Self::settled) first.
     pub async fn shutdown(&self) {
-        self.state().closed = true;
-        self.wake.notify(usize::MAX);
+        self.worker.update(|ledger| ledger.is_closed = true);
     }
+}
 
-    async fn drive(self) {
-        let snapshots = async {
-            loop {
-                self.wait_until(|state| state.beginning.is_some()).await;
-                drop(self.scan_turn().await);
-            }
-        };
-        let closed = self.wait_until(|state| state.closed);
-        future::or(closed, future::or(snapshots, self.run_hints())).await;
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn config(&self) -> Arc<Config> {
-        self.state().config.clone()
-    }
-
-    async fn wait_until(&self, ready: impl Fn(&State) -> bool) {
+async fn drive(worker: Arc<Worker>) {
+    let ledger = &worker.ledger;
+    let snapshots = async { drop(worker.ask(|_| Ticket::UNCLAIMED).await) };
+    let hints = async {
         loop {
-            let woken = self.wake.listen();
-            if ready(&self.state()) {
-                return;
-            }
-            woken.await;
+            ledger.when(Ledger::is_hint_due).await;
+            let run = async { drop(worker.ask(Ledger::run_hint).await) };
+            future::or(run, ledger.when(|it| !it.is_hint_running())).await;
         }
-    }
-
-    fn tell(&self, level: Level, text: String) {
-        (self.listener)(Event::Notice(level, text));
-    }
-
-    fn warn_once(&self, text: String) {
-        let mut state = self.state();
-        if state.told.len() >= MAX_TOLD {
-            state.told.clear();
-        }
-        let is_news = state.told.insert(text.clone());
-        drop(state);
-        if is_news {
-            self.tell(Level::Warning, text);
-        }
-    }
-
-    fn set_standing(&self, standing: String) {
-        let mut state = self.state();
-        (state.standing, state.vouched) = (standing.clone(), None);
-        drop(state);
-        (self.listener)(Event::Standing(standing));
-    }
-
-    /// A pass holds only for the tree that it judged, whoever has changed that since.
-    fn check_standing(&self) {
-        let vouched = self.state().vouched;
-        if vouched.is_some() && vouched != self.tree() {
-            self.set_standing(tools::OUTDATED.to_owned());
-        }
-    }
-
-    /// Catches up with what other sessions have accepted or learnt.
-    fn recall(&self) {
-        if let Some(text) = self.workspace.recall() {
-            self.state().memory = Memory::decode(&text);
-        }
-    }
-
-    /// Identifies the files that the gate cares about.
-    fn tree(&self) -> Option<TreeId> {
-        let config = self.config();
-        self.workspace.tree(&|path| !config.exclude.matches(path))
-    }
+    };
+    future::or(ledger.when(|it| it.is_closed), future::or(snapshots, hints)).await;
 }
 
-impl<W> Clone for Session<W> {
+impl<W: ?Sized> Clone for Session<W> {
     fn clone(&self) -> Self {
-        Self {
-            host: self.host.clone(),
-            workspace: self.workspace.clone(),
-            listener: self.listener.clone(),
-            state: self.state.clone(),
-            wake: self.wake.clone(),
-            scanning: self.scanning.clone(),
-            checking: self.checking.clone(),
-        }
+        Self { workspace: self.workspace.clone(), worker: self.worker.clone() }
     }
 }
 
-impl<W> fmt::Debug for Session<W> {
+impl<W: ?Sized> fmt::Debug for Session<W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Session").finish_non_exhaustive()
     }

@@ -2,35 +2,37 @@
 
 use super::Session;
 use crate::checkpoint::{Checkpoint, CheckpointError, Report, Rewind};
+use crate::ledger::Ledger;
 use crate::tools::{self, RewindCall};
-use crate::{Disk, Moment};
 
-impl Session<Disk> {
-    /// All of the project's checkpoints, newest first.
+impl<W: ?Sized> Session<W> {
+    /// All of the project's checkpoints, newest first. Only a [`Disk`](crate::Disk) has any.
     pub async fn checkpoints(&self) -> Result<Vec<Checkpoint>, CheckpointError> {
-        self.workspace.checkpoints().await
+        let Some(disk) = self.worker.workspace.disk() else { return Ok(Vec::new()) };
+        disk.checkpoints().await
     }
 
     /// Rewinds for the user. If the run is still open, what it does next gets a new checkpoint.
     pub async fn rewind(&self, request: Rewind) -> Result<Option<Report>, CheckpointError> {
-        let turn = self.scan_turn().await;
-        let writing = self.state().spans.is_open();
-        if writing {
-            self.catch_up(&turn).await;
-        }
-        let report = self.workspace.rewind(request, self.host.clock().wall()).await;
-        if writing {
-            self.scan(&turn, Moment::Before { file: None }).await;
-        }
-        let report = report?;
-        if let Some(report) = report.as_ref().filter(|report| report.undo.is_some()) {
-            let paths = report.restored.iter().chain(&report.deleted).collect();
-            self.state().repair.taken_back(&paths, report.is_complete());
-            self.set_standing(
-                if self.is_owed() { tools::NOT_YET } else { tools::NOT_RUN }.to_owned(),
-            );
-        }
-        Ok(report)
+        self.rewind_for(request, false).await
+    }
+
+    async fn rewind_for(
+        &self,
+        request: Rewind,
+        by_agent: bool,
+    ) -> Result<Option<Report>, CheckpointError> {
+        let Some(disk) = self.worker.workspace.disk() else { return Ok(None) };
+        let mut result = Ok(None);
+        let rewind = async {
+            result = disk.rewind(request, self.worker.host.clock().wall()).await;
+            if let Ok(Some(report @ Report { undo: Some(_), .. })) = &result {
+                let paths = report.restored.iter().chain(&report.deleted).collect();
+                self.worker.update(|ledger| ledger.rewound(paths, by_agent, report.to_string()));
+            }
+        };
+        self.worker.ask_holding(Ledger::rewind, rewind).await;
+        result
     }
 
     /// Answers the agent's `sentinel_rewind`, which cannot force and sees only this session's
@@ -40,17 +42,14 @@ impl Session<Disk> {
         call: RewindCall,
         running: &[String],
     ) -> Result<String, CheckpointError> {
-        let session = Some(self.workspace.session().to_owned());
+        let session = self.worker.workspace.disk().map(|disk| disk.session().to_owned());
         let RewindCall::Restore(id) = call else {
             let mut own = self.checkpoints().await?;
             own.retain(|checkpoint| checkpoint.session == session);
-            return Ok(tools::checkpoint_list(&own, self.host.clock().wall()));
+            return Ok(tools::checkpoint_list(&own, self.worker.host.clock().wall()));
         };
         let id = id.map(|id| id.parse()).transpose()?;
-        let report = self.rewind(Rewind { id, session, ..Rewind::default() }).await?;
-        self.note_changes(
-            report.iter().flat_map(|it| it.restored.iter().chain(&it.deleted)).collect(),
-        );
+        let report = self.rewind_for(Rewind { id, session, ..Rewind::default() }, true).await?;
         Ok(tools::rewound(report.as_ref(), running))
     }
 }

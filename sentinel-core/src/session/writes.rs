@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
+use host_core::{Role, Roles};
 use serde_json::Value;
 
-const READERS: [&str; 4] = ["read", "grep", "find", "ls"];
 /// How the names of the engines' own tools begin, but for `process_start`, which may write.
 const QUIET_TOOLS: [&str; 6] =
     ["sentinel_", "watch_", "monitor_", "process_list", "process_logs", "process_kill"];
@@ -15,14 +15,15 @@ const QUIET_TOOLS: [&str; 6] =
 pub enum Writes {
     /// One file, absolute or relative to the project, as an edit tool does.
     File(PathBuf),
+    /// Several, as a patch does.
+    Files(Vec<PathBuf>),
     /// Any file, as a shell does.
     Anything,
 }
 
 impl Writes {
-    /// Judges a call by its name. `edit` and `write` write their `path`; `read`, `grep`, `find`,
-    /// `ls` and the engines' own tools, but for `process_start`, write nothing; any other tool may
-    /// write anything.
+    /// Judges a call by the [default roles](Roles::default). The engines' own tools, but for
+    /// `process_start`, write nothing; any other tool may write anything.
     ///
     /// ```
     /// use sentinel_core::{Writes, serde_json::json};
@@ -33,11 +34,26 @@ impl Writes {
     /// assert_eq!(Writes::of("apply_patch", &arguments), Some(Writes::Anything));
     /// ```
     pub fn of(tool: &str, arguments: &Value) -> Option<Self> {
-        match (tool, arguments["path"].as_str()) {
-            ("edit" | "write", Some(path)) => Some(Self::File(path.into())),
-            _ if READERS.contains(&tool) => None,
-            _ if QUIET_TOOLS.iter().any(|prefix| tool.starts_with(prefix)) => None,
+        let is_quiet = QUIET_TOOLS.iter().any(|prefix| tool.starts_with(prefix));
+        Self::of_role(Roles::default().of(tool, arguments)).filter(|_| !is_quiet)
+    }
+
+    /// What a call with this `role` may write.
+    pub fn of_role(role: Role) -> Option<Self> {
+        match role {
+            Role::Read(_) | Role::Search => None,
+            Role::Edit(mut files) if files.len() == 1 => files.pop().map(Self::File),
+            Role::Edit(files) if !files.is_empty() => Some(Self::Files(files)),
             _ => Some(Self::Anything),
+        }
+    }
+
+    /// Each file, or one `None` for any.
+    pub(super) fn files(self) -> Vec<Option<PathBuf>> {
+        match self {
+            Self::File(file) => vec![Some(file)],
+            Self::Files(files) => files.into_iter().map(Some).collect(),
+            Self::Anything => vec![None],
         }
     }
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{ArgumentError, Reply};
-use crate::{Session, Status, VerifyError, Workspace};
+use crate::{Session, Status, VerifyError};
 
 /// Why a call has no reply. It displays as the text for the model.
 #[derive(Debug, thiserror::Error)]
@@ -34,7 +34,7 @@ fn parse<'a, T: Deserialize<'a>>(arguments: &'a Value) -> Result<T, ArgumentErro
 ///
 /// The details are the outcome's `status`, whether it `passed`, the blocking `step`, and whether
 /// the `whole` gate was asked for.
-pub async fn verify<W: Workspace>(
+pub async fn verify<W: ?Sized>(
     session: &Session<W>,
     arguments: &Value,
 ) -> Result<Reply, ToolError> {
@@ -58,13 +58,12 @@ pub async fn verify<W: Workspace>(
 #[cfg(all(feature = "disk", unix))]
 pub(super) mod on_disk {
     use super::*;
-    use crate::Disk;
     use crate::tools::{REWIND, VERIFY};
 
     /// Runs the tool `name`. A rewind names the `running` background processes, which could write
     /// again; its details give its `action`, `list` or `restore`. For the other, see [`verify`].
-    pub async fn call(
-        session: &Session<Disk>,
+    pub async fn call<W: ?Sized>(
+        session: &Session<W>,
         running: &[String],
         name: &str,
         arguments: &Value,

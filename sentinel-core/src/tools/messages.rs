@@ -139,8 +139,9 @@ fn reason(why: GiveUp, config: &Config) -> String {
 
 pub(crate) fn gave_up_notice(outcome: &Outcome, why: GiveUp, config: &Config) -> String {
     let mut text = format!("Gave up, since {}. {outcome}", reason(why, config));
-    if outcome.blocking().is_some_and(|result| result.if_accepted.is_some()) {
-        text += "\nIf these failures are old, /sentinel accept records them as known.";
+    let can_accept = outcome.blocking().is_some_and(|result| result.if_accepted.is_some());
+    if let Some(command) = config.command.as_ref().filter(|_| can_accept) {
+        text += &format!("\nIf these failures are old, {command} accept records them as known.");
     }
     text
 }
@@ -160,15 +161,30 @@ pub(crate) fn hint(result: &CheckResult, overtaken: bool) -> String {
 }
 
 /// The same each time, so that it is said once.
-pub(crate) fn hint_could_not_run(result: &CheckResult) -> String {
-    let advice = result.failure().and_then(|it| it.advice.clone());
-    let advice =
-        advice.unwrap_or_else(|| format!("/sentinel verify {} shows why.", result.check.name));
-    let cause = match result.failure().map(|it| it.pruned.kind) {
-        Some(Kind::Timeout) => format!("timed out. {advice}"),
-        _ => format!("{}. {advice}", ending(result)),
-    };
-    format!("No hints after edits: `{}` {cause}", result.check.name)
+pub(crate) fn hint_could_not_run(result: &CheckResult, config: &Config) -> String {
+    let (name, failure) = (&result.check.name, result.failure());
+    let has_timed_out = failure.is_some_and(|it| it.pruned.kind == Kind::Timeout);
+    let cause = if has_timed_out { "timed out".to_owned() } else { ending(result) };
+    let look = config.command.as_ref().map(|command| format!("{command} verify {name} shows why."));
+    let advice = failure.and_then(|it| it.advice.clone()).or(look).unwrap_or_default();
+    format!("No hints after edits: `{name}` {cause}. {advice}").trim_end().to_owned()
+}
+
+pub(crate) fn acceptance_undone(checks: &[String], config: &Config) -> String {
+    let how = config.command.as_ref().map(|command| format!(" with {command} accept"));
+    format!(
+        "Failures of {} were accepted while a command of the agent's ran, and that has been undone. \
+         If it was you, accept them again{}.",
+        some_of(checks),
+        how.unwrap_or_default()
+    )
+}
+
+pub(crate) fn accepted_elsewhere(checks: &[String]) -> String {
+    format!(
+        "Failures of {} were accepted outside this session, during the agent's work.",
+        some_of(checks)
+    )
 }
 
 pub(crate) fn raise_timeout(check: &Check, config: &Config) -> String {
@@ -188,7 +204,9 @@ pub(crate) fn raise_timeout(check: &Check, config: &Config) -> String {
 }
 
 pub(crate) fn no_checks_because(error: &ConfigError, config: &Config) -> String {
-    config.redactor.redact(&format!("No checks will run: {error}")).into_owned()
+    let how = config.command.as_ref().filter(|_| matches!(error, ConfigError::Unapproved(_)));
+    let how = how.map(|command| format!("; {command} approve does that")).unwrap_or_default();
+    config.redactor.redact(&format!("No checks will run: {error}{how}")).into_owned()
 }
 
 pub(crate) fn config_changed(file: &str) -> String {

@@ -8,6 +8,7 @@ use crate::{Check, Checks, Config, ConfigError, Known, Outcome, Status};
 
 pub(crate) const NOT_RUN: &str = "not run";
 pub(crate) const OUTDATED: &str = "stale: files have changed since the checks ran";
+pub(crate) const RESUMED: &str = "(after a restart)";
 pub(crate) const NOT_YET: &str = "not verified yet";
 
 pub(super) fn duration(duration: Duration) -> String {
@@ -94,7 +95,7 @@ pub fn variables(config: &Config) -> String {
 
 pub(crate) fn status(
     config: &Config,
-    checks: &Result<Checks, ConfigError>,
+    checks: Result<&Checks, &ConfigError>,
     known: &Known,
     standing: &str,
     reasons: bool,
@@ -114,7 +115,7 @@ pub(crate) fn status(
         match checks {
             Ok(checks) if reasons => format!("{checks:#}"),
             Ok(checks) => checks.to_string(),
-            Err(error) => format!("No checks will run: {error}"),
+            Err(error) => super::no_checks_because(error, config),
         },
     ];
     lines.extend(reasons.then(|| variables(config)));

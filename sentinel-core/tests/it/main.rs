@@ -19,6 +19,7 @@ mod disk {
     mod random_trees;
     mod rewind;
     mod session;
+    mod slipping;
     mod store;
     mod together;
     mod whose;

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::fmt;
 
 use serde_json::Value;
+use text_core::phrase::brief;
 use text_core::{REDACTED, Redactor, clip_middle};
 
 use super::{Condition, Field, Node};
-use crate::support::brief;
 
 const MAX_MISMATCHES: usize = 8;
 const EXPECTED_CHARS: usize = 200;

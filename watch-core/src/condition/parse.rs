@@ -1,11 +1,11 @@
 //! Compiling the JSON form.
 
+use host_core::args::nearest;
 use serde_json::Value;
 use text_core::{Pattern, clip_end};
 
 use super::test::{Operand, Order, Test};
 use super::{ConditionError, Field, Node, Problem};
-use crate::support::nearest;
 
 const MAX_DEPTH: usize = 16;
 const MAX_TESTS: usize = 64;

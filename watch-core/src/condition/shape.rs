@@ -1,10 +1,10 @@
 //! What each source can report, and refusing a condition that none of it could match.
 
+use host_core::args::nearest;
 use serde_json::Value;
 
 use super::test::{Operand, Order, Seen, Test};
 use super::{Condition, ConditionError, Field, Node, Problem};
-use crate::support::nearest;
 
 /// The fields of one kind of observation.
 pub type Event = &'static [(&'static str, Kind)];

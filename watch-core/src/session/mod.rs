@@ -9,12 +9,12 @@ mod types;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+use host_core::sync::{Shared, Tasks};
 use text_core::clip_start;
 
 use state::{State, Tap};
 pub use types::{Adopted, Launch, Logs, ProcessId, ProcessInfo, Target, WatchId, WatchInfo};
 
-use crate::support::{Shared, Tasks};
 use crate::watch::with_secrets;
 use crate::{Config, Error, Exit, Host, Outbox, Pattern, Redactor, Source, Spec, Stream, Time};
 

@@ -3,9 +3,10 @@
 use std::str::FromStr;
 use std::time::Duration;
 
+use host_core::args::Args;
+use host_core::scale;
 use serde_json::Value;
 
-use crate::support::{Args, scale};
 use crate::{
     ArgumentError, Command, Condition, Error, Launch, Pattern, Poll, ProcessId, Spec, Target,
     WatchId,

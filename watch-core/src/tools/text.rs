@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use host_core::{epoch_millis, millis};
 use serde_json::{Value, json};
 use text_core::clip_end;
+use text_core::phrase::{count, one_line, span};
 
-use crate::support::{count, epoch_millis, millis, one_line, span};
 use crate::{
     Logs, Notice, Outcome, ProcessId, ProcessInfo, Session, Status, Target, Time, WatchId,
     WatchInfo,

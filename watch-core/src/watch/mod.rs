@@ -7,8 +7,10 @@ mod spec;
 
 use std::time::Duration;
 
+use host_core::millis;
 use serde_json::{Value, json};
 use text_core::clip_start;
+use text_core::phrase::{count, one_line, span};
 
 pub(crate) use lines::Lines;
 pub use observation::PollOutput;
@@ -19,7 +21,6 @@ pub(crate) use spec::with_secrets;
 pub use spec::{Config, Poll, Source, Spec};
 
 use crate::condition::Subject;
-use crate::support::{count, millis, one_line, span};
 use crate::{Command, Condition, Error, Exit, Explanation, Redactor, SpawnError, Stream, Time};
 
 /// Half of it still holds 4,096 characters of four bytes each.

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use host_core::millis;
 use serde_json::{Value, json};
 use text_core::LineSplitter;
+use text_core::exact_json;
 
 use crate::condition::{Number, Seen, Subject};
-use crate::support::{exact_json, millis};
 use crate::{Exit, Field, Stream};
 
 /// What one attempt of a poll left.

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use host_core::scale;
+
 use crate::condition::{POLL_EVENTS, PROCESS_EVENTS};
-use crate::support::scale;
 use crate::{Command, Condition, Error, Redactor};
 
 const MIN_INTERVAL: Duration = Duration::from_secs(2);

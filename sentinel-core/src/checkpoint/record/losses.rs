@@ -7,7 +7,7 @@ use std::path::Path;
 use host_core::scan::{Change, Details, Difference, Omission, Stat, State, Survey, Tree};
 
 use crate::checkpoint::store::manifest::{Entry, Manifest};
-use crate::products::looks_generated;
+use crate::products::{is_scratch, looks_generated};
 
 /// Of more losses in one ignored folder, only the folder is named.
 const MAX_NAMED: usize = 10;
@@ -16,9 +16,6 @@ const BUILD_FOLDERS: &[&str] = &[
     ".cache", ".idea", ".vscode", "_build", "bin", "build", "coverage", "dist", "htmlcov", "obj",
     "out", "target",
 ];
-/// Endings of files that a running program keeps for itself.
-const SCRATCH: &[&str] =
-    &[".DS_Store", ".pid", ".swp", ".swo", ".tmp", "-journal", "-shm", "-wal", "~"];
 
 /// An uncovered file whose contents are no longer where they were.
 struct Loss<'a> {
@@ -39,11 +36,6 @@ impl Loss<'_> {
     fn has_gone(&self) -> bool {
         self.after.is_none_or(|now| now.inode != self.before.inode || now.size < self.before.size)
     }
-}
-
-pub fn is_scratch(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    SCRATCH.iter().any(|ending| name.ends_with(ending))
 }
 
 /// Weighs what a scan has seen: single files, and folders of which there is no census.

@@ -353,6 +353,11 @@ impl Recorder {
         self.latest.as_ref()
     }
 
+    /// The ignored files outside caches, as they are now.
+    pub(crate) fn ignored_files(&self) -> Option<Vec<(PathBuf, scan::Stat)>> {
+        self.scanner.as_ref()?.ignored_files(self.latest.as_ref()?).ok()
+    }
+
     /// Whether the run has given up on seeing the whole tree.
     pub(crate) fn is_narrowed(&self) -> bool {
         self.narrowed

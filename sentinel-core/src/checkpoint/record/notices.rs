@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use host_core::scan::{Limits, Omission, State, Tree};
 
-use super::losses::is_scratch;
 use crate::checkpoint::rewind::report::printable;
 use crate::checkpoint::store::manifest::{Entry, Manifest};
+use crate::products::is_scratch;
 
 const SHOWN: usize = 8;
 

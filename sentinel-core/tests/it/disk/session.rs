@@ -10,14 +10,14 @@ use serde_json::json;
 
 use super::project::{Scene, names};
 
-struct Agent<'a> {
+pub struct Agent<'a> {
     scene: &'a Scene,
-    session: Session<Disk>,
-    notices: Arc<Mutex<String>>,
+    pub session: Session<Disk>,
+    pub notices: Arc<Mutex<String>>,
 }
 
 impl<'a> Agent<'a> {
-    fn new(scene: &'a Scene, config: &str) -> Self {
+    pub fn new(scene: &'a Scene, config: &str) -> Self {
         let notices: Arc<Mutex<String>> = Arc::default();
         let heard = notices.clone();
         let disk = Disk::new(scene.project(), "one", scene.config.clone());
@@ -31,28 +31,28 @@ impl<'a> Agent<'a> {
         Self { scene, session, notices }
     }
 
-    async fn tool(&self, writes: Writes, script: &str) {
+    pub async fn tool(&self, writes: Writes, script: &str) {
         self.session.before_tool("call", writes).await;
         self.scene.sh(script);
         self.session.after_tool("call", true).await;
     }
 
-    async fn shell(&self, script: &str) {
+    pub async fn shell(&self, script: &str) {
         self.tool(Writes::Anything, script).await;
     }
 
-    async fn edit(&self, file: &str) {
+    pub async fn edit(&self, file: &str) {
         let script = format!("mkdir -p $(dirname {file}); echo edited > {file}");
         self.tool(Writes::File(file.into()), &script).await;
     }
 
-    async fn rewind(&self) -> Report {
+    pub async fn rewind(&self) -> Report {
         self.session.settled().await;
         self.session.rewind(Rewind::newest()).await.unwrap().unwrap()
     }
 }
 
-fn gate(cmd: &str) -> String {
+pub fn gate(cmd: &str) -> String {
     format!("checks.beforeDone = [{{ name = 'test', cmd = '{cmd}' }}]")
 }
 

@@ -1,3 +1,5 @@
+//! Shared state and a set of tasks, for drivers that need no runtime.
+
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

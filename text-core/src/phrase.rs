@@ -1,25 +1,12 @@
-//! Small parts that watches and monitors share.
+//! Values, durations and counts as parts of a sentence.
 
-mod args;
-mod shared;
-
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde_json::Value;
-use text_core::clip_middle;
 
-pub use args::Args;
-pub use shared::{Shared, Tasks};
+use crate::clip_middle;
 
 const BRIEF_CHARS: usize = 200;
-const COMPARED_CHARS: usize = 64;
-
-/// The candidate whose spelling is closest to `name`.
-pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> &'a str {
-    let name = name.chars().take(COMPARED_CHARS).collect::<String>().to_lowercase();
-    let likeness = |candidate: &str| strsim::jaro_winkler(&name, &candidate.to_lowercase());
-    candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
-}
 
 /// A value, short enough for a sentence.
 pub fn brief(value: &Value) -> String {
@@ -56,24 +43,4 @@ pub fn span(duration: Duration) -> String {
 /// `1 watch`, `2 watches`.
 pub fn count(number: u64, one: &str, many: &str) -> String {
     format!("{number} {}", if number == 1 { one } else { many })
-}
-
-/// Whole milliseconds.
-pub fn millis(duration: Duration) -> u64 {
-    duration.as_millis().try_into().unwrap_or(u64::MAX)
-}
-
-/// Milliseconds since 1970.
-pub fn epoch_millis(time: SystemTime) -> u64 {
-    millis(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default())
-}
-
-/// `duration` × `factor`, saturating.
-pub fn scale(duration: Duration, factor: f64) -> Duration {
-    Duration::try_from_secs_f64((duration.as_secs_f64() * factor).max(0.0)).unwrap_or(Duration::MAX)
-}
-
-/// `text` as JSON, if it is that and nothing else. A byte order mark does not count.
-pub fn exact_json(text: &str) -> Option<Value> {
-    serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()
 }

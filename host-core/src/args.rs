@@ -1,15 +1,23 @@
+//! Reading the arguments of a tool call.
+
 use std::ops::RangeInclusive;
 
 use serde_json::{Map, Value};
-use text_core::clip_end;
 
-use super::nearest;
 use crate::ArgumentError;
 
 const QUOTED_NAME_CHARS: usize = 40;
+const COMPARED_CHARS: usize = 64;
 const CLOSE_SPELLING: f64 = 0.8;
 
 type Result<T> = std::result::Result<T, ArgumentError>;
+
+/// The candidate whose spelling is closest to `name`.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> &'a str {
+    let name = name.chars().take(COMPARED_CHARS).collect::<String>().to_lowercase();
+    let likeness = |candidate: &str| strsim::jaro_winkler(&name, &candidate.to_lowercase());
+    candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
+}
 
 /// Reads a tool's arguments, with errors that name the field. Null counts as absent.
 #[derive(Debug)]
@@ -28,7 +36,10 @@ impl<'a> Args<'a> {
         let Some(unknown) = fields.keys().find(|name| !known.contains(&name.as_str())) else {
             return Ok(args);
         };
-        let name = clip_end(unknown, QUOTED_NAME_CHARS);
+        let name = match unknown.char_indices().nth(QUOTED_NAME_CHARS) {
+            Some((end, _)) => format!("{}…", &unknown[..end]),
+            None => unknown.clone(),
+        };
         let hint = match nearest(&name, known.iter().copied()) {
             close if strsim::jaro_winkler(&name, close) >= CLOSE_SPELLING => {
                 format!("did you mean \"{close}\"?")

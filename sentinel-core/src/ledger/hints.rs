@@ -1,0 +1,95 @@
+//! The fast checks that follow an edit.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::checking::{Checking, Purpose};
+use super::{Ledger, Ticket, Work};
+use crate::{Changed, Check, Kind, Message, Outcome, TreeId, tools};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Hints {
+    /// Files edited since the last run began.
+    edited: BTreeSet<PathBuf>,
+    /// Whether a run is under way and still wanted.
+    #[serde(skip)]
+    is_running: bool,
+    /// The newest failure and its hash, until a tool's result takes it along.
+    waiting: Option<(Message, TreeId)>,
+    /// The failure that the agent has last been told of.
+    told: Option<TreeId>,
+}
+
+impl Hints {
+    /// The gate or a new prompt has overtaken what is pending.
+    pub fn call_off(&mut self) {
+        *self = Self::default();
+    }
+}
+
+impl Ledger {
+    pub(super) fn want_hint(&mut self, file: PathBuf) {
+        if !self.fast_checks(&Changed::from_iter([&file])).is_empty() {
+            self.saved.hints.edited.insert(file);
+        }
+    }
+
+    /// Parallel edits share one run, which begins after the last of them.
+    pub fn is_hint_due(&self) -> bool {
+        !self.saved.hints.edited.is_empty() && !self.saved.span.is_editing()
+    }
+
+    pub fn is_hint_running(&self) -> bool {
+        self.saved.hints.is_running
+    }
+
+    pub fn is_hint_coming(&self) -> bool {
+        self.is_hint_due() || (self.is_hint_running() && !self.saved.span.is_editing())
+    }
+
+    pub fn run_hint(&mut self) -> Ticket {
+        let edited = Changed::Paths(std::mem::take(&mut self.saved.hints.edited));
+        let mut run = Checking::new(self.new_ticket(), Purpose::Hint, edited);
+        run.checks = self.fast_checks(&run.changed);
+        run.next = Some(Work::Admit { checks: run.checks.clone(), is_gate: false });
+        self.saved.hints.is_running = true;
+        self.begin_checking(run)
+    }
+
+    pub fn take_hint(&mut self) -> Option<Message> {
+        let (message, gist) = self.saved.hints.waiting.take()?;
+        self.saved.hints.told = Some(gist);
+        Some(message)
+    }
+
+    fn fast_checks(&self, edited: &Changed) -> Vec<Check> {
+        let checks = self.checks().into_iter().flat_map(|checks| &checks.after_edit);
+        checks.filter(|check| edited.concerns(check)).cloned().collect()
+    }
+
+    /// `None` if the checks were refused, of which the gate tells the user.
+    pub(super) fn offer_hint(&mut self, outcome: Option<Outcome>) {
+        let is_wanted = std::mem::take(&mut self.saved.hints.is_running);
+        let Some(outcome) = outcome.filter(|_| is_wanted) else { return };
+        let mut newest = None;
+        for result in &outcome.results {
+            let Some(failure) = result.failure() else { continue };
+            if failure.pruned.kind != Kind::Code {
+                self.warn_once(tools::hint_could_not_run(result, &self.setup.config));
+                continue;
+            }
+            let name = &result.check.name;
+            let gist = match &failure.pruned.failures {
+                Some(failures) => format!("{name} {:?}", failures.fingerprints),
+                None => format!("{name} {}", failure.pruned.text),
+            };
+            let text = tools::hint(result, !self.saved.hints.edited.is_empty());
+            newest = Some((Message { text, check: Some(name.clone()) }, TreeId::of(gist)));
+        }
+        let hints = &mut self.saved.hints;
+        hints.told.take_if(|_| newest.is_none());
+        hints.waiting = newest.filter(|(_, gist)| hints.told != Some(*gist));
+    }
+}

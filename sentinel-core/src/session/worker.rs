@@ -1,0 +1,209 @@
+//! Doing the ledger's work on a host and in a workspace.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use futures_lite::future;
+use host_core::Host;
+use host_core::sync::Shared;
+
+use super::{Event, Permission};
+use crate::driver::{Surroundings, drive};
+use crate::ledger::{Answer, Digests, Ledger, Order, Report, Scanned, Step, Survey, Ticket, Work};
+use crate::products::{Products, is_source};
+use crate::workspace::{inside, outside};
+use crate::{Check, Config, Gate, Log, Moment, Status, TreeId, Workspace, config, graph};
+
+const TURN_POLL: Duration = Duration::from_millis(200);
+
+pub(super) struct Worker {
+    pub host: Host,
+    pub workspace: Arc<dyn Workspace>,
+    pub listener: Box<dyn Fn(Event) + Send + Sync>,
+    pub permission: Mutex<Option<Arc<dyn Permission>>>,
+    pub ledger: Shared<Ledger>,
+}
+
+/// Cancels a ticket however its future ends.
+struct Held<'a>(&'a Worker, Ticket);
+
+impl Drop for Held<'_> {
+    fn drop(&mut self) {
+        self.0.update(|ledger| ledger.cancel(self.1));
+    }
+}
+
+impl Worker {
+    pub fn update<R>(&self, change: impl FnOnce(&mut Ledger) -> R) -> R {
+        let (result, events) = self.ledger.update(|ledger| (change(ledger), ledger.advance()));
+        events.into_iter().for_each(&self.listener);
+        result
+    }
+
+    /// Makes a request, and does its work.
+    pub async fn ask(&self, request: impl FnOnce(&mut Ledger) -> Ticket) -> Answer {
+        self.ask_holding(request, future::ready(())).await
+    }
+
+    /// The same, and awaits `on_hold` when the ledger holds the scans for it.
+    pub async fn ask_holding(
+        &self,
+        request: impl FnOnce(&mut Ledger) -> Ticket,
+        on_hold: impl Future<Output = ()>,
+    ) -> Answer {
+        let held = Held(self, self.update(request));
+        let mut on_hold = std::pin::pin!(on_hold);
+        let mut project_turn = None;
+        loop {
+            let report = match self.ledger.until(|ledger| ledger.step(held.1)).await {
+                Step::Done(answer) => return answer,
+                Step::Do(Work::Scan { moment, background, products }) => {
+                    Report::Scanned(self.scan(moment, background, &products).await)
+                }
+                Step::Do(Work::Digest { memory, products, with_ignored }) => {
+                    Report::Digested(self.digest(memory, &products, with_ignored).await)
+                }
+                Step::Do(Work::Hold) => {
+                    on_hold.as_mut().await;
+                    Report::Released
+                }
+                Step::Do(Work::Survey) => Report::Surveyed(self.survey(&self.config())),
+                Step::Do(Work::Admit { checks, is_gate }) => {
+                    let admission = self.may_run(&checks).await;
+                    if is_gate && admission.is_ok() {
+                        project_turn.replace(self.project_turn().await);
+                    }
+                    Report::Admitted(admission)
+                }
+                Step::Do(Work::Check(order)) => self.check(*order).await,
+            };
+            self.update(|ledger| ledger.take(report));
+        }
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        self.ledger.lock().config()
+    }
+
+    pub fn survey(&self, config: &Config) -> Survey {
+        let files = config::FILES.map(|file| self.workspace.read(file).map(TreeId::of));
+        Survey { checks: config.checks(&*self.workspace), config_files: files.into() }
+    }
+
+    /// Identifies the files that the gate cares about, as of the latest scan.
+    pub fn tree(&self) -> Option<TreeId> {
+        let config = self.config();
+        self.workspace.tree(&|path| !config.exclude.matches(path))
+    }
+
+    async fn scan(&self, moment: Moment, background: bool, products: &Products) -> Scanned {
+        if background {
+            self.workspace.expect_background_writes();
+        }
+        let follows_work = matches!(moment, Moment::AfterChecks | Moment::AfterTools { .. });
+        let scan = self.workspace.scan(moment).await;
+        let peerless = follows_work.then(|| self.without_peers(&scan.created, products));
+        Scanned {
+            scan,
+            peerless: peerless.unwrap_or_default(),
+            memory: Some(self.workspace.recall()),
+        }
+    }
+
+    fn without_peers(&self, created: &BTreeSet<PathBuf>, products: &Products) -> BTreeSet<PathBuf> {
+        let candidates = || created.iter().filter(|file| !is_source(file));
+        let folders: BTreeSet<_> = candidates().filter_map(|file| file.parent()).collect();
+        let files = folders.into_iter().flat_map(|folder| {
+            self.workspace.list(&folder.to_string_lossy()).into_iter().map(|name| folder.join(name))
+        });
+        let older: Vec<_> =
+            files.filter(|it| !created.contains(it) && !products.contains(it)).collect();
+        let kinds: BTreeSet<_> =
+            older.iter().filter_map(|it| Some((it.parent(), it.extension()?))).collect();
+        let has_peer =
+            |it: &Path| it.extension().is_some_and(|kind| kinds.contains(&(it.parent(), kind)));
+        candidates().filter(|file| !has_peer(file)).cloned().collect()
+    }
+
+    async fn digest(
+        &self,
+        memory: Option<io::Result<String>>,
+        products: &Products,
+        with_ignored: bool,
+    ) -> Digests {
+        let store = |text: String| self.workspace.remember(&text).map(|()| text);
+        let stored = memory.map(|text| text.and_then(store));
+        let config = self.config();
+        let is_work = |path: &Path| !config.exclude.matches(path) && !products.contains(path);
+        let ignored =
+            if with_ignored { self.workspace.ignored_files(&is_work).await } else { None };
+        Digests { tree: self.tree(), work: self.workspace.tree(&is_work), ignored, stored }
+    }
+
+    async fn may_run(&self, checks: &[Check]) -> Result<(), String> {
+        let permission = self.permission.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let Some(permission) = permission else { return Ok(()) };
+        permission.may_run(checks).await
+    }
+
+    async fn project_turn(&self) -> Box<dyn Send + Sync> {
+        let mut is_announced = false;
+        loop {
+            if let Some(turn) = self.workspace.try_turn() {
+                return turn;
+            }
+            if !std::mem::replace(&mut is_announced, true) {
+                (self.listener)(Event::Queued);
+            }
+            self.host.clock().sleep_until(self.host.now() + TURN_POLL).await;
+        }
+    }
+
+    async fn check(&self, order: Order) -> Report {
+        let Order { checks, config, changed, known, reusable, accepts, is_gate } = order;
+        if is_gate {
+            self.workspace.before_checks().await;
+        }
+        let gate = Gate::in_project(&*self.workspace, checks, &config)
+            .within(self.workspace.root())
+            .reporting_to(self.workspace.report_file())
+            .known(known)
+            .accepting(accepts)
+            .reusing(reusable)
+            .favouring(changed.paths().iter().map(|it| it.display().to_string()).collect());
+        let outcome = drive(&self.host, gate, &Around { worker: self, is_shown: is_gate }).await;
+        let wants_graph = config.mindplace && is_gate && outcome.status == Status::Failed;
+        let graph = wants_graph.then(|| self.workspace.read(graph::FILE)).flatten();
+        let dependents = graph.map(|json| graph::dependents(&json, changed.paths()));
+        Report::Checked(outcome, dependents.unwrap_or_default())
+    }
+}
+
+struct Around<'a> {
+    worker: &'a Worker,
+    is_shown: bool,
+}
+
+impl Surroundings for Around<'_> {
+    fn folder(&self, relative: &Path) -> io::Result<PathBuf> {
+        let workspace = &self.worker.workspace;
+        inside(workspace.root(), &workspace.locate(relative).ok_or_else(|| outside(relative))?)
+    }
+
+    fn log(&self, check: &str) -> Option<Box<dyn Log>> {
+        self.worker.workspace.log(check)
+    }
+
+    fn reports(&self, cwd: &Path, place: &Path, since: SystemTime) -> Vec<String> {
+        self.worker.workspace.reports(cwd, place, since)
+    }
+
+    fn progress(&self, check: &str, elapsed: Duration) {
+        if self.is_shown {
+            (self.worker.listener)(Event::Running { check: check.to_owned(), elapsed });
+        }
+    }
+}
