@@ -108,7 +108,9 @@ impl Outlook {
         let failed = first_runner.or_else(|| self.steps.iter().position(may_be_it))?;
         let stopper = failed
             + self.steps[failed..].iter().position(|step| step.status == Status::Reported)?;
-        let unrun = self.steps.get(stopper + 1)?;
+        // A compiler only prepares the step after it, whose name says more.
+        let later = &self.steps[stopper + 1..];
+        let unrun = later.iter().find(|step| !step.has_role(Role::Builder)).or(later.first())?;
         Some(format!(
             "a failure of `{}` keeps `{}` from running. Make each a check of its own",
             self.steps[stopper].program, unrun.program

@@ -1,6 +1,8 @@
 //! A session's moments as calls on a [`Recorder`], and what to do when those fail.
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -36,6 +38,15 @@ fn may_be_input(path: &Path) -> bool {
     !is_database && !is_scratch(path)
 }
 
+/// Whether `path` holds machine code: ELF, or Mach-O for one processor or for several.
+fn is_compiled(path: &Path) -> bool {
+    const MAGIC: [&[u8; 4]; 3] = [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"];
+    let mut start = [0; 4];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && MAGIC.contains(&&start)
+}
+
 impl Recording {
     pub fn new(recorder: Recorder, config: Config) -> Self {
         Self { recorder, config, saving: false, sound: false, warning: None }
@@ -46,6 +57,7 @@ impl Recording {
         if !matches!(moment, Moment::Prompt { .. }) {
             self.heed_interrupt();
         }
+        let follows_checks = matches!(moment, Moment::AfterChecks);
         let changes = match moment {
             Moment::Prompt { label, at, config } => {
                 self.recorder.configure(self.config.clone().following(&config));
@@ -87,7 +99,10 @@ impl Recording {
                 [&change.before, &change.after].contains(&&State::Unrecorded(Omission::Ignored));
             is_ignored && !change.is_file() && may_be_input(&change.path)
         };
-        let created = files().filter(|change| change.before == State::Absent);
+        // A linker makes its program anew, even where an older build had left one.
+        let root = self.store().project().root();
+        let is_built = |change: &Change| follows_checks && is_compiled(&root.join(&change.path));
+        let created = files().filter(|change| change.before == State::Absent || is_built(change));
         Scan {
             changed: match self.whole_tree() {
                 Some(_) => files().map(|change| &change.path).collect(),

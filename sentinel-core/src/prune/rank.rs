@@ -45,7 +45,7 @@ impl Block {
             Role::Error if self.has(Role::Assertion) => return None,
             Role::Assertion | Role::Error if ahead <= 1 || behind == 0 => Useful,
             Role::Assertion | Role::Error if ahead < 6 => Context,
-            Role::Value if ahead < 2 => Core,
+            Role::Value if ahead == 0 || self.second_value() == Some(line.number) => Core,
             Role::Value if ahead < 8 => Useful,
             Role::Value => Context,
             Role::Detail if ahead == 0 && !self.has(Role::Value) => Core,
@@ -63,6 +63,19 @@ impl Block {
             Role::Other if !self.has(Role::Value) && (ahead < 4 || behind < 2) => Filler,
             _ => return None,
         })
+    }
+
+    /// The number of the line to set against the first value. In a diff, it is of the other side.
+    fn second_value(&self) -> Option<u64> {
+        let side = |line: &Line| {
+            let text = line.raw.strip_prefix("E ").unwrap_or(&line.raw);
+            text.trim_start().chars().next().filter(|sign| ['-', '+'].contains(sign))
+        };
+        let mut values = self.with(Role::Value);
+        let first = side(values.next()?);
+        let opposed =
+            self.with(Role::Value).find(|it| first.zip(side(it)).is_some_and(|(a, b)| a != b));
+        opposed.or(values.next()).map(|line| line.number)
     }
 
     /// Whether the line before `line` announces it, as `Expected:` does.

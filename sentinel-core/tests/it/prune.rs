@@ -152,3 +152,43 @@ fn a_wrong_path_into_a_package_is_the_codes_and_a_missing_runner_is_not() {
     assert_eq!(prune(&format!("{missing} imported from /app/a.js\n")).kind, Kind::Code);
     assert_eq!(prune(&format!("{missing}\n")).kind, Kind::MissingCommand);
 }
+
+#[test]
+fn a_toolchain_that_is_too_old_is_the_machines() {
+    let mix = "** (Mix) You're trying to run :shop on Elixir v1.14.0 but it has declared in its \
+               mix.exs file it supports only Elixir ~> 1.15\n";
+    let bundler = "Your Ruby version is 3.1.2, but your Gemfile specified 3.3.0\n";
+    assert_eq!([mix, bundler].map(|output| prune(output).kind), [Kind::Environment; 2]);
+}
+
+#[test]
+fn a_diff_keeps_both_its_sides_when_lines_are_few() {
+    let output = "1) CartTest::testLines\nFailed asserting that two strings are equal.\n@@ @@\n\
+                  -'one\n-two\n-three'\n+'four\n+five\n+six'\n\n/app/tests/CartTest.php:12\n";
+    let mut config = Config::default();
+    config.max_trace_lines = 5;
+    let text = prune_with(&config, output.as_bytes(), 1).text;
+    assert!(text.contains("-'one\n+'four\n"), "{text}");
+}
+
+#[test]
+fn what_a_runner_prints_around_its_failures_is_left_out() {
+    let cargo = "cart::sums --- FAILED\n\nfailures:\n\n---- cart::sums stdout ----\n\
+                 thread 'cart::sums' panicked at src/cart.rs:9:5:\nassertion failed: sum == 3\n";
+    let pytest = "____ test_sums ____\nE   assert 2 == 3\ntest_cart.py:4: AssertionError\n\
+                  ==== tests coverage ====\n____ coverage: platform linux, python 3.12.1 ____\n\
+                  cart.py   40   2   95%\n==== 1 failed in 0.10s ====\n";
+    let unity = "1/1 Test #1: cart ......***Failed    0.01 sec\n\
+                 test/cart.c:20:should_be_empty:PASS\ntest/cart.c:9:sums:FAIL: Expected 3 Was 2\n";
+    let test_unit = "Loaded suite test/cart\nStarted\nFailure: test_sums(CartTest)\n\
+                     test/cart.rb:9:in `test_sums'\n<3> expected but was\n<2>\n";
+    for (output, kept, dropped) in [
+        (cargo, "sum == 3", "--- FAILED"),
+        (pytest, "2 == 3", "95%"),
+        (unity, "Expected 3 Was 2", "PASS"),
+        (test_unit, "<3> expected", "Started"),
+    ] {
+        let text = prune(output).text;
+        assert!(text.contains(kept) && !text.contains(dropped), "{text}");
+    }
+}

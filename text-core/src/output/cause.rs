@@ -113,6 +113,7 @@ const PHRASES: &[(Cause, Wording, &str, &str)] = &[
     (Dependency, Tool, r"linker \S+ not found|pkg-config|cannot find -l|bad interpreter", "error: linker `cc` not found"),
     (Dependency, Tool, r"(?i)toolchain .*not available|target may not be installed|rustup could not choose", "the target may not be installed"),
     (Dependency, Tool, r"requires (go|rustc|Python|Node(\.js)?|a different Python)\b", "go.mod requires go >= 1.99"),
+    (Dependency, Tool, r"supports only Elixir|Your Ruby version is |requires? a PHP version", "it supports only Elixir ~> 1.15"),
     (Dependency, Tool, r"JAVA_HOME|UnsupportedClassVersionError|invalid target release|release version \d+ not supported", "release version 21 not supported"),
     (Dependency, Tool, r"Could not find (gem |.* in locally installed gems)|Run `bundle install`", "Run `bundle install` to install missing gems."),
     (Dependency, Tool, r"Unchecked dependencies for environment|Could not find Hex", "Unchecked dependencies for environment test:"),

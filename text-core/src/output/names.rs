@@ -14,7 +14,7 @@ pub fn test_name(line: &str) -> String {
     ]);
     static AFTER: Rule = Rule::any(&[
         r"( \.\.\..*| stdout ----| _+|\s+Time elapsed.*| <<< .*| => \S+|:| (─)+| # (?i:skip|todo|time=).*)$",
-        r" (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)( \(.*\))?(\s+\[ *\d+%\])?$",
+        r"( ---)? (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)( \(.*\))?(\s+\[ *\d+%\])?$",
         r" [(\[](< )?[\d.]+ ?(µs|ms|s)[)\]]$",
     ]);
     // Vitest's times have no brackets, and some lists go on with the message.

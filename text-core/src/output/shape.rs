@@ -117,7 +117,7 @@ const SHAPES: &[(Shape, Patterns)] = &[
         r"potentially fixable with|^<frozen |^\s*(at <Jasmine>|Stack:|Message:|stderr:|stdout:|Require stack:)$",
         r"^(rake aborted!|Command failed with status|Tasks: TOP|\(See full trace|Errors while running CTest|The following tests )",
         r"^\[INFO\]|^\[ERROR\]\s*($|-> |To see the full|Re-run Maven|For more info|\[Help|Please refer|See )",
-        r"^-+ generated xml file: ",
+        r"^-+ generated xml file: |^Loaded suite \S+$|^Started$|^\S+:\d+:\w+:PASS$",
     ])),
     (Shape::Running, These(&[r"^=== (RUN|CONT|NAME|PAUSE)\s", r"^\[ RUN +\]"])),
     (Shape::Assertion, These(&[r"^E\s+(assert |AssertionError|Failed: )"])),
@@ -133,6 +133,7 @@ const SHAPES: &[(Shape, Patterns)] = &[
     (Shape::Captured, These(&[
         r"^-+ (Captured|live log) .* -+$",
         r"^=+ (warnings summary|slowest .*|tests coverage) =+$",
+        r"^[-_]+ coverage: .* [-_]+$",
         r"^\s*(console\.(log|error|warn|info|debug|trace)( \S+:\d+)?|● Console)$",
         r"^std(out|err) \| ",
         r"^Pending:( \(.*\))?$",

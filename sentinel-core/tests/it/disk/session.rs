@@ -264,6 +264,23 @@ async fn a_file_that_a_server_keeps_rewriting_is_no_product_and_is_not_tried_for
 }
 
 #[tokio::test]
+async fn a_program_that_the_check_builds_again_does_not_double_the_run() {
+    let scene = Scene::new("echo 1 > a; cp /bin/sh suite");
+    let agent = Agent::new(&scene, &gate("cat /bin/sh a > suite; echo ran >> runs.log"));
+    agent.edit("a").await;
+    assert_eq!(agent.session.stopped(false).await.decision, Decision::Finished(Status::Passed));
+    assert_eq!(scene.read("runs.log").lines().count(), 1);
+}
+
+#[tokio::test]
+async fn a_refusal_to_accept_names_the_work_that_never_ran_and_not_its_compiler() {
+    let scene = Scene::new("printf 'echo not ok 1 - sums; exit 1' > unit; chmod +x unit");
+    let agent = Agent::new(&scene, &gate("./unit && cc -o strict a.c && ./strict"));
+    let text = agent.session.accept(None).await.unwrap().to_string();
+    assert!(text.contains("`unit` keeps `strict` from running"), "{text}");
+}
+
+#[tokio::test]
 async fn the_agents_edit_of_a_checks_product_is_progress() {
     let scene = Scene::new("echo 1 > a; echo 1 > api.json");
     let agent = Agent::new(&scene, &gate("grep -q wrong api.json || echo more >> api.json; false"));
