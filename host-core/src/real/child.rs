@@ -9,8 +9,8 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::ChildStdin;
 use tokio::time::{Instant, sleep_until};
 
-use super::Foreground;
 use super::pipe::Pipe;
+use super::stand_in::StandIn;
 use super::tree::Tree;
 use crate::{Child, Exit, ProcessEvent, Stream};
 
@@ -47,7 +47,7 @@ pub(super) struct LocalChild {
     pub tree: Arc<Tree>,
     pub pipes: [Pipe; 2],
     pub feed: Option<Feed>,
-    pub foreground: Option<Foreground>,
+    pub stand_in: Option<Arc<StandIn>>,
     pub phase: Phase,
 }
 
@@ -70,8 +70,8 @@ impl LocalChild {
             .and_then(|status| status.code().map(Exit::Code).or(status.signal().map(Exit::Signal)))
             .unwrap_or(Exit::Unknown);
         self.tree.note_leader_reaped(exit);
-        if let Some(foreground) = &self.foreground {
-            foreground.dismiss_descendants();
+        if let Some(stand_in) = &self.stand_in {
+            stand_in.dismiss_descendants();
         }
         self.phase = Phase::Draining(exit, Instant::now() + DRAIN);
         None

@@ -14,9 +14,10 @@ use std::sync::Mutex;
 use nix::unistd::Pid;
 
 use super::family::Family;
+use super::helper;
 use super::mark::Mark;
 use super::table::Identity;
-use super::{helper, lock};
+use crate::sync::lock;
 
 /// Each line replaces the one before it.
 const SCRIPT: &str = r#"trap '' HUP INT QUIT TERM

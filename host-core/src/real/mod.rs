@@ -13,11 +13,10 @@ mod pipe;
 mod process;
 mod relay;
 mod signals;
+mod stand_in;
 mod table;
 mod tree;
 mod witness;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use clock::SystemClock;
 pub use family::Family;
@@ -33,8 +32,4 @@ impl crate::Host {
     pub fn real() -> Self {
         Self::new(SystemClock::new(), LocalProcess::new())
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,11 +2,15 @@
 
 use std::future::pending;
 use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::Arc;
 
+use rustix::fs::{FileType, fstat};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
 
-use super::{Foreground, relay};
+use super::relay;
+use super::stand_in::StandIn;
 use crate::Stream;
 
 const READ_BYTES: usize = 64 * 1024;
@@ -15,19 +19,19 @@ pub(super) struct Pipe {
     stream: Stream,
     receiver: Option<Receiver>,
     buffer: Vec<u8>,
-    foreground: Option<Foreground>,
+    stand_in: Option<Arc<StandIn>>,
 }
 
 impl Pipe {
     pub fn closed(stream: Stream) -> Self {
-        Self { stream, receiver: None, buffer: Vec::new(), foreground: None }
+        Self { stream, receiver: None, buffer: Vec::new(), stand_in: None }
     }
 
     /// Opens it, and gives the end for the command.
-    pub fn open(&mut self, foreground: Option<&Foreground>) -> io::Result<io::PipeWriter> {
+    pub fn open(&mut self, stand_in: Option<&Arc<StandIn>>) -> io::Result<io::PipeWriter> {
         let (reader, writer) = io::pipe()?;
         self.receiver = Some(Receiver::from_owned_fd(reader.into())?);
-        self.foreground = foreground.cloned();
+        self.stand_in = stand_in.cloned();
         Ok(writer)
     }
 
@@ -41,8 +45,8 @@ impl Pipe {
         self.buffer.clear();
         self.buffer.reserve(READ_BYTES);
         let unwanted = async {
-            match &self.foreground {
-                Some(foreground) => foreground.unwanted(self.stream).await,
+            match &self.stand_in {
+                Some(stand_in) => stand_in.unwanted(self.stream).await,
                 None => pending().await,
             }
         };
@@ -79,7 +83,20 @@ impl Drop for Pipe {
         if state[0].revents().contains(PollFlags::HUP) {
             return;
         }
-        let destination = self.foreground.as_ref().and(Foreground::lasting_output(self.stream));
+        let destination = self.stand_in.as_ref().and(lasting_output(self.stream));
         relay::start(pipe, destination);
+    }
+}
+
+/// Where a process that the command leaves behind goes on writing. Never into a pipe, since our
+/// caller would wait for the end of that.
+fn lasting_output(stream: Stream) -> Option<OwnedFd> {
+    let lasting = |fd: BorrowedFd| {
+        let kind = FileType::from_raw_mode(fstat(fd).ok()?.st_mode);
+        fd.try_clone_to_owned().ok().filter(|_| !kind.is_fifo() && !kind.is_socket())
+    };
+    match stream {
+        Stream::Stdout => lasting(io::stdout().as_fd()),
+        Stream::Stderr => lasting(io::stderr().as_fd()),
     }
 }

@@ -12,8 +12,10 @@ use super::family::Family;
 use super::guardian::Guardian;
 use super::mark::Mark;
 use super::pipe::Pipe;
+use super::stand_in::StandIn;
 use super::tree::Tree;
-use super::{Foreground, lock, signals, table};
+use super::{signals, table};
+use crate::sync::lock;
 use crate::{Child, Command, Input, Process, Program, SpawnError, Stream};
 
 const DEFAULT_GRACE: Duration = Duration::from_secs(3);
@@ -30,6 +32,7 @@ pub struct LocalProcess {
     grace: Duration,
     guardian: Option<Arc<Guardian>>,
     trees: Arc<Trees>,
+    pub(super) shares_output: bool,
 }
 
 #[derive(Default)]
@@ -56,7 +59,14 @@ impl LocalProcess {
             .into_iter()
             .find(|at| Path::new(at).exists());
         let shell = bash.unwrap_or("/bin/sh").into();
-        Self { shell, prefix: None, grace: DEFAULT_GRACE, guardian: None, trees: Arc::default() }
+        Self {
+            shell,
+            prefix: None,
+            grace: DEFAULT_GRACE,
+            guardian: None,
+            trees: Arc::default(),
+            shares_output: false,
+        }
     }
 
     /// Runs scripts with `shell -c`.
@@ -102,7 +112,7 @@ impl LocalProcess {
     pub(super) fn start(
         &self,
         command: &Command,
-        foreground: Option<&Foreground>,
+        stand_in: Option<&Arc<StandIn>>,
     ) -> Result<LocalChild, SpawnError> {
         if let Some(cwd) = command.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
             return Err(SpawnError::NoSuchFolder(cwd.clone()));
@@ -111,7 +121,7 @@ impl LocalProcess {
         let program = prepared.as_std().get_program().to_string_lossy().into_owned();
         let mark = Mark::random();
         self.guardian.iter().for_each(|guardian| guardian.guard(mark, None));
-        self.launch(command, prepared, mark, foreground).map_err(|source| {
+        self.launch(command, prepared, mark, stand_in).map_err(|source| {
             self.guardian.iter().for_each(|guardian| guardian.forget(mark));
             match source.kind() {
                 io::ErrorKind::NotFound => SpawnError::NotFound(program),
@@ -153,19 +163,19 @@ impl LocalProcess {
         command: &Command,
         mut prepared: tokio::process::Command,
         mark: Mark,
-        foreground: Option<&Foreground>,
+        stand_in: Option<&Arc<StandIn>>,
     ) -> io::Result<LocalChild> {
         let mut stdout = Pipe::closed(Stream::Stdout);
         let mut stderr = Pipe::closed(Stream::Stderr);
-        if !foreground.is_some_and(|it| it.shares_output) {
+        if !self.shares_output {
             // Only a command that has our input has its output passed on.
-            let reader = foreground.filter(|_| command.input == Input::Inherit);
+            let reader = stand_in.filter(|_| command.input == Input::Inherit);
             let out = stdout.open(reader)?;
             let err = if command.merge_streams { out.try_clone()? } else { stderr.open(reader)? };
             prepared.stdout(out).stderr(err);
         }
         // Only the terminal's own group may read from it.
-        if foreground.is_none() && command.input != Input::Inherit {
+        if stand_in.is_none() && command.input != Input::Inherit {
             prepared.process_group(0);
         }
         mark.put_on(prepared.as_std_mut());
@@ -181,13 +191,13 @@ impl LocalProcess {
             (Input::Bytes(bytes), Some(stdin)) => Some(Feed { stdin, rest: bytes.clone().into() }),
             _ => None,
         };
-        let foreground = foreground.cloned();
+        let stand_in = stand_in.cloned();
         Ok(LocalChild {
             leader,
             tree,
             pipes: [stdout, stderr],
             feed,
-            foreground,
+            stand_in,
             phase: Phase::Running,
         })
     }

@@ -11,9 +11,9 @@ use nix::unistd::{Pid, getsid};
 use rustix::process::{WaitId, WaitIdOptions, waitid};
 
 use super::family::{CHECK_EVERY, Family};
-use super::lock;
 use super::table::Entry;
 use crate::Exit;
+use crate::sync::lock;
 
 pub(super) struct Tree {
     pub leader: Pid,

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::Scanner;
+use super::scanner::Scanner;
 use super::tree::{Folder, Node, Omission};
 
 const SMALL_BYTES: u64 = 1 << 20;

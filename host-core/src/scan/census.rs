@@ -13,14 +13,15 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::details::Stat;
+use super::error::{ScanError, if_possible};
 use super::kinds::{
     is_cache_name, is_marked_as_cache, is_status_cache, is_store, is_store_name, is_transcript,
 };
 use super::listing::{Found, Listing};
-use super::read::if_possible;
+use super::pool::in_pool;
+use super::scanner::Scanner;
 use super::tree::{Folder, Node, Omission, Tree};
 use super::walk::MAX_DEPTH;
-use super::{ScanError, Scanner, in_pool};
 
 /// The folders that do not fit are searched like caches.
 const MAX_COUNTED: u64 = 500_000;
@@ -55,7 +56,6 @@ pub struct Difference {
 
 impl Scanner {
     /// Counts what `tree` leaves out. Once `interrupted` holds, the rest goes uncounted.
-    #[doc(hidden)]
     pub fn census(
         &self,
         tree: &Tree,
@@ -93,7 +93,6 @@ impl Scanner {
     }
 
     /// Compares `census` with what is there now.
-    #[doc(hidden)]
     pub fn survey(&self, census: &Census) -> Result<Survey, ScanError> {
         let counter =
             Counter { scanner: self, room: u64::MAX, seen: 0.into(), interrupted: &|| false };

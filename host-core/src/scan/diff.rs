@@ -20,10 +20,8 @@ pub struct Change {
     /// Set if a folder has gone of which only some entries were recorded.
     pub lost_entries: Option<Omission>,
     /// The details of what was there.
-    #[doc(hidden)]
     pub old: Option<Details>,
     /// The details of what is there.
-    #[doc(hidden)]
     pub new: Option<Details>,
 }
 

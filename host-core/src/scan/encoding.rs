@@ -14,13 +14,11 @@ const CENSUS: &[u8] = b"deckwatch census 1\n";
 
 impl Tree {
     /// All of it but the ignore rules, in a versioned form for [`decode`](Self::decode).
-    #[doc(hidden)]
     pub fn encode(&self) -> Vec<u8> {
         encode(TREE, &(self.started, &*self.root))
     }
 
     /// `None` if the bytes are damaged or of another version.
-    #[doc(hidden)]
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         decode(TREE, bytes).map(|(started, root)| Self { root: Arc::new(root), started })
     }

@@ -7,17 +7,48 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use rayon::prelude::*;
-use rustix::fs::{Mode, OFlags};
-use rustix::io::Errno;
+use rustix::fs::OFlags;
 
 use super::details::{Details, Stat};
+use super::error::{ScanError, if_possible};
+use super::open::open;
 use super::tree::{Digest, Folder, Node, Omission};
-use super::{Keeper, ScanError};
 
 /// A larger file is streamed.
 const IN_MEMORY_BYTES: u64 = 1 << 20;
 /// How often a file is read that changes meanwhile.
 const ATTEMPTS: usize = 3;
+
+/// Receives the contents that a scan reads, from several threads at once.
+pub trait Keeper: Sync {
+    /// Whether these contents are kept already. If not, the file is read even though unchanged.
+    fn has(&self, digest: &Digest) -> bool;
+
+    /// Keeps the contents of a file.
+    fn keep(&self, digest: &Digest, contents: &[u8]) -> io::Result<()>;
+
+    /// Keeps those of a file too large for memory. Returns whether they still had this hash.
+    fn keep_large(&self, _: &Digest, _: &mut io::Take<&File>) -> io::Result<bool> {
+        Ok(true)
+    }
+
+    /// Once true, the scan ends early, and what it had not finished is [`Omission::Late`].
+    fn interrupted(&self) -> bool {
+        false
+    }
+}
+
+pub(super) struct KeepNothing;
+
+impl Keeper for KeepNothing {
+    fn has(&self, _: &Digest) -> bool {
+        true
+    }
+
+    fn keep(&self, _: &Digest, _: &[u8]) -> io::Result<()> {
+        Ok(())
+    }
+}
 
 pub(super) fn read_pending(
     folder: &mut Folder,
@@ -89,40 +120,5 @@ impl Reading {
         }
         self.file.rewind()?;
         keeper.keep_large(&self.digest, &mut (&self.file).take(self.details.stat.size))
-    }
-}
-
-/// Opens a regular file, without waiting if it turns out to be a pipe.
-fn open(path: &Path, flags: OFlags) -> io::Result<(File, Stat)> {
-    let flags = flags | OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
-    let metadata = file.metadata()?;
-    if metadata.is_file() {
-        Ok((file, Stat::of(&metadata)))
-    } else {
-        Err(ErrorKind::InvalidInput.into())
-    }
-}
-
-/// Reads a regular file of at most `cap` bytes.
-pub(super) fn read_whole(path: &Path, cap: u64) -> io::Result<Vec<u8>> {
-    let (file, stat) = open(path, OFlags::empty())?;
-    if stat.size > cap {
-        return Err(ErrorKind::FileTooLarge.into());
-    }
-    let mut contents = Vec::new();
-    file.take(cap).read_to_end(&mut contents).map(|_| contents)
-}
-
-/// Whether the process has run short of something, so that the error says nothing about the file.
-pub fn is_exhaustion(error: &io::Error) -> bool {
-    matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM))
-}
-
-/// `None` if the fault lies with the file. Any other must not pass for an unreadable file.
-pub(super) fn if_possible<T>(result: io::Result<T>) -> Result<Option<T>, ScanError> {
-    match result {
-        Err(error) if is_exhaustion(&error) => Err(ScanError::Exhausted(error)),
-        result => Ok(result.ok()),
     }
 }

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use gix_ignore::glob::pattern::{Case, Mode};
 use gix_ignore::glob::{Pattern, wildmatch};
 
-use super::ScanError;
+use super::error::{ScanError, if_possible, is_exhaustion};
 use super::git::{Repository, Settings};
-use super::read::{if_possible, is_exhaustion, read_whole};
+use super::open::read_whole;
 
 /// In rising order of precedence.
 const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];

@@ -26,7 +26,6 @@ impl Digest {
     }
 
     /// Copies all of `source` to `target`, and gives the hash of what passed.
-    #[doc(hidden)]
     pub fn of_copy(source: &mut dyn Read, target: &mut dyn Write) -> io::Result<Self> {
         let mut hashing = Hashing(Sha256::new(), target);
         io::copy(&mut io::BufReader::with_capacity(COPY_BYTES, source), &mut hashing)?;
@@ -234,31 +233,26 @@ impl Tree {
     }
 
     /// The metadata of what was at `path`.
-    #[doc(hidden)]
     pub fn stat(&self, path: &Path) -> Option<Stat> {
         self.node(path)?.stat()
     }
 
     /// When the scan began, as a [`Stat`] gives times.
-    #[doc(hidden)]
     pub fn started(&self) -> i64 {
         self.started
     }
 
     /// The mode of the root; `None` if it has been removed.
-    #[doc(hidden)]
     pub fn root_mode(&self) -> Option<u32> {
         Some(self.root.details.stat).filter(|stat| *stat != Stat::default()).map(|stat| stat.mode)
     }
 
     /// Whether the scan was neither narrowed nor interrupted.
-    #[doc(hidden)]
     pub fn is_whole(&self) -> bool {
         self.root.unlisted.is_none()
     }
 
     /// Calls `visitor` with each covered regular file, the hash of its contents and its metadata.
-    #[doc(hidden)]
     pub fn for_each_file(&self, mut visitor: impl FnMut(&Path, &Digest, &Stat)) {
         self.root.visit(&mut PathBuf::new(), &mut |path, node| {
             if let Node::File(details, digest) = node {
@@ -268,7 +262,6 @@ impl Tree {
     }
 
     /// What is not covered although no rule leaves it out, with its size and the reason.
-    #[doc(hidden)]
     pub fn left_out(&self) -> Vec<(PathBuf, u64, Omission)> {
         let mut left_out = Vec::new();
         self.root.visit(&mut PathBuf::new(), &mut |path, node| match node {

@@ -5,22 +5,47 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::SystemTime;
 
 use rayon::prelude::*;
 
-use super::details::{Details, Stat};
+use super::budget;
+use super::details::{Details, Stat, nanos};
+use super::error::{ScanError, if_possible};
 use super::git::Repository;
 use super::kinds::{is_cache_name, is_marked_as_cache, is_store, is_store_name, is_transcript};
 use super::listing::{BATCH, Found, Listing};
-use super::read::if_possible;
+use super::pool::in_pool;
+use super::read::{KeepNothing, Keeper, read_pending};
 use super::rules::Rules;
-use super::tree::{Folder, Node, Omission};
-use super::{Keeper, ScanError, Scanner, budget};
+use super::scanner::Scanner;
+use super::tree::{Folder, Node, Omission, Tree};
 
 pub(super) const MAX_DEPTH: usize = 200;
 
-pub(super) fn walk(scanner: &Scanner, keeper: &dyn Keeper) -> Result<Folder, ScanError> {
+impl Scanner {
+    /// The tree as it is now.
+    pub fn scan(&mut self) -> Result<Tree, ScanError> {
+        self.scan_into(&KeepNothing)
+    }
+
+    /// Like [`scan`](Self::scan); afterwards `keeper` has the contents of every covered file.
+    pub fn scan_into(&mut self, keeper: &dyn Keeper) -> Result<Tree, ScanError> {
+        let started = nanos(SystemTime::now());
+        let root = in_pool(|| {
+            let mut root = walk(self, keeper)?;
+            read_pending(&mut root, &self.root, keeper).map(|()| root)
+        })?;
+        let tree = Tree { root: Arc::new(root), started };
+        self.first.get_or_insert_with(|| tree.clone());
+        self.latest = Some(tree.clone());
+        Ok(tree)
+    }
+}
+
+fn walk(scanner: &Scanner, keeper: &dyn Keeper) -> Result<Folder, ScanError> {
     let opened = scanner.root.canonicalize().and_then(|root| {
         fs::read_dir(&root)?;
         Ok((Stat::of(&root.metadata()?), root))

@@ -6,9 +6,9 @@ use gix_config::file::{Metadata, includes, init};
 use gix_config::{File, Source, path::interpolate};
 use gix_ignore::glob::pattern::Case;
 
-use super::Repository;
-use crate::scan::ScanError;
-use crate::scan::read::{if_possible, read_whole};
+use super::repository::Repository;
+use crate::scan::error::{ScanError, if_possible};
+use crate::scan::open::read_whole;
 
 const MAX_CONFIG_BYTES: u64 = 16 << 20;
 const SYSTEM_FILE: &str = "/etc/gitconfig";

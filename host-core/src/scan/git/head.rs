@@ -2,18 +2,13 @@
 
 use std::path::Path;
 
-use super::{Repository, reftable};
-use crate::scan::read::read_whole;
+use super::reftable::{self, Target};
+use super::repository::Repository;
+use crate::scan::open::read_whole;
 
 const MAX_REFS_BYTES: u64 = 256 << 20;
 /// Git follows no longer chain of symbolic references.
 const MAX_HOPS: usize = 5;
-
-pub(super) enum Target {
-    Reference(String),
-    /// In hexadecimal.
-    Object(String),
-}
 
 /// Where `HEAD` points in the repository around `folder`, as text that differs after a commit,
 /// a reset or a change of branch. `None` outside a repository.

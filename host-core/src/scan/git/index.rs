@@ -4,10 +4,10 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::varint;
-use crate::scan::ScanError;
+use super::varint::varint;
+use crate::scan::error::{ScanError, if_possible};
+use crate::scan::open::read_whole;
 use crate::scan::paths::PathSet;
-use crate::scan::read::{if_possible, read_whole};
 
 const MAX_INDEX_BYTES: u64 = 256 << 20;
 /// An index entry begins with ten 32-bit fields of metadata.

@@ -1,11 +1,16 @@
 //! Looking up one reference in one reftable, as `gitformat-reftable` lays it out.
 
-use super::head::Target;
-use super::varint;
+use super::varint::varint;
 
 const REFERENCE_BLOCK: u8 = b'r';
 const BLOCK_HEADER_BYTES: usize = 4;
 const RESTART_BYTES: usize = 3;
+
+pub(super) enum Target {
+    Reference(String),
+    /// In hexadecimal.
+    Object(String),
+}
 
 /// `None` if the table does not mention `name`, or is damaged; `Some(None)` if it deletes it.
 pub(super) fn find(table: &[u8], name: &str) -> Option<Option<Target>> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use host_core::scan::{ScanError, Tree};
 
-use super::run::{Author, Run};
+use super::run::{Author, Run, scan_or_narrow};
 use crate::checkpoint::store::layout::Lock;
 use crate::checkpoint::store::lease::{Claim, Unrecorded};
 use crate::checkpoint::store::manifest::{Manifest, since_epoch};
@@ -61,5 +61,5 @@ fn reconstruct(
 }
 
 fn scan_again(store: &Store, snapshot: &Tree) -> Result<Tree, ScanError> {
-    super::scan_or_narrow(&mut store.scanner().resumed(snapshot.clone()))
+    scan_or_narrow(&mut store.scanner().resumed(snapshot.clone()))
 }

@@ -10,21 +10,20 @@ mod saver;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use host_core::scan::{self, Census, Change, ScanError, Scanner, Survey, Tree};
+use host_core::scan::{self, Census, Change, Scanner, Survey, Tree};
 use text_core::Redactor;
 
 pub(super) use abandoned::record_abandoned;
 pub use notices::{LeftOut, Uncovered};
-pub use saver::Interrupt;
 
 use super::store::collect;
 use super::store::layout::Lock;
 use super::store::lease::{Lease, Terms, Unrecorded};
 use super::store::manifest::{Manifest, since_epoch};
 use super::store::pack::{Catalog, PackWriter};
-use super::{CheckpointError, CheckpointId, Config, Store, rewind};
+use super::{CheckpointError, CheckpointId, Config, Interrupt, Store, rewind};
 use overlap::Overlap;
-use run::{Author, Run};
+use run::{Author, Run, scan_or_narrow};
 use saver::Saver;
 
 const LABEL_CHARS: usize = 80;
@@ -431,16 +430,5 @@ impl Recorder {
 
     fn collect(&mut self, lock: &Lock) -> Result<(), CheckpointError> {
         collect::collect(&self.store, lock, &mut self.catalog, self.latest.as_ref())
-    }
-}
-
-/// A run that outgrows even a listing keeps what was covered when it began.
-fn scan_or_narrow(scanner: &mut Scanner) -> Result<Tree, ScanError> {
-    match scanner.scan() {
-        Err(ScanError::TooManyFiles(_)) => {
-            scanner.narrow();
-            scanner.scan()
-        }
-        scanned => scanned,
     }
 }

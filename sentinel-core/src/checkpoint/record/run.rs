@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::collections::btree_map::Entry::{Occupied, Vacant};
 use std::path::{Path, PathBuf};
 
-use host_core::scan::{self, Arrivals, Change, Omission, State, Survey, Tree};
+use host_core::scan::{self, Arrivals, Change, Omission, ScanError, Scanner, State, Survey, Tree};
 
 use super::losses;
 use crate::checkpoint::store::layout::{Lock, remove};
@@ -176,5 +176,16 @@ impl Run {
         }
         self.unsaved = false;
         Ok(())
+    }
+}
+
+/// A run that outgrows even a listing keeps what was covered when it began.
+pub fn scan_or_narrow(scanner: &mut Scanner) -> Result<Tree, ScanError> {
+    match scanner.scan() {
+        Err(ScanError::TooManyFiles(_)) => {
+            scanner.narrow();
+            scanner.scan()
+        }
+        scanned => scanned,
     }
 }

@@ -2,37 +2,15 @@
 
 use std::fs::File;
 use std::io::{self, Take};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use host_core::scan::{Digest, Keeper};
 
+use crate::checkpoint::Interrupt;
 use crate::checkpoint::store::pack::{Catalog, PackWriter};
 
 /// As the number of bytes that could be read in the same time.
 const COST_OF_OPENING: u64 = 8 << 10;
-
-/// Ends a [`Recorder::snapshot`](super::Recorder::snapshot) early from another thread. What it had
-/// not saved is unrecorded.
-#[derive(Clone, Debug, Default)]
-pub struct Interrupt(Arc<AtomicBool>);
-
-impl Interrupt {
-    /// Ends the snapshot under way, and each later one until the next
-    /// [`Recorder::record`](super::Recorder::record).
-    pub fn set(&self) {
-        self.0.store(true, SeqCst);
-    }
-
-    /// Whether it was set; it no longer is.
-    pub(crate) fn take(&self) -> bool {
-        self.0.swap(false, SeqCst)
-    }
-
-    pub(crate) fn is_set(&self) -> bool {
-        self.0.load(SeqCst)
-    }
-}
 
 pub struct Saver<'a> {
     pub catalog: &'a Catalog,

@@ -13,10 +13,9 @@ use rayon::prelude::*;
 
 use super::draft::{self, Access};
 use super::files::{Files, OWNER_ACCESS, Root};
-use super::hard_links::Original;
-use super::plan::Plan;
+use super::plan::{Original, Plan};
 use super::progress::{Meter, Stage};
-use super::report::Reason;
+use super::reason::Reason;
 use crate::checkpoint::store::layout::Layout;
 use crate::checkpoint::store::manifest::{Entry, is_file, is_folder};
 use crate::checkpoint::store::pack::Catalog;

@@ -5,18 +5,9 @@ use std::path::PathBuf;
 
 use host_core::scan::{Digest, Stat, State, Tree};
 
-use super::plan::Plan;
-use super::report::Reason;
+use super::plan::{Original, Plan};
+use super::reason::Reason;
 use crate::checkpoint::store::manifest::{Entry, Manifest, is_file};
-
-/// The file that a restored name is to be another name of.
-#[derive(Clone, Debug)]
-pub enum Original {
-    /// One that is there, as it was before the run.
-    Present(PathBuf),
-    /// One that the rewind restores too.
-    Restored(PathBuf),
-}
 
 /// Leaves a file that the run wrote in place, if some name of it would keep the run's contents.
 pub fn leave_shared(plan: &mut Plan, checkpoint: &Manifest) {

@@ -7,7 +7,9 @@ mod files;
 mod hard_links;
 mod listings;
 mod plan;
+mod planner;
 pub(super) mod progress;
+pub(super) mod reason;
 pub(super) mod report;
 mod together;
 mod writers;
@@ -23,37 +25,32 @@ use std::time::SystemTime;
 use host_core::scan::{self, Omission, State};
 use rayon::prelude::*;
 
-use super::record::record_abandoned;
 use super::store::layout::{Lock, ids_in, remove};
 use super::store::manifest::{Entry, Manifest, since_epoch};
 use super::store::pack::{Catalog, PackWriter};
-use super::{CheckpointError, CheckpointId, Interrupt, Rewind, Store};
+use super::{CheckpointError, CheckpointId, Rewind, Store};
 use crate::DiskError;
 use crate::project::{At, open_private, sync_folder};
 use apply::Applier;
 use draft::draft_prefix;
 use entry::half_done;
 use files::{Files, OWNER_ACCESS, Root};
-use plan::{Plan, Planner};
+use plan::Plan;
+use planner::Planner;
 use progress::{Meter, Stage};
-use report::{Reason, Report};
+use reason::Reason;
+use report::Report;
 
+/// `attempts` are the rewinds that did not finish, as [`sweep`] gives them.
 pub(super) fn rewind(
     store: &Store,
+    lock: Lock,
+    mut attempts: Vec<(CheckpointId, Manifest)>,
     request: &Rewind,
     now: SystemTime,
     meter: Meter<'_>,
 ) -> Result<Option<Report>, CheckpointError> {
     let (layout, root_path) = (&store.layout, store.project.root());
-    if layout.check_format()?.is_none()
-        && layout.ids()?.is_empty()
-        && layout.peek_at_claims()?.is_empty()
-    {
-        return request.id.map_or(Ok(None), |id| Err(CheckpointError::NotFound(id)));
-    }
-    let lock = layout.lock(&Interrupt::default())?;
-    let mut attempts = sweep(store, &lock)?;
-    record_abandoned(store, &lock)?;
     let Some((id, checkpoint)) = choose(store, &lock, request)? else { return Ok(None) };
     attempts.retain(|(_, attempt)| attempt.rewind_of == Some(id));
     let resumed = attempts.iter().flat_map(|(_, attempt)| attempt.entries.clone()).collect();

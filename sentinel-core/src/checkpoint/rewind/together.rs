@@ -10,7 +10,7 @@ use host_core::scan::{Omission, Stat, State, is_store};
 use super::files::Files;
 use super::listings::Listings;
 use super::plan::Plan;
-use super::report::Reason;
+use super::reason::Reason;
 use super::writers::Writers;
 use crate::checkpoint::store::manifest::Manifest;
 

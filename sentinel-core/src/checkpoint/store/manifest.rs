@@ -1,7 +1,6 @@
 //! A checkpoint's record.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::ErrorKind;
 use std::ops::Not;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -9,11 +8,7 @@ use std::time::{Duration, SystemTime};
 use host_core::scan::{Details, Digest, Omission, State};
 use serde::{Deserialize, Serialize};
 
-use super::layout::{Layout, Lock};
-use super::manifest_format::{decode, encode};
-use crate::DiskError;
-use crate::checkpoint::{Checkpoint, CheckpointError, CheckpointId};
-use crate::project::{At, write_durably};
+use crate::checkpoint::{Checkpoint, CheckpointId};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Manifest {
@@ -110,22 +105,6 @@ pub fn since_epoch(time: SystemTime) -> Duration {
 }
 
 impl Manifest {
-    pub fn load(layout: &Layout, id: CheckpointId) -> Result<Self, CheckpointError> {
-        let path = layout.manifest(id);
-        let bytes = match std::fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                Err(CheckpointError::NotFound(id))?
-            }
-            read => read.at(&path)?,
-        };
-        decode(&bytes).ok_or(CheckpointError::Damaged { id, path })
-    }
-
-    pub fn save(&self, layout: &Layout, _: &Lock, id: CheckpointId) -> Result<(), DiskError> {
-        let path = layout.manifest(id);
-        write_durably(&path, &layout.scratch, encode(self).at(&path)?.as_bytes())
-    }
-
     /// Whether the run is known to have changed nothing.
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fmt::Write;
+use std::io::ErrorKind;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
@@ -10,8 +11,11 @@ use std::time::Duration;
 use host_core::scan::{Details, Digest, Omission, Stat, State};
 use serde::{Deserialize, Serialize};
 
+use super::layout::{Layout, Lock};
 use super::manifest::{Entry, Manifest, Marks};
-use crate::checkpoint::CheckpointId;
+use crate::DiskError;
+use crate::checkpoint::{CheckpointError, CheckpointId};
+use crate::project::{At, write_durably};
 
 /// Version 1 lacks the fields that have defaults.
 const VERSION: u32 = 2;
@@ -27,7 +31,25 @@ const OMISSIONS: [(Omission, &str); 9] = [
     (Omission::Changing, "changing"),
 ];
 
-pub(super) fn encode(manifest: &Manifest) -> serde_json::Result<String> {
+impl Manifest {
+    pub fn load(layout: &Layout, id: CheckpointId) -> Result<Self, CheckpointError> {
+        let path = layout.manifest(id);
+        let bytes = match std::fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                Err(CheckpointError::NotFound(id))?
+            }
+            read => read.at(&path)?,
+        };
+        decode(&bytes).ok_or(CheckpointError::Damaged { id, path })
+    }
+
+    pub fn save(&self, layout: &Layout, _: &Lock, id: CheckpointId) -> Result<(), DiskError> {
+        let path = layout.manifest(id);
+        write_durably(&path, &layout.scratch, encode(self).at(&path)?.as_bytes())
+    }
+}
+
+fn encode(manifest: &Manifest) -> serde_json::Result<String> {
     let paths = |set: &BTreeSet<PathBuf>| set.iter().map(|it| escape(it.as_os_str())).collect();
     let entries = manifest.entries.iter().map(|(path, entry)| StoredEntry {
         path: escape(path.as_os_str()),
@@ -62,7 +84,7 @@ pub(super) fn encode(manifest: &Manifest) -> serde_json::Result<String> {
     Ok(format!("{json}\n{}\n", Digest::of(json.as_bytes())))
 }
 
-pub(super) fn decode(bytes: &[u8]) -> Option<Manifest> {
+fn decode(bytes: &[u8]) -> Option<Manifest> {
     let (json, checksum) = str::from_utf8(bytes).ok()?.trim_end().split_once('\n')?;
     if Digest::of(json.as_bytes()).to_string() != checksum {
         return None;
