@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use super::{Digests, Ledger, Scanned, Ticket, Work};
 use crate::{Changed, Moment};
 
+type ChooseMoment = dyn Fn(&Ledger) -> Option<Moment> + Send;
+
 /// One step of a request. Whether it is needed is decided when its turn comes.
 pub(super) enum Chore {
-    Scan(Box<dyn Fn(&Ledger) -> Option<Moment> + Send>),
+    Scan(Box<ChooseMoment>),
     Digest { when: fn(&Ledger) -> bool, with_ignored: bool },
     Hold,
     Then(Box<dyn FnOnce(&mut Ledger) + Send>),
