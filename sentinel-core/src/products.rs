@@ -27,9 +27,6 @@ const GENERATED: &[&str] = &[
     ".class",
     ".map",
 ];
-/// Endings of files that a running program keeps for itself.
-const SCRATCH: &[&str] =
-    &[".DS_Store", ".pid", ".swp", ".swo", ".tmp", "-journal", "-shm", "-wal", "~"];
 /// Extensions of files that a check reads, whoever wrote them.
 const SOURCE: &[&str] = &[
     "astro", "c", "cc", "cjs", "clj", "cpp", "cs", "css", "cts", "dart", "erl", "ex", "exs", "go",
@@ -43,7 +40,11 @@ pub(crate) fn looks_generated(path: &Path) -> bool {
     GENERATED.iter().any(|ending| name.ends_with(ending))
 }
 
+/// Whether a running program keeps it for itself.
+#[cfg(all(feature = "disk", unix))]
 pub(crate) fn is_scratch(path: &Path) -> bool {
+    const SCRATCH: &[&str] =
+        &[".DS_Store", ".pid", ".swp", ".swo", ".tmp", "-journal", "-shm", "-wal", "~"];
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     SCRATCH.iter().any(|ending| name.ends_with(ending))
 }

@@ -11,7 +11,11 @@ type ChooseMoment = dyn Fn(&Ledger) -> Option<Moment> + Send;
 /// One step of a request. Whether it is needed is decided when its turn comes.
 pub(super) enum Chore {
     Scan(Box<ChooseMoment>),
-    Digest { when: fn(&Ledger) -> bool, with_ignored: bool },
+    Digest {
+        when: fn(&Ledger) -> bool,
+        with_ignored: bool,
+    },
+    #[cfg_attr(not(all(feature = "disk", unix)), expect(dead_code, reason = "only a rewind holds"))]
     Hold,
     Then(Box<dyn FnOnce(&mut Ledger) + Send>),
 }
