@@ -7,12 +7,13 @@ use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::pin::{Pin, pin};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 
+use crate::sync::lock;
 use crate::{
     Child, Clock, Command, Exit, Host, Http, HttpError, Process, ProcessEvent, Request, Response,
     SpawnError, Stream, Time,
@@ -139,7 +140,7 @@ impl Sim {
     }
 
     /// Moves the clock on at once, as when a laptop wakes from sleep.
-    pub fn advance(&self, by: Duration) {
+    fn advance(&self, by: Duration) {
         let mut world = self.world();
         world.now = world.now + by;
         let first_later = (world.now, u64::MAX);
@@ -172,7 +173,7 @@ impl Sim {
     }
 
     fn world(&self) -> MutexGuard<'_, World> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

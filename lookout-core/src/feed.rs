@@ -2,9 +2,10 @@
 
 use std::fmt;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use futures_lite::future;
+use host_core::sync::lock;
 use host_core::{Host, Stream};
 
 use crate::{CheckId, Config, Judge, JudgeError, Lookout, Report, Step, Verdict};
@@ -47,7 +48,7 @@ impl Feed {
     }
 
     fn lookout(&self) -> MutexGuard<'_, Lookout> {
-        self.lookout.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.lookout)
     }
 }
 

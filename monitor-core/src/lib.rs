@@ -51,10 +51,7 @@ pub use result::{QueryError, ToolResult};
 pub use serde_json;
 pub use session::{MonitorId, Record, Session, Started};
 pub use spec::{Config, Options, Spec};
-pub use watch_core::{
-    self, ArgumentError, Condition, ConditionError, Delivery, DeliveryId, Field, Notice, Outbox,
-    Pattern, Redactor,
-};
+pub use watch_core::{self, ArgumentError, Condition, ConditionError, Field, Outbox, Redactor};
 
 /// Why a request was refused. Nothing was started.
 #[derive(Debug, thiserror::Error)]

@@ -69,7 +69,7 @@ pub struct Progress {
 
 impl Status {
     /// Whether the agent is told. A cancellation and an interruption are silent.
-    pub fn wakes(self) -> bool {
+    pub(crate) fn wakes(self) -> bool {
         !matches!(self, Self::Cancelled | Self::Interrupted)
     }
 }
@@ -96,7 +96,7 @@ impl fmt::Display for Status {
 
 impl Progress {
     /// `2 of 3, held 40 of 120 s`; `None` if one match is all that `options` ask for.
-    pub fn stability(&self, options: &Options) -> Option<String> {
+    pub(crate) fn stability(&self, options: &Options) -> Option<String> {
         let needed = options.consecutive_matches;
         let matches =
             (needed > 1).then(|| format!("{} of {needed}", self.consecutive_matches.min(needed)));

@@ -106,7 +106,7 @@ impl TaskRun {
     }
 
     /// How often a check ran right after one had failed.
-    pub fn validation_retries(&self) -> usize {
+    pub(crate) fn validation_retries(&self) -> usize {
         let verdicts: Vec<Verdict> =
             self.timeline.iter().filter_map(|entry| Some(entry.check?.verdict)).collect();
         verdicts.windows(2).filter(|pair| pair[0] == Verdict::Failed).count()

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use text_core::output::Counts;
 
+use crate::CheckResult;
+use crate::prune::Fingerprint;
 use crate::prune::{Evidence, Identity, Part, Standing};
-use crate::{CheckResult, Fingerprint};
 
 /// The failures that the user has accepted, by check.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -62,7 +62,7 @@ pub use manifests::Files;
 pub use outcome::{CheckResult, CheckStatus, Failure, Outcome, Status};
 #[cfg(all(feature = "disk", unix))]
 pub use project::{DiskError, Project};
-pub use prune::{Failures, Fingerprint, Kind, Pruned, Pruner};
+pub use prune::{Failures, Kind, Pruned, Pruner};
 pub use repair::{Decision, GiveUp, Repair, RepairStep};
 pub use serde_json;
 pub use session::{Event, Level, Message, Permission, Session, Stop, VerifyError, Writes};

@@ -36,7 +36,7 @@ impl Rule {
     }
 
     /// Where it matches in `text`, from left to right.
-    pub fn find_all<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+    pub(crate) fn find_all<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
         self.regex().find_iter(text.as_bytes()).map(|found| whole_characters(text, found.range()))
     }
 

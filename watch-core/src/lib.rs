@@ -37,7 +37,7 @@ mod session;
 pub mod tools;
 mod watch;
 
-pub use condition::{Condition, ConditionError, Explanation, Field, Mismatch, Operator, Problem};
+pub use condition::{Condition, ConditionError, Explanation, Field, Operator, Problem};
 pub use driver::{follow, run};
 pub use error::Error;
 #[cfg(feature = "shell")]

@@ -62,7 +62,7 @@ impl Stat {
     }
 
     /// Whether anything may have been done to the file after `moment`.
-    pub fn touched_after(&self, moment: i64) -> bool {
+    pub(crate) fn touched_after(&self, moment: i64) -> bool {
         may_be_after(self.changed, moment)
     }
 

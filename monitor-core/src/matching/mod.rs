@@ -74,7 +74,7 @@ impl Matcher {
     }
 
     /// Reads the `condition` argument of `monitor_start`.
-    pub fn from_json(json: &Value) -> Result<Self, ArgumentError> {
+    pub(crate) fn from_json(json: &Value) -> Result<Self, ArgumentError> {
         let args =
             Args::new(json, "condition", &[&["field"][..], &OPERATORS, &TEXT_SHAPES].concat())?;
         let refuse = |problem: &str| Err(ArgumentError::new("condition", problem));

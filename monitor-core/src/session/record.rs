@@ -20,15 +20,15 @@ pub struct Record {
     /// Its id.
     pub id: MonitorId,
     /// The [`Config::session_id`](crate::Config::session_id).
-    pub session_id: String,
+    pub(crate) session_id: String,
     /// How many times the session had been interrupted before it started.
-    pub generation: u64,
+    pub(crate) generation: u64,
     /// The tool that it polls.
     pub tool: String,
     /// The tool's arguments.
     pub args: Value,
     /// The SHA-256 of the raw arguments' canonical JSON.
-    pub args_hash: String,
+    pub(crate) args_hash: String,
     /// Its condition, in the form of `monitor_start`.
     pub condition: Value,
     /// Its timing.

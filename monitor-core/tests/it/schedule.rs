@@ -108,7 +108,7 @@ fn time_asleep_is_not_stable_and_stale_replies_are_ignored() {
         monitor.answer(now, id, status("busy"));
         answered.push(id);
     }
-    assert_eq!(monitor.progress().stability(&monitor.spec().options).unwrap(), "held 40 of 120 s");
+    assert_eq!(monitor.progress().held, seconds(40));
 
     // Asleep in the middle of a query.
     let Step::Query { id, .. } = monitor.step(Time::ZERO + seconds(3641)) else {

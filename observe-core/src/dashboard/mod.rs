@@ -6,7 +6,7 @@ mod assets;
 use std::fmt;
 use std::io;
 use std::net::Ipv4Addr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use axum::Router;
 use axum::extract::{Request, State};
@@ -14,6 +14,7 @@ use axum::http::header::{CONTENT_TYPE, HOST, ORIGIN};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
+use host_core::sync::lock;
 use tokio::net::TcpListener;
 
 use crate::History;
@@ -86,7 +87,7 @@ async fn handle(State(site): State<Arc<Site>>, request: Request) -> Response {
         (None, Some((kind, body))) => ([(CONTENT_TYPE, kind)], body).into_response(),
         (None, None) => {
             let answer = move || {
-                let mut api = site.api.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut api = lock(&site.api);
                 api.answer(&request.method, request.uri.path(), parameter(&request, "revision"))
             };
             tokio::task::spawn_blocking(answer)

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{io, thread};
 
+use host_core::sync::lock;
 use source::{Origin, Source};
 
 use crate::analysis::short_hash;
@@ -226,11 +227,11 @@ fn read_all(stale: Vec<(&PathBuf, &mut Source)>) -> BTreeMap<PathBuf, io::Error>
         thread::available_parallelism().map_or(1, usize::from).min(MAX_READERS) - 1
     };
     let (queue, errors) = (Mutex::new(stale), Mutex::new(BTreeMap::new()));
-    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).pop();
+    let next = || lock(&queue).pop();
     let work = || {
         while let Some((path, source)) = next() {
             if let Err(error) = source.read(path) {
-                errors.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone(), error);
+                lock(&errors).insert(path.clone(), error);
             }
         }
     };

@@ -25,11 +25,11 @@ pub enum SkillError {
 
 impl Lesson {
     /// Where the Skill is or would be: `.agents/skills/<name>` in its project.
-    pub fn folder(&self) -> PathBuf {
+    pub(crate) fn folder(&self) -> PathBuf {
         Path::new(&self.project).join(".agents/skills").join(&self.name)
     }
 
-    /// Creates [`folder`](Self::folder) with all three files at once, or nothing.
+    /// Creates `.agents/skills/<name>` in its project with all three files at once, or nothing.
     pub fn create(&self) -> Result<PathBuf, SkillError> {
         let project = Path::new(&self.project);
         let root =

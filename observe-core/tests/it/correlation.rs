@@ -243,7 +243,8 @@ fn insights_name_their_runs() {
 #[test]
 fn a_review_shows_a_single_failure_too() {
     let run = eventful("/work/shop", 0);
-    assert_eq!((finding_ids(&run), run.validation_retries()), (vec!["unverified-mutation"], 1));
+    assert_eq!(finding_ids(&run), ["unverified-mutation"]);
+    assert_eq!(run.to_json()["validationRetries"], 1);
     let lessons = observe_core::Lesson::of(&run, []);
     insta::assert_snapshot!(format!(
         "{}\n\n{}",

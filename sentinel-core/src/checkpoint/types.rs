@@ -47,7 +47,7 @@ pub struct Rewind {
     /// Only reports what would happen.
     pub dry_run: bool,
     /// Sees only this session's checkpoints.
-    pub session: Option<String>,
+    pub(crate) session: Option<String>,
 }
 
 impl Rewind {

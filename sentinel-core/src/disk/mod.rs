@@ -11,12 +11,13 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use blocking::unblock;
 use host_core::async_trait;
 use host_core::scan::Tree;
+use host_core::sync::lock;
 
 use crate::checkpoint::{self, Checkpoint, CheckpointError, Interrupt, Report, Rewind, Store};
 use crate::project::{make_private, open_private, write_durably};
@@ -37,10 +38,6 @@ pub struct Disk {
     recording: Arc<Mutex<Recording>>,
     /// The latest scan, if it saw the whole tree.
     tree: Arc<Mutex<Option<Tree>>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Disk {

@@ -12,10 +12,11 @@ use text_core::output::Counts;
 
 pub(crate) use first_format::FirstFormat;
 
+use crate::Known;
 use crate::known::Accepted;
 use crate::products::Products;
+use crate::prune::Fingerprint;
 use crate::prune::{Identity, Part};
-use crate::{Fingerprint, Known};
 
 const VERSION: u64 = 2;
 

@@ -17,7 +17,7 @@ pub struct Failures {
     /// How many tests failed or errors were reported.
     pub count: usize,
     /// One for everything in the output that looks like a failure, sorted. Equal ones repeat.
-    pub fingerprints: Vec<Fingerprint>,
+    pub(crate) fingerprints: Vec<Fingerprint>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -15,7 +15,7 @@ const NAME_CHARS: usize = 160;
 
 /// Identifies one failure, whatever its line numbers and timings. It displays as hexadecimal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Fingerprint(pub(crate) u128);
+pub(crate) struct Fingerprint(pub(crate) u128);
 
 impl fmt::Display for Fingerprint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

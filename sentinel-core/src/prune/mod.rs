@@ -29,7 +29,7 @@ use text_core::{LineSplitter, Redacted};
 pub use blame::Kind;
 pub use evidence::Failures;
 pub(crate) use evidence::{Evidence, Standing};
-pub use identity::Fingerprint;
+pub(crate) use identity::Fingerprint;
 pub(crate) use identity::{Identity, Part, hash_words};
 
 use crate::Config;
@@ -86,7 +86,7 @@ impl Pruner {
     /// Takes the paths in the output as relative to `root`, so that a failure is the same in any copy
     /// of the project.
     #[must_use]
-    pub fn within(mut self, root: &Path) -> Self {
+    pub(crate) fn within(mut self, root: &Path) -> Self {
         self.reader.root = root.join("").to_string_lossy().into_owned();
         self
     }

@@ -7,12 +7,12 @@ mod worker;
 mod writes;
 
 use std::fmt;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_lite::future;
 use host_core::Host;
-use host_core::sync::Shared;
+use host_core::sync::{Shared, lock};
 use serde_json::Value;
 
 pub use types::{Event, Level, Message, Permission, Stop, VerifyError};
@@ -117,8 +117,7 @@ impl<W: ?Sized> Session<W> {
 
     /// From now on, checks run only with `permission`. A refusal is never a pass.
     pub fn require(&self, permission: impl Permission + 'static) {
-        let mut slot = self.worker.permission.lock().unwrap_or_else(PoisonError::into_inner);
-        *slot = Some(Arc::new(permission));
+        *lock(&self.worker.permission) = Some(Arc::new(permission));
     }
 
     /// Begins a run under the present configuration. Its snapshot is taken in the background.

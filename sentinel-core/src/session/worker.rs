@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use futures_lite::future;
 use host_core::Host;
-use host_core::sync::Shared;
+use host_core::sync::{Shared, lock};
 
 use super::{Event, Permission};
 use crate::driver::{Surroundings, drive};
@@ -144,7 +144,7 @@ impl Worker {
     }
 
     async fn may_run(&self, checks: &[Check]) -> Result<(), String> {
-        let permission = self.permission.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let permission = lock(&self.permission).clone();
         let Some(permission) = permission else { return Ok(()) };
         permission.may_run(checks).await
     }

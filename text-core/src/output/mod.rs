@@ -28,7 +28,7 @@ pub use names::{is_foreign, own_name, place_in, test_name};
 pub use shape::{Shape, shape, split_label};
 pub use skeleton::Skeleton;
 pub use steady::{steady, template, timeless};
-pub use tally::{Counts, Tally, marks};
+pub use tally::{Counts, Tally};
 pub use verdicts::{
     FailedTests, counts_failures, counts_successes, failed_tests, has_pass_mark, is_all_clear,
 };

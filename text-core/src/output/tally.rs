@@ -228,7 +228,7 @@ fn numbers_by_words(line: &str) -> Vec<(&str, &str)> {
 }
 
 /// The tests of a line of progress such as `tests/test_cart.py ..F.s [ 40%]`.
-pub fn marks(line: &str) -> Option<Counts> {
+pub(crate) fn marks(line: &str) -> Option<Counts> {
     static MARKS: Rule = Rule::any(&[
         r"^(?:\S+\.py )?([.EFSsxX*]*(?:[.]|[EF]{2})[.EFSsxX*]*|[EF])(?: +\[ *\d+%\]| +\d+ ?/ ?\d+.*)?$",
     ]);

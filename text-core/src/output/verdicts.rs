@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::{Counts, Shape, Tally, marks, shape};
+use super::tally::marks;
+use super::{Counts, Shape, Tally, shape};
 use crate::rule::{compile, either};
 use crate::{Rule, tools};
 

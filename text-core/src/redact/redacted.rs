@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Deref;
 
-use crate::{Redactor, clip_end, clip_middle, clip_start};
+use crate::{Redactor, clip_end, clip_middle};
 
 /// Text without its secrets. Only a [`Redactor`] makes one, so a function that
 /// takes this type cannot be given raw text by mistake. It reads as a `str`, and can be shortened.
@@ -37,12 +37,6 @@ impl Redacted {
     #[must_use]
     pub fn clip_end(self, max_chars: usize) -> Self {
         self.clipped(clip_end, max_chars)
-    }
-
-    /// Its end, in at most `max_chars` characters.
-    #[must_use]
-    pub fn clip_start(self, max_chars: usize) -> Self {
-        self.clipped(clip_start, max_chars)
     }
 
     /// Both its ends, in at most `max_chars` characters.

@@ -9,7 +9,7 @@ use super::walk::{Place, Walker};
 #[non_exhaustive]
 pub struct Redirection {
     /// 0 for standard input, 1 for standard output, 2 for standard error.
-    pub descriptor: u32,
+    pub(crate) descriptor: u32,
     /// What it then leads to.
     pub target: Target,
 }

@@ -17,13 +17,13 @@ const EXPECTED_CHARS: usize = 200;
 #[non_exhaustive]
 pub struct Explanation {
     /// The clauses, in the condition's order.
-    pub mismatches: Vec<Mismatch>,
+    pub(crate) mismatches: Vec<Mismatch>,
 }
 
 /// One clause that failed.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Mismatch {
+pub(crate) struct Mismatch {
     /// The field that it tests.
     pub field: Field,
     /// What it asks for, such as `eq "done"` or `not contains "error"`.
@@ -38,11 +38,6 @@ impl Condition {
         let mut mismatches = Vec::new();
         collect(&self.0, true, value, &mut mismatches);
         Explanation { mismatches }
-    }
-
-    /// Like [`explain`](Self::explain), without secrets. The test itself is of the raw value.
-    pub fn explain_redacted(&self, value: &Value, redactor: &Redactor) -> Explanation {
-        self.explain(value).redacted(&redactor.redact_json(value), redactor)
     }
 }
 

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use text_core::Pattern;
 
-pub use explain::{Explanation, Mismatch};
+pub use explain::Explanation;
 pub use field::Field;
 pub(crate) use shape::{POLL_EVENTS, PROCESS_EVENTS};
 pub(crate) use test::{Number, Seen};
@@ -135,11 +135,6 @@ impl Condition {
     /// Whether it is true of `value`.
     pub fn matches(&self, value: &Value) -> bool {
         self.holds_for(value)
-    }
-
-    /// True, false, or `None` for unknown.
-    pub fn evaluate(&self, value: &Value) -> Option<bool> {
-        self.0.evaluate(value)
     }
 
     /// The field of each of its tests, in order.

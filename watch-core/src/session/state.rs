@@ -1,10 +1,11 @@
 //! A session's processes and watches.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::SystemTime;
 
 use host_core::ProcessEvent;
+use host_core::sync::lock;
 
 use super::log::{LogFile, LogFolder};
 use super::transcript::Transcript;
@@ -58,7 +59,7 @@ impl Active {
 
 impl Process {
     pub fn add_tap(&mut self, tap: &Arc<Tap>) {
-        let mut listener = tap.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut listener = lock(tap);
         listener(Stream::Stdout, self.lines.text().as_bytes());
         self.streams.unfinished().for_each(|(stream, line)| listener(stream, line.as_bytes()));
         self.taps.push(Arc::downgrade(tap));
@@ -100,7 +101,7 @@ impl State {
         match event {
             ProcessEvent::Output(stream, bytes) => process.taps.retain(|tap| {
                 let Some(tap) = tap.upgrade() else { return false };
-                tap.lock().unwrap_or_else(PoisonError::into_inner)(*stream, bytes);
+                lock(&tap)(*stream, bytes);
                 true
             }),
             ProcessEvent::Exit(exit) => {

@@ -1,9 +1,10 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use watch_core::{Command, Condition, Config, Field, Poll, Redactor, Source, Spec};
+use watch_core::host_core::sim::{Script, Sim};
+use watch_core::{Command, Condition, Config, Field, Poll, Source, Spec};
 
-use crate::harness::fake_token;
+use crate::harness::{fake_token, truth_of};
 
 fn compile(condition: &Value) -> Condition {
     Condition::from_json(condition).unwrap_or_else(|error| panic!("{condition}: {error}"))
@@ -55,7 +56,7 @@ fn operators_and_paths() {
         (json!({"all": [{"missing": {"eq": 1}}], "code": {"eq": 0}}), None),
     ];
     for (condition, truth) in cases {
-        assert_eq!(compile(&condition).evaluate(&value), truth, "{condition}");
+        assert_eq!(truth_of(&compile(&condition), &value), truth, "{condition}");
     }
 }
 
@@ -70,14 +71,20 @@ fn built_in_rust() {
         healthy.explain(&json!({"state": "down"})).to_string(),
         r#"up: expected gte 2, but it is absent; state: expected not in ["draining","down"], saw "down""#
     );
-    assert!(healthy.explain(&json!({"up": 3, "state": "ok"})).mismatches.is_empty());
+    assert!(healthy.explain(&json!({"up": 3, "state": "ok"})).to_string().is_empty());
 }
 
 #[test]
 fn explanations_keep_secrets() {
-    let condition = compile(&json!({"log": {"eq": "x"}, "db.password": {"eq": "expected-one"}}));
+    let condition =
+        compile(&json!({"json.log": {"eq": "x"}, "json.db.password": {"eq": "expected-one"}}));
     let value = json!({"log": fake_token(), "db": {"password": "observed-one"}});
-    let text = condition.explain_redacted(&value, &Redactor::new()).to_string();
+    let sim = Sim::new();
+    sim.on("status", Script::new().stdout(value.to_string()).exit(0));
+    let spec = Spec::new("it is ready", condition, Duration::from_secs(1));
+    let poll = Poll::new(Command::shell("status"));
+    let outcome = sim.block_on(watch_core::run(&sim.host(), spec, poll, &Config::default()));
+    let text = outcome.unwrap().explanation.to_string();
     assert_eq!(text.matches("[REDACTED]").count(), 3, "{text}");
 }
 

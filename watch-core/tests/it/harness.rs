@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use watch_core::host_core::sim::Sim;
-use watch_core::{Config, Delivery, Host, Outbox, Session, tools};
+use watch_core::{Condition, Config, Delivery, Host, Outbox, Session, tools};
 
 pub fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)
@@ -64,4 +64,10 @@ impl Agent {
     pub async fn pause(&self, length: Duration) {
         self.host.clock().sleep_until(self.host.now() + length).await;
     }
+}
+
+/// `None` if it is unknown, so that neither the condition nor its opposite matches.
+pub fn truth_of(condition: &Condition, value: &Value) -> Option<bool> {
+    let holds = condition.matches(value);
+    (holds != (!condition.clone()).matches(value)).then_some(holds)
 }

@@ -9,7 +9,7 @@ use watch_core::{
     Watch, tools,
 };
 
-use crate::harness::{seconds, simulate};
+use crate::harness::{seconds, simulate, truth_of};
 
 const PATHS: &[&str] = &["a", "b", "a.b", "a.0", "b.length"];
 
@@ -161,9 +161,9 @@ proptest! {
         fields in btree_map(select(&["a", "b"][..]), any_json(&["b", "0"]), 0..3),
     ) {
         let (compiled, value) = (Condition::from_json(&condition).unwrap(), json!(fields));
-        let truth = compiled.evaluate(&value);
+        let truth = truth_of(&compiled, &value);
         prop_assert_eq!(truth.map_or(1, |truth| 2 * u8::from(truth)), naive(&condition, &value));
-        prop_assert_eq!(compiled.explain(&value).mismatches.is_empty(), truth == Some(true));
+        prop_assert_eq!(compiled.explain(&value).to_string().is_empty(), truth == Some(true));
     }
 
     #[test]

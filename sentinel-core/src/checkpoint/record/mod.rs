@@ -97,7 +97,7 @@ impl Recorder {
 
     /// Marks the checkpoints as those of `session`.
     #[must_use]
-    pub fn session(mut self, session: impl Into<String>) -> Self {
+    pub(crate) fn session(mut self, session: impl Into<String>) -> Self {
         self.run.manifest.session = Some(session.into());
         self
     }
@@ -161,7 +161,7 @@ impl Recorder {
 
     /// For the rest of the run, covers only what is covered already and what [`cover`](Self::cover)
     /// names. This is the way on after a refusal.
-    pub fn narrow(&mut self) {
+    pub(crate) fn narrow(&mut self) {
         (self.narrowed, self.tree_is_leased) = (true, false);
         self.scanner().narrow();
     }

@@ -23,9 +23,9 @@ pub struct LeftOut {
     /// The files and folders that could not be read, or kept changing.
     pub unreadable: Vec<PathBuf>,
     /// Whether it would take a higher [`Limits::max_files`] to cover all.
-    pub needs_more_files: bool,
+    pub(crate) needs_more_files: bool,
     /// The same for [`Limits::max_bytes`].
-    pub needs_more_bytes: bool,
+    pub(crate) needs_more_bytes: bool,
 }
 
 impl LeftOut {

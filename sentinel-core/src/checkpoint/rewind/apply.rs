@@ -6,9 +6,10 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use host_core::scan::{Stat, State};
+use host_core::sync::lock;
 use rayon::prelude::*;
 
 use super::draft::{self, Access};
@@ -297,7 +298,7 @@ impl Flusher {
     fn add(&self, file: File) -> io::Result<()> {
         let Some(devices) = &self.devices else { return Ok(rustix::fs::fsync(file)?) };
         let device = file.metadata()?.dev();
-        devices.lock().unwrap_or_else(PoisonError::into_inner).entry(device).or_insert(file);
+        lock(devices).entry(device).or_insert(file);
         Ok(())
     }
 

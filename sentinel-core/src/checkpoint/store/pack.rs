@@ -11,6 +11,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use host_core::scan::{Digest, is_exhaustion};
+use host_core::sync::lock;
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
 
@@ -208,7 +209,7 @@ impl<'a> PackWriter<'a> {
     }
 
     fn draft(&self) -> MutexGuard<'_, Draft> {
-        self.draft.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.draft)
     }
 
     pub fn add(&self, digest: &Digest, contents: &[u8]) -> io::Result<()> {

@@ -15,7 +15,7 @@ use block::{Block, Class, Line};
 use patterns::{ALARMING, COMPARES, VOLATILE};
 use split::Splitter;
 
-use crate::Fingerprint;
+use crate::prune::Fingerprint;
 use crate::prune::hash_words;
 
 const MAX_FINGERPRINTS: usize = 10_000;
