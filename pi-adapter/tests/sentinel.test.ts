@@ -337,7 +337,6 @@ describe("checkpoints in Pi", { concurrency: 3 }, () => {
     model.script.push(breakSum, userSaves, say("done"), mendSum, say("mended"), say("noted"));
     await pi.run("refactor sum");
 
-    const since = pi.mark;
     await pi.run("/sentinel rewind 1");
 
     const contents = ["sum.js", ".env", "a.ts", "b.ts"].map((path) => read(project, path));
