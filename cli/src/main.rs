@@ -46,7 +46,7 @@ enum Command {
     #[command(hide = true)]
     Sidecar,
     /// Kill the commands of a deckwatch that was killed
-    #[command(hide = true, name = pi_adapter::UNDERTAKER)]
+    #[command(hide = true, name = runtime::UNDERTAKER)]
     Undertaker { commands: Vec<String> },
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
@@ -76,7 +76,9 @@ fn run(command: Command) -> failure::Result {
         Command::Monitor(command) => command.run(),
         Command::Sentinel(command) => command.run(),
         Command::Observe(command) => command.run(),
-        Command::Sidecar => pi_adapter::serve().map(|()| ExitCode::SUCCESS).map_err(Into::into),
+        Command::Sidecar => pi_adapter::serve(runtime::local_process())
+            .map(|()| ExitCode::SUCCESS)
+            .map_err(Into::into),
         Command::Undertaker { commands } => {
             host_core::real::kill_abandoned(&commands)?;
             Ok(ExitCode::SUCCESS)

@@ -3,12 +3,13 @@
 use std::io::{self, ErrorKind, Read, Write};
 use std::process::ExitCode;
 
+use supervisor_core::Settings;
 use text_core::RedactStream;
 
 const READ_BYTES: usize = 128 * 1024;
 
 pub fn run() -> crate::failure::Result {
-    match copy(pi_adapter::environment::complete_redactor()?.stream()) {
+    match copy(Settings::from_env().complete_redactor()?.stream()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(ExitCode::SUCCESS),
     }

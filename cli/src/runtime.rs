@@ -5,6 +5,17 @@ use host_core::real::{Foreground, LocalProcess, SystemClock};
 
 use crate::failure::{Failure, Result};
 
+/// The hidden subcommand that calls [`host_core::real::kill_abandoned`].
+pub const UNDERTAKER: &str = "undertaker";
+
+/// Starts commands that do not outlive this binary, even if it is killed.
+pub fn local_process() -> LocalProcess {
+    match std::env::current_exe() {
+        Ok(binary) => LocalProcess::new().undertaker(binary, &[UNDERTAKER]),
+        Err(_) => LocalProcess::new(),
+    }
+}
+
 /// Runs `work`, then ends every process that it left. A signal drops the work.
 pub fn block_on<T>(work: impl AsyncFnOnce(&Host) -> Result<T>) -> Result<T> {
     on_this_machine(async |local| {
@@ -20,7 +31,7 @@ pub fn block_on<T>(work: impl AsyncFnOnce(&Host) -> Result<T>) -> Result<T> {
 /// Runs `work`, then ends every process that it left and did not release.
 pub fn on_this_machine<T>(work: impl AsyncFnOnce(&LocalProcess) -> Result<T>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let local = pi_adapter::local_process();
+    let local = local_process();
     let result = runtime.block_on(async {
         let result = work(&local).await;
         local.stop_all().await;

@@ -39,6 +39,12 @@ pub trait Child: Send {
         None
     }
 
+    /// How many bytes of output the executor has dropped since it was last asked. It should follow a
+    /// drop with an event, even of empty output.
+    fn skipped(&mut self) -> u64 {
+        0
+    }
+
     /// The operating system's id for it, if there is one. Only for display.
     fn pid(&self) -> Option<u32> {
         None

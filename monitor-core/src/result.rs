@@ -21,6 +21,7 @@ pub struct ToolResult {
     pub is_error: bool,
     /// Whether the host cut the text short.
     pub truncated: bool,
+    pub(crate) is_of_shell: bool,
 }
 
 /// Why a query gave nothing to judge.
@@ -62,12 +63,13 @@ impl ToolResult {
     /// What a shell command printed, and its exit status.
     pub fn shell(output: impl Into<String>, exit_code: i32) -> Self {
         let structured = Some(json!({"output": output.into(), "exit_code": exit_code}));
-        Self { structured, is_error: exit_code != 0, ..Self::default() }
+        Self { structured, is_error: exit_code != 0, is_of_shell: true, ..Self::default() }
     }
 
     /// The sample; `None` for a shell command that exited 1 in silence, which is a miss.
     pub(crate) fn sample(self, from_shell: bool) -> Result<Option<Sample>, QueryError> {
-        let Self { mut text, mut structured, is_error, mut truncated } = self;
+        let Self { mut text, mut structured, is_error, mut truncated, is_of_shell } = self;
+        let from_shell = from_shell || is_of_shell;
         if let Some(envelope) = &structured
             && let (Some(output), Some(code)) =
                 (envelope["output"].as_str(), envelope["exit_code"].as_i64())

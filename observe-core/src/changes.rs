@@ -4,10 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use host_core::scan::{Limits, Scanner, Tree};
-use serde_json::Value;
 
-use crate::analysis::{Project, is_opaque};
-use crate::{Event, Redactor};
+use crate::Event;
 
 const MAX_FILES: u64 = 20_000;
 const MAX_BYTES: u64 = 200 << 20;
@@ -35,11 +33,6 @@ impl ChangeTracker {
             scanner: Some(Scanner::new(root).limits(limits).avoid(".pi")),
             before: HashMap::new(),
         }
-    }
-
-    /// Whether a call needs a scan. Edits, searches and checks do not.
-    pub fn needs_scan(root: &Path, tool: &str, args: &Value) -> bool {
-        is_opaque(&Project::new(root.to_string_lossy().into(), Redactor::new()), tool, args)
     }
 
     /// Scans before the call `id` runs.

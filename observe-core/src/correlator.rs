@@ -5,6 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use host_core::{Role, Roles};
+use serde_json::Value;
 use text_core::{Redacted, Redactor};
 
 use crate::analysis::{self, Intent, Project, excerpt, short_hash};
@@ -22,13 +24,29 @@ const PROMPT_CHARS: usize = 300;
 const NAME_CHARS: usize = 100;
 
 /// How runs are recorded and reviewed.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Config {
     /// Applied to all text before it enters a run.
     pub redactor: Redactor,
     /// Rules of your own, beside the built-in ones.
     pub rules: Vec<Arc<dyn Rule>>,
+    /// What the host's tools do. The default knows the names in the sessions that can be imported.
+    pub roles: Roles,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { redactor: Redactor::default(), rules: Vec::new(), roles: usual_roles() }
+    }
+}
+
+fn usual_roles() -> Roles {
+    let file = |args: &Value| args["path"].as_str().or(args["file_path"].as_str()).map(Into::into);
+    let edit = move |args: &Value| Some(Role::Edit(Vec::from_iter(file(args))));
+    let roles = Roles::default().shell("shell", "command").shell("hypa_shell", "command");
+    let roles = roles.tool("read", move |args| Some(file(args).map_or(Role::Search, Role::Read)));
+    roles.tool("edit", edit).tool("write", edit)
 }
 
 impl fmt::Debug for Config {
@@ -44,6 +62,8 @@ struct OpenCall {
     entry: Option<usize>,
     counted: bool,
     intent: Intent,
+    /// What a scan has found before the result came.
+    changed: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug)]
@@ -91,7 +111,7 @@ impl Correlator {
         }
         let task = self.task.get_or_insert_with(|| Task::new(now));
         task.latest = task.latest.max(now);
-        task.record(&self.project, now, event);
+        task.record(&self.project, &self.config.roles, now, event);
     }
 
     /// The task so far, as if it settled now.
@@ -158,37 +178,24 @@ impl Correlator {
 
 impl Task {
     fn new(now: SystemTime) -> Self {
-        let (
-            timeline,
-            overflow,
-            turn,
-            stop,
-            model,
-            usage,
-            open,
-            entry_of,
-            early_results,
-            prompts,
-            invoked_skills,
-        ) = Default::default();
         Self {
             started: now,
             latest: now,
-            timeline,
-            overflow,
-            turn,
-            stop,
-            model,
-            usage,
-            open,
-            entry_of,
-            early_results,
-            prompts,
-            invoked_skills,
+            timeline: Vec::new(),
+            overflow: [0; 3],
+            turn: 0,
+            stop: None,
+            model: None,
+            usage: Usage::default(),
+            open: HashMap::new(),
+            entry_of: HashMap::new(),
+            early_results: HashMap::new(),
+            prompts: Vec::new(),
+            invoked_skills: Vec::new(),
         }
     }
 
-    fn record(&mut self, project: &Project, now: SystemTime, event: Event) {
+    fn record(&mut self, project: &Project, roles: &Roles, now: SystemTime, event: Event) {
         match event {
             Event::Prompt(text) => self.prompt(project, now, &text),
             Event::Reply { stop, model } => {
@@ -204,16 +211,20 @@ impl Task {
             Event::Usage(usage) => self.usage += usage,
             Event::Call { id, tool, args, nested } => {
                 let kind = if nested { EntryKind::NestedCall } else { EntryKind::Call };
-                let known = ["bash", "read", "edit", "write"].into_iter().find(|it| *it == tool);
-                let tool = known.map_or_else(|| project.line(&tool, NAME_CHARS), Redacted::literal);
-                let (entry, intent) = analysis::call(project, kind, &tool, &args);
+                let (role, tool) = (roles.of(&tool, &args), project.line(&tool, NAME_CHARS));
+                let (entry, intent) = analysis::call(project, kind, &tool, &role, &args);
                 self.call(now, &id, entry, intent);
                 if let Some((is_error, text)) = self.early_results.remove(&id) {
                     self.result(project, now, id, is_error, &text);
                 }
             }
             Event::Result { id, is_error, text } => self.result(project, now, id, is_error, &text),
-            Event::Changed { id, files } => self.changed(project, &id, &files),
+            Event::Changed { id, files } => {
+                match self.open.get_mut(&id).and_then(|it| it.last_mut()) {
+                    Some(call) => call.changed = Some(files),
+                    None => self.changed(project, &id, &files),
+                }
+            }
             Event::Engine(deed, text) => {
                 self.push(now, engine_entry(deed, project.line(&text, PROMPT_CHARS)));
             }
@@ -264,7 +275,12 @@ impl Task {
             None => {}
         }
         if self.open.len() < MAX_OPEN_CALLS {
-            self.open.entry(id.to_owned()).or_default().push(OpenCall { entry, counted, intent });
+            self.open.entry(id.to_owned()).or_default().push(OpenCall {
+                entry,
+                counted,
+                intent,
+                changed: None,
+            });
         }
     }
 
@@ -293,6 +309,7 @@ impl Task {
                     .unwrap_or_default()
                     .saturating_sub(entry.offset);
                 analysis::result(project, entry, &call.intent, is_error, &excerpt(text));
+                call.changed.into_iter().for_each(|files| self.changed(project, &id, &files));
             }
             None if call.counted => {
                 self.overflow =

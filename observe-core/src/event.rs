@@ -19,8 +19,7 @@ pub enum Event {
     },
     /// Tokens and money were spent.
     Usage(Usage),
-    /// The model called a tool. `read`, `edit`, `write`, `grep`, `find` and `ls` are understood by
-    /// their `path`, and `bash` by its `command`.
+    /// The model called a tool. It is understood by [`Config::roles`](crate::Config::roles).
     Call {
         /// Pairs it with its result.
         id: String,

@@ -37,6 +37,7 @@ mod run;
 mod skills;
 mod store;
 
+pub use analysis::may_write;
 #[cfg(feature = "scan")]
 pub use changes::ChangeTracker;
 pub use correlator::{Config, Correlator};

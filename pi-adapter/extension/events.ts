@@ -2,7 +2,7 @@
 
 import type { MessageEndEvent } from "@earendil-works/pi-coding-agent";
 import type { Link } from "./link.ts";
-import type { Event, Reaction } from "./protocol.ts";
+import type { Reaction, Request, ToolCall } from "./protocol.ts";
 
 const MAX_TEXT = 24_000;
 const MAX_ITEMS = 100;
@@ -41,70 +41,83 @@ function outline(message: MessageEndEvent["message"]): unknown {
   return { role, timestamp, usage, stopReason, errorMessage: bounded(errorMessage), model, content: calls };
 }
 
+function callOf(event: { toolCallId: string; parentToolCallId?: string; toolName: string; input?: unknown }): ToolCall {
+  const { toolCallId: id, parentToolCallId: parent = null, toolName: tool, input } = event;
+  return { id, parent, tool, args: bounded(input) };
+}
+
 export function forwardEvents(link: Link): void {
   const { pi } = link;
-  const tell = (event: Event): void => link.post({ type: "event", event });
   // A handler that throws would block the tool, so a failed request counts as no reaction.
-  const ask = (event: Event, signal?: AbortSignal): Promise<Reaction | undefined> =>
-    link.request<Reaction>({ type: "event", event }, signal).catch(() => undefined);
-  const isPassive = (tool: string): boolean => link.ready?.passiveTools.includes(tool) ?? false;
+  const ask = (request: Request, signal?: AbortSignal): Promise<Reaction | undefined> =>
+    link.request<Reaction>(request, signal).catch(() => undefined);
+  const isPassive = (tool: string): boolean => link.offer?.passiveTools.includes(tool) ?? false;
   const isPoll = (parent: string | undefined): boolean => parent !== undefined && link.pollParents.has(parent);
+  const isOurs = (parent: string | undefined): boolean => isPoll(parent) || link.bash.isQuestion(parent);
 
   pi.on("before_agent_start", async (event) => {
     const options = event.systemPromptOptions;
-    const skills = options.skills.map(({ name, filePath }) => ({ name, filePath }));
+    const skills = options.skills.map(({ name, filePath }): [string, string] => [name, filePath]);
     const user = event.messageType === "user";
     const text = user ? clip(event.prompt) : "";
     const reaction = await ask({ type: "prompt", user, text, skills, activeTools: pi.getActiveTools() });
     for (const [name, section] of reaction?.guidance ?? []) options.sections[name] = section;
   });
 
-  pi.on("agent_start", () => tell({ type: "agentStart" }));
+  pi.on("agent_start", () => link.post({ type: "agentStart" }));
 
-  pi.on("tool_call", async ({ toolCallId: id, parentToolCallId: parent, toolName: tool, input }, ctx) => {
-    if (link.bash.isQuestion(parent)) return undefined;
-    const poll = isPoll(parent);
-    const call = { type: "toolCall", id, parent: parent ?? null, poll, tool, args: bounded(input) } as const;
-    if (isPassive(tool)) return tell({ ...call, activeTools: [] });
-    const reaction = await ask({ ...call, activeTools: pi.getActiveTools() }, poll ? undefined : ctx.signal);
+  pi.on("tool_call", async (event, ctx) => {
+    if (link.bash.isQuestion(event.parentToolCallId)) return undefined;
+    const request = { type: "toolCall", call: callOf(event), poll: isPoll(event.parentToolCallId) } as const;
+    if (isPassive(event.toolName)) return link.post({ ...request, activeTools: null });
+    const reaction = await ask({ ...request, activeTools: pi.getActiveTools() }, request.poll ? undefined : ctx.signal);
     return reaction?.block ? { block: true, reason: reaction.block } : undefined;
   });
 
   pi.on("tool_result", async (event, ctx) => {
-    const { toolCallId: id, parentToolCallId: parent, toolName: tool, isError, content, structuredContent } = event;
-    if (isPassive(tool) || isPoll(parent) || link.bash.isQuestion(parent)) return undefined;
-    const args = bounded(event.input);
-    const reaction = await ask({ type: "toolResult", id, parent: parent ?? null, tool, args, isError }, ctx.signal);
-    if (!reaction?.append.length) return undefined;
-    const hints = reaction.append.map((text) => ({ type: "text", text: `\n${text}` }) as const);
-    return { content: [...content, ...hints], structuredContent };
+    if (isPassive(event.toolName) || isOurs(event.parentToolCallId)) return undefined;
+    const reaction = await ask({ type: "toolResult", call: callOf(event), isError: event.isError }, ctx.signal);
+    if (!reaction?.messages.length) return undefined;
+    const hints = reaction.messages.map((it) => ({
+      type: "text" as const,
+      text: `\n${it.content}`,
+      ...(it.details as object),
+    }));
+    return { content: [...event.content, ...hints], structuredContent: event.structuredContent };
   });
 
-  pi.on("tool_execution_end", ({ toolCallId: id, parentToolCallId: parent, toolName: tool, isError, result }) => {
-    if (isPoll(parent) || link.bash.isQuestion(parent)) return;
+  pi.on("tool_execution_end", (event) => {
+    if (isOurs(event.parentToolCallId)) return;
     // What a successful read returned is the file itself, which no engine needs.
-    const text = isPassive(tool) && !isError ? "" : clip(textOf(result?.content));
-    tell({ type: "toolEnd", id, parent: parent ?? null, tool, isError, text });
+    const text = isPassive(event.toolName) && !event.isError ? "" : clip(textOf(event.result?.content));
+    link.post({ type: "toolEnd", call: callOf(event), isError: event.isError, text });
   });
 
   pi.on("message_end", ({ message }) => {
     const outlined = outline(message);
-    if (outlined) tell({ type: "message", message: outlined });
+    if (outlined) link.post({ type: "message", message: outlined });
   });
 
-  pi.on("agent_end", async ({ messages }, ctx) => {
-    const stopReason = messages.findLast((message) => message.role === "assistant")?.stopReason ?? null;
-    await ask({ type: "agentEnd", stopReason }, ctx.signal?.aborted ? undefined : ctx.signal);
+  // A tool, or the limit on a reply's length, can end a turn too.
+  pi.on("agent_end", async ({ messages }, { signal }) => {
+    const reason = messages.findLast((message) => message.role === "assistant")?.stopReason;
+    if (reason && reason !== "aborted" && reason !== "error") await ask({ type: "stopped" }, signal);
   });
 
   pi.on("agent_before_settle", async ({ outcome, entries }) => {
-    const reaction = await ask({ type: "beforeSettle", outcome });
+    const reaction = outcome === "completed" ? await ask({ type: "beforeSettle" }) : undefined;
     if (!reaction?.messages.length) return undefined;
     const drafts = reaction.messages.map((message) => ({ type: "custom_message", ...message, display: true }) as const);
     return { entries: [...entries, ...drafts], ...(reaction.resume && { continue: true }) };
   });
 
-  pi.on("agent_settled", async ({ aborted }) => void (await ask({ type: "settled", aborted })));
+  let hasGivenUp = false;
+  pi.on("agent_settled", async ({ aborted }, { mode }) => {
+    const reaction = await ask({ type: "settled", aborted });
+    if (!reaction || reaction.hasGivenUp === hasGivenUp || (mode !== "print" && mode !== "json")) return;
+    hasGivenUp = reaction.hasGivenUp;
+    process.exitCode = hasGivenUp ? 1 : 0;
+  });
 
-  pi.on("session_tree", () => tell({ type: "tree" }));
+  pi.on("session_tree", () => link.post({ type: "tree" }));
 }

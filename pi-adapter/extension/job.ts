@@ -1,15 +1,40 @@
 // A command of Pi's `bash` that we may have to stop. Pi kills only its process group, so the sidecar does it.
 
+import { AsyncLocalStorage } from "node:async_hooks";
 import type { ChildProcess } from "node:child_process";
 import { randomUUID } from "node:crypto";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import type { BashOperations } from "@earendil-works/pi-coding-agent";
-import { endWithSession, withChildren } from "./children.ts";
 import type { Link } from "./link.ts";
 
 /** Pi's word for a command that did not end by itself; it then reports the partial output. */
 export const ABORTED = "aborted";
 /** Descendants inherit it, so that one is found after it has lost its parent and left the group. */
 const VARIABLE = "DECKWATCH_JOB";
+
+const scope = new AsyncLocalStorage<object>();
+
+/** Runs `work`, and calls `onChild` for each process that it starts, which Pi does not tell. */
+export function withChildren<T>(work: () => Promise<T>, onChild: (child: ChildProcess) => void): Promise<T> {
+  const listener = (message: unknown): void => {
+    const child = (message as { process: ChildProcess }).process;
+    if (scope.getStore() === listener) child.once("spawn", () => onChild(child));
+  };
+  subscribe("child_process", listener);
+  return scope.run(listener, async () => work()).finally(() => unsubscribe("child_process", listener));
+}
+
+function livingPid(child: ChildProcess | undefined): number | null {
+  return child?.exitCode === null && child.signalCode === null ? (child.pid ?? null) : null;
+}
+
+/** Has the sidecar kill `child` and its descendants if Pi is killed, which Pi's own commands otherwise survive. */
+export function endWithSession(link: Link, child: ChildProcess | undefined, variable: string | null = null): void {
+  const pid = livingPid(child);
+  if (pid === null) return;
+  link.sidecar?.send({ type: "started", pid, variable });
+  child?.once("exit", () => link.sidecar?.send({ type: "exited", pid }));
+}
 
 export class Job {
   readonly #link: Link;
@@ -23,8 +48,8 @@ export class Job {
     this.#link = link;
   }
 
-  get isEnding(): boolean {
-    return this.#stopping !== undefined || this.#abort.signal.aborted;
+  get isStopping(): boolean {
+    return this.#stopping !== undefined;
   }
 
   /** `local`'s `exec`, for one call. It ignores the call's signal: use `stop` or `abort`. */
@@ -49,13 +74,12 @@ export class Job {
 
   /** Kills it with every descendant. Without a sidecar, its process group still goes. */
   readonly stop = (): void => {
-    const child = this.#child;
-    const pid = child?.exitCode === null && child.signalCode === null ? (child.pid ?? null) : null;
+    const pid = livingPid(this.#child);
     this.#stopping ??= this.#link.request({ type: "kill", pid, variable: this.#variable }).then(this.abort, this.abort);
   };
 
   endWithSession(): void {
-    if (this.#child) endWithSession(this.#link, this.#child, this.#variable);
+    endWithSession(this.#link, this.#child, this.#variable);
   }
 }
 

@@ -1,33 +1,36 @@
-// The values that outlive a sidecar, as entries of the session.
+// The values that outlive a sidecar, or this module.
 
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 
 const ENTRY = "deckwatch-kept";
-/** On the global object, since a fork loads this module afresh. */
-const AT_SHUTDOWN = Symbol.for("deckwatch.kept");
-const shared = globalThis as { [AT_SHUTDOWN]?: Map<string, unknown> };
+
+/** A value on the global object, since `/reload` and a fork load every module afresh. */
+export function processWide<T>(name: string, make: () => T): T {
+  const slots = globalThis as Record<symbol, unknown>;
+  slots[Symbol.for(name)] ??= make();
+  return slots[Symbol.for(name)] as T;
+}
+
+/** The data of the custom entries of one `type`. */
+export function dataOf<T>(entries: SessionEntry[], type: string): T[] {
+  return entries.flatMap((it) => (it.type === "custom" && it.customType === type ? [it.data as T] : []));
+}
 
 export function keep(pi: ExtensionAPI, key: string, value: unknown): void {
   pi.appendEntry(ENTRY, [key, value]);
 }
 
 export function kept(ctx: ExtensionContext): Map<string, unknown> {
-  const entries = ctx.sessionManager.getEntries();
-  return new Map(
-    entries.flatMap((it) => (it.type === "custom" && it.customType === ENTRY ? [it.data as [string, unknown]] : [])),
-  );
+  return new Map(dataOf<[string, unknown]>(ctx.sessionManager.getEntries(), ENTRY));
 }
 
 /** A fork goes back in the conversation, but the files and the user's choices stay as they are now. */
 export function keepAcrossForks(pi: ExtensionAPI): void {
-  pi.on("session_shutdown", (_, ctx) => {
-    shared[AT_SHUTDOWN] = kept(ctx);
-  });
+  const last = processWide("deckwatch.last-session", () => ({ values: new Map<string, unknown>() }));
+  pi.on("session_shutdown", (_, ctx) => void Object.assign(last, { values: kept(ctx) }));
   pi.on("session_start", ({ reason }, ctx) => {
     if (reason !== "fork") return;
     const copied = kept(ctx);
-    for (const [key, value] of shared[AT_SHUTDOWN] ?? []) {
-      if ((copied.get(key) ?? null) !== value) keep(pi, key, value);
-    }
+    for (const [key, value] of last.values) if ((copied.get(key) ?? null) !== value) keep(pi, key, value);
   });
 }

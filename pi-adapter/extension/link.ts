@@ -1,51 +1,43 @@
-// A session's connection to the engines: starting the sidecar, restarting it, and acting for it.
+// A session's connection to the engines: starting the sidecar, and restarting it.
 
 import { homedir } from "node:os";
-import type { ExtensionAPI, ExtensionContext, ExtensionToolContext, SourceInfo } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
 import { findBinary, INSTALL } from "./binary.ts";
-import { keep, kept } from "./kept.ts";
-import { type Action, type Level, type Message, type Request, type Taken, VERSION } from "./protocol.ts";
+import { dataOf, kept } from "./kept.ts";
+import { type Action, type Level, type Message, type Offer, type Request, type Session, VERSION } from "./protocol.ts";
 import { Bash } from "./shell.ts";
-import { type Ready, Sidecar } from "./sidecar.ts";
+import { Sidecar } from "./sidecar.ts";
 
 const MAX_RESTARTS = 3;
-const STATUS_KEY = "deckwatch";
+const RECALLED_MONITOR_ENTRIES = 100;
 
-/** What an engine's own TypeScript can hook into. */
-export interface EngineHooks {
-  /** Answers an `Action::Engine`. */
-  act?(payload: unknown, signal: AbortSignal): Promise<unknown> | unknown;
-  /** Sees a call of one of the engine's tools, with Pi's context, before the sidecar does. */
-  beforeTool?(call: string, name: string, ctx: ExtensionToolContext): Promise<void> | void;
-  /** The engine is on in a new sidecar: at the start, and after each restart. */
-  started?(description: Ready["engines"][number]): void;
-  /** The engine's sidecar is gone, or the engine failed. */
-  stopped?(): void;
-}
+export type Actions = { [It in Action as It["type"]]: (action: It, signal: AbortSignal) => unknown };
 
 export class Link {
   readonly pi: ExtensionAPI;
   readonly bash: Bash;
   /** The calls of our tools that are running, by id. */
   readonly calls = new Map<string, ExtensionToolContext>();
-  readonly hooks = new Map<string, EngineHooks>();
   /** Ids of tool calls whose nested calls are a monitor's polls. */
   readonly pollParents = new Set<string>();
+  /** What has to end with the present sidecar. */
+  readonly cleanUps = new Map<unknown, () => void>();
   /** Valid from `session_start` on. */
   ctx!: ExtensionContext;
-  ready: Ready | undefined;
+  actions!: Actions;
+  onChange!: () => void;
+  /** Set while a sidecar is ready. */
+  offer: Offer | undefined;
   binary: string | undefined;
+  ifLost: Message | null = null;
   /** Why there is no sidecar, with the fix. */
-  problem: string | undefined;
-  onChange: () => void = () => {};
+  #problem = "the session has ended";
   #sidecar: Sidecar | undefined;
   /** Resolves when a sidecar that is starting or closing has done so. */
   #changeover: Promise<void> = Promise.resolve();
   #restarts = 0;
   #closed = false;
-  #taken: Taken[] = [];
-  readonly #waits = new Map<string, { engine: string; ifLost: Message }>();
-  readonly #shown = new Map<string, () => void>();
+  #taken: Session["taken"] = [];
 
   constructor(pi: ExtensionAPI) {
     this.pi = pi;
@@ -53,17 +45,13 @@ export class Link {
   }
 
   get sidecar(): Sidecar | undefined {
-    return this.ready && this.#sidecar;
-  }
-
-  isOn(engine: string): boolean {
-    return this.ready?.engines.some(({ name }) => name === engine) ?? false;
+    return this.offer && this.#sidecar;
   }
 
   /** Rejects if there is no sidecar, or it fails. */
   async request<T>(request: Request, signal?: AbortSignal): Promise<T> {
-    if (!this.ready) await this.#changeover;
-    if (!this.sidecar) throw new Error(`Deckwatch is off: ${this.problem ?? "the session has ended"}`);
+    if (!this.offer) await this.#changeover;
+    if (!this.sidecar) throw new Error(`Deckwatch is off: ${this.#problem}`);
     return (await this.sidecar.request(request, signal)) as T;
   }
 
@@ -77,150 +65,104 @@ export class Link {
     else process.stderr.write(`${text}\n`);
   }
 
+  /** False if the session has ended. */
+  send(message: Message, options: Parameters<ExtensionAPI["sendMessage"]>[1]): boolean {
+    if (!this.#closed) this.pi.sendMessage({ ...message, display: true }, options);
+    return !this.#closed;
+  }
+
+  /** Shows `value` for as long as the sidecar lives. */
+  show<T>(key: string, value: T | null, set: (value: T | undefined) => void): void {
+    this.cleanUps.set(key, () => set(undefined));
+    if (!this.#closed) set(value ?? undefined);
+  }
+
+  /** Pi cannot unregister a tool. */
+  deactivate(tools: string[]): void {
+    const active = this.pi.getActiveTools();
+    if (active.some((it) => tools.includes(it))) this.pi.setActiveTools(active.filter((it) => !tools.includes(it)));
+  }
+
   /** Call it once other extensions have registered their names, and before we do. */
   open(): Promise<void> {
-    const taken = (name: string, { origin, source, path, scope }: SourceInfo): Taken[] => {
-      const isPackage = origin === "package" && scope !== "temporary";
-      return source === "builtin"
-        ? []
-        : [{ name, owner: isPackage ? source : path, isPackage, isLocal: scope === "project" }];
-    };
     const commands = this.pi.getCommands().filter(({ source }) => source === "extension");
-    this.#taken = [
-      ...this.pi.getAllTools().flatMap(({ name, sourceInfo }) => taken(name, sourceInfo)),
-      ...commands.flatMap(({ name, sourceInfo }) => taken(`/${name}`, sourceInfo)),
-    ];
-    this.#changeover = this.#connect();
+    const named = [...this.pi.getAllTools(), ...commands.map((it) => ({ ...it, name: `/${it.name}` }))];
+    this.#taken = named.map(({ name, sourceInfo }) => [name, sourceInfo]);
+    this.#changeover = this.#connect().catch((error: Error) => this.#giveUp(error.message));
     return this.#changeover;
   }
 
-  async close(): Promise<void> {
+  close(): Promise<void> {
     this.#closed = true;
-    const sidecar = this.#sidecar;
     this.#forget();
     // A request to kill a command fails only once the sidecar has done that on its way out.
-    this.#changeover = sidecar?.close() ?? Promise.resolve();
-    await this.#changeover;
+    this.#changeover = this.#sidecar?.close() ?? Promise.resolve();
+    return this.#changeover;
+  }
+
+  #session(): Session {
+    const { sessionManager, cwd, hasUI } = this.ctx;
+    const { shellPath, shellCommandPrefix } = this.pi.getSettings();
+    return {
+      id: sessionManager.getSessionId(),
+      cwd,
+      file: sessionManager.getSessionFile() ?? null,
+      hasUi: hasUI,
+      // In a Pi compiled with Bun, the running program is not Node.
+      node: process.versions.bun ? "node" : process.execPath,
+      shellPath: shellPath?.replace(/^~(?=\/)/, homedir()) || null,
+      commandPrefix: shellCommandPrefix || null,
+      kept: [...kept(this.ctx)],
+      monitors: dataOf(sessionManager.getBranch(), "pi-monitor-state").slice(-RECALLED_MONITOR_ENTRIES),
+      taken: this.#taken,
+    };
   }
 
   async #connect(): Promise<void> {
-    const { ctx } = this;
-    try {
-      this.binary = findBinary();
-      const { shellPath, shellCommandPrefix } = this.pi.getSettings();
-      const session = {
-        id: ctx.sessionManager.getSessionId(),
-        cwd: ctx.cwd,
-        file: ctx.sessionManager.getSessionFile() ?? null,
-        hasUi: ctx.hasUI,
-        shellPath: shellPath?.replace(/^~(?=\/)/, homedir()) || null,
-        commandPrefix: shellCommandPrefix || null,
-        kept: [...kept(ctx)],
-      };
-      this.#sidecar = new Sidecar(this.binary, ctx.cwd, {
-        act: (action, signal) => this.#act(action, signal),
-        lost: (reason) => this.#lost(reason),
-        isWaitedOn: () => this.#waits.size > 0,
-      });
-      const ready = await this.#sidecar
-        .hello({ type: "hello", version: VERSION, session, taken: this.#taken })
-        .catch(() => {});
-      if (this.#closed) return;
-      if (ready?.version !== VERSION) {
-        void this.#sidecar.close();
-        throw new Error(`${this.binary} does not answer in this extension's protocol, version ${VERSION}: ${INSTALL}`);
-      }
-      this.ready = ready;
-      this.onChange();
-      for (const engine of ready.engines) this.hooks.get(engine.name)?.started?.(engine);
-    } catch (error) {
-      this.#giveUp((error as Error).message);
+    this.binary = findBinary();
+    this.#sidecar = new Sidecar(this.binary, this.ctx.cwd, {
+      act: (action, signal) => this.actions[action.type](action as never, signal),
+      lost: (reason) => this.#lost(reason),
+      isWaitedOn: () => this.ifLost !== null,
+    });
+    const ready = await this.#sidecar.hello(this.#session()).catch(() => {});
+    if (this.#closed) return;
+    if (ready?.version !== VERSION) {
+      void this.#sidecar.close();
+      throw new Error(`${this.binary} does not answer in this extension's protocol, version ${VERSION}: ${INSTALL}`);
     }
+    this.offer = ready.offer;
+    this.onChange();
   }
 
   #giveUp(problem: string): void {
-    this.problem = problem;
+    this.#problem = problem;
     quietly(() => {
       this.onChange();
-      this.ctx.ui.setStatus(STATUS_KEY, "deckwatch: off (see /deckwatch)");
+      this.ctx.ui.setStatus("deckwatch", "deckwatch: off (see /deckwatch)");
       this.notify(`Deckwatch is off: ${problem}.`, "warning");
     });
   }
 
   #lost(reason: string): void {
-    if (!this.ready) return;
+    if (!this.offer) return;
+    const message = this.ifLost;
     this.#forget();
     if (this.#restarts++ < MAX_RESTARTS) {
       quietly(() => this.notify(`Deckwatch's sidecar was lost (${reason}) and has been restarted.`, "warning"));
-      this.#changeover = this.#connect();
+      this.#changeover = this.#connect().catch((error: Error) => this.#giveUp(error.message));
     } else {
       this.#giveUp(`its sidecar was lost ${this.#restarts} times (${reason}): /reload to try again`);
     }
-    void this.#changeover.then(() => this.#wakeForLostWaits(() => true));
+    const wake = (): unknown => message && this.send(message, { triggerTurn: true, deliverAs: "followUp" });
+    void this.#changeover.then(() => quietly(wake));
   }
 
   #forget(): void {
-    const engines = this.ready?.engines ?? [];
-    this.ready = undefined;
-    for (const { name } of engines) quietly(() => this.hooks.get(name)?.stopped?.());
-    for (const clear of this.#shown.values()) quietly(clear);
-    this.#shown.clear();
-  }
-
-  /** One message for all of them, since each queued message costs the agent a turn. */
-  #wakeForLostWaits(isLost: (engine: string) => boolean): void {
-    const lost = [...this.#waits].filter(([, { engine }]) => isLost(engine));
-    for (const [id] of lost) this.#waits.delete(id);
-    const messages = lost.map(([, { ifLost }]) => ifLost);
-    const [first] = messages;
-    if (!first || this.#closed) return;
-    const content = messages.map((message) => message.content).join("\n\n");
-    const message = { ...first, content, details: messages.length === 1 ? first.details : {}, display: true };
-    quietly(() => this.pi.sendMessage(message, { triggerTurn: true, deliverAs: "followUp" }));
-  }
-
-  #act(action: Action, signal: AbortSignal): unknown {
-    const { ui } = this.ctx;
-    switch (action.type) {
-      case "status":
-        this.#shown.set(`status ${action.key}`, () => ui.setStatus(action.key, undefined));
-        return this.#closed || ui.setStatus(action.key, action.text ?? undefined);
-      case "widget":
-        this.#shown.set(`widget ${action.key}`, () => ui.setWidget(action.key, undefined));
-        return this.#closed || ui.setWidget(action.key, action.lines ?? undefined);
-      case "notify":
-        return this.notify(action.text, action.level);
-      case "send": {
-        const wake = { triggerTurn: true, deliverAs: "followUp" } as const;
-        const options = { wake, show: { triggerTurn: false }, nextPrompt: { deliverAs: "nextTurn" } } as const;
-        return this.#closed || this.pi.sendMessage({ ...action.message, display: true }, options[action.delivery]);
-      }
-      case "entry":
-        return this.pi.appendEntry(action.customType, action.data);
-      case "keep":
-        return keep(this.pi, action.key, action.value);
-      case "select":
-        return ui.select(action.title, action.options, { signal });
-      case "confirm":
-        return ui.confirm(action.title, action.text, { signal });
-      case "shell":
-        return this.bash.state;
-      case "askHooks": {
-        const caller = this.calls.get(action.call);
-        return caller && this.bash.askHooks(action.call, caller, action.command, signal);
-      }
-      case "engine":
-        return this.hooks.get(action.engine)?.act?.(action.payload, signal);
-      case "wait": {
-        const { engine, id, ifLost } = action;
-        return ifLost ? this.#waits.set(`${engine} ${id}`, { engine, ifLost }) : this.#waits.delete(`${engine} ${id}`);
-      }
-      case "failed":
-        if (this.ready) this.ready.engines = this.ready.engines.filter(({ name }) => name !== action.engine);
-        this.hooks.get(action.engine)?.stopped?.();
-        this.onChange();
-        return this.#wakeForLostWaits((engine) => engine === action.engine);
-    }
+    this.offer = undefined;
+    this.ifLost = null;
+    for (const cleanUp of this.cleanUps.values()) quietly(cleanUp);
+    this.cleanUps.clear();
   }
 }
 

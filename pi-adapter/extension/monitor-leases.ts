@@ -3,6 +3,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import { processWide } from "./kept.ts";
 
 interface Lease {
   monitorId: string;
@@ -16,12 +17,6 @@ interface LeasedCall {
   args: unknown;
   /** The `parentToolCallId` that Pi will report. An extension cannot choose it, so it names the lease too. */
   parent: string;
-}
-
-function processWide<T>(name: string, make: () => T): T {
-  const slots = globalThis as Record<symbol, unknown>;
-  slots[Symbol.for(name)] ??= make();
-  return slots[Symbol.for(name)] as T;
 }
 
 /** Runs `work` under a lease that is good for one match, and lapses when the call ends or aborts. */

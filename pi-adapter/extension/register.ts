@@ -4,10 +4,11 @@ import { keyHint, type Theme } from "@earendil-works/pi-coding-agent";
 import { type Component, Text } from "@earendil-works/pi-tui";
 import type { TSchema } from "typebox";
 import { textOf } from "./events.ts";
-import type { Link } from "./link.ts";
-import type { Description, ToolResult } from "./protocol.ts";
+import { processWide } from "./kept.ts";
+import { type Link, quietly } from "./link.ts";
+import type { Offer, Tool, ToolResult } from "./protocol.ts";
+import { parentOf } from "./shell.ts";
 
-const CARDS = Symbol.for("deckwatch.cards");
 const RESULT_LINES = 6;
 
 function card(summary: unknown, text: string, expanded: boolean, theme: Theme, padding: number): Component {
@@ -18,11 +19,11 @@ function card(summary: unknown, text: string, expanded: boolean, theme: Theme, p
 }
 
 /** Pi redraws the transcript after /reload before the new sidecar has described its cards, so they are remembered. */
-const memory = globalThis as { [CARDS]?: Set<string> };
+const knownCards = processWide("deckwatch.cards", () => new Set<string>());
 
 function registerCards({ pi }: Link, cards: Iterable<string>): void {
   for (const type of cards) {
-    memory[CARDS] = (memory[CARDS] ?? new Set<string>()).add(type);
+    knownCards.add(type);
     pi.registerMessageRenderer<{ summary?: unknown }>(type, ({ content, details }, { expanded, outputPad }, theme) =>
       typeof content === "string" ? card(details?.summary, content, expanded, theme, outputPad) : undefined,
     );
@@ -46,60 +47,50 @@ function resultView(text: string, expanded: boolean, theme: Theme): Component {
   return new Text(theme.fg("toolOutput", lines.slice(0, lines.length - hidden).join("\n")) + more, 0, 0);
 }
 
-function registerTools(link: Link, engine: Description): void {
-  // The lookout's `bash` is Pi's own tool with more arguments.
-  for (const { name, description, parameters } of engine.tools.filter((tool) => tool.name !== "bash")) {
-    link.pi.registerTool({
-      name,
-      label: name,
-      description,
-      parameters: parameters as TSchema,
-      renderResult: ({ content }, { expanded }, theme) => resultView(textOf(content), expanded, theme),
-      async execute(call, args, signal, _onUpdate, ctx) {
-        await link.hooks.get(engine.name)?.beforeTool?.(call, name, ctx);
-        link.calls.set(call, ctx);
-        const result = await link
-          .request<ToolResult>({ type: "tool", engine: engine.name, call, name, args }, signal)
-          .finally(() => link.calls.get(call) === ctx && link.calls.delete(call));
-        return {
-          content: [{ type: "text", text: result.text }],
-          details: result.details ?? undefined,
-          isError: result.isError,
-        };
-      },
-    });
-  }
+function registerTool(link: Link, { name, description, parameters }: Tool): void {
+  link.pi.registerTool({
+    name,
+    label: name,
+    description,
+    parameters: parameters as TSchema,
+    renderResult: ({ content }, { expanded }, theme) => resultView(textOf(content), expanded, theme),
+    async execute(id, args, signal, _onUpdate, ctx) {
+      link.calls.set(id, ctx);
+      const { text, details, isError } = await link
+        .request<ToolResult>({ type: "tool", call: { id, parent: parentOf(id) ?? null, tool: name, args } }, signal)
+        .finally(() => link.calls.get(id) === ctx && link.calls.delete(id));
+      return { content: [{ type: "text", text }], details: details ?? undefined, isError };
+    },
+  });
 }
 
-function registerCommands(link: Link, engine: Description): void {
-  const taken = new Set(link.pi.getCommands().map(({ name }) => name));
-  for (const [name, description] of engine.commands) {
-    link.pi.registerCommand(taken.has(name) ? `deckwatch-${name}` : name, {
-      description,
-      async handler(args) {
-        try {
-          await link.request({ type: "command", engine: engine.name, name, args });
-        } catch (error) {
-          link.notify((error as Error).message, "warning");
-        }
-      },
-    });
-  }
+function registerCommand(link: Link, name: string, description: string, run: (args: string) => Promise<void>): void {
+  const handler = (args: string): Promise<void> => run(args).catch((it: Error) => link.notify(it.message, "warning"));
+  link.pi.registerCommand(name, { description, handler });
 }
 
-/** Keeps Pi in step with the engines that are on. Pi cannot unregister, so lost tools are deactivated. */
-export function registerEngines(link: Link): void {
-  registerCards(link, memory[CARDS] ?? []);
-  const registered = new Map<string, Description>();
-  link.onChange = () => {
-    for (const engine of link.ready?.engines.filter(({ name }) => !registered.has(name)) ?? []) {
-      registered.set(engine.name, engine);
-      registerCards(link, engine.cards);
-      registerTools(link, engine);
-      registerCommands(link, engine);
+/** Gives the function that brings Pi in step with the sidecar, whenever that is ready or gone for good. */
+export function registerOffer(link: Link): () => void {
+  registerCards(link, knownCards);
+  registerCommand(link, "deckwatch", "Show the state of each Deckwatch engine, and the binary in use", async () => {
+    const states = await link.request<string[]>({ type: "states" });
+    link.notify([...states, `binary   ${link.binary} (process ${link.sidecar?.pid})`].join("\n"), "info");
+  });
+  link.pi.on("before_agent_start", () => quietly(() => link.deactivate(link.offer?.supersededTools ?? [])));
+
+  let registered: Offer | undefined;
+  return () => {
+    const { offer } = link;
+    link.deactivate(offer ? offer.supersededTools : (registered?.tools.map(({ name }) => name) ?? []));
+    if (!offer || registered) return;
+    registered = offer;
+    registerCards(link, offer.cards);
+    for (const tool of offer.tools) registerTool(link, tool);
+    if (offer.lookout) link.bash.takeOver(link.ctx.cwd, offer.lookout);
+    const taken = new Set(link.pi.getCommands().map(({ name }) => name));
+    for (const [name, description] of offer.commands) {
+      const run = (args: string): Promise<void> => link.request({ type: "command", name, args });
+      registerCommand(link, taken.has(name) ? `deckwatch-${name}` : name, description, run);
     }
-    const lost = [...registered.values()].filter(({ name }) => !link.isOn(name)).flatMap(({ tools }) => tools);
-    const isLost = (name: string): boolean => name !== "bash" && lost.some((tool) => tool.name === name);
-    if (lost.length > 0) link.pi.setActiveTools(link.pi.getActiveTools().filter((name) => !isLost(name)));
   };
 }

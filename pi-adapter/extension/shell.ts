@@ -43,17 +43,11 @@ export class Bash {
     this.#pi = pi;
   }
 
-  /** The extension that provides `bash`, unless that is Pi or we. */
-  get foreignOwner(): string | undefined {
-    const source = this.#source();
-    if (!source || source.source === "builtin" || source.path === this.#ownPath) return undefined;
-    return source.origin === "package" ? source.source : source.path;
-  }
-
   get state(): Shell {
-    if (!this.#pi.getActiveTools().includes("bash")) return { type: "off" };
-    const owner = this.foreignOwner;
-    return owner === undefined ? { type: "local" } : { type: "foreign", owner };
+    const source = this.#source();
+    const isLocal = !source || source.source === "builtin" || source.path === this.#ownPath;
+    const owner = isLocal ? null : source.origin === "package" ? source.source : source.path;
+    return { isActive: this.#pi.getActiveTools().includes("bash"), owner };
   }
 
   /** Puts ours in place of Pi's own, with `extra`'s arguments. Another extension's is left alone. */
@@ -81,11 +75,10 @@ export class Bash {
   /** Makes a `bash` call from tool call `parent` that meets every hook, and runs nothing. */
   async askHooks(parent: string, ctx: ExtensionToolContext, command: string, signal: AbortSignal): Promise<Verdict> {
     this.takeOver(ctx.cwd);
-    if (this.state.type !== "local") return { type: "blocked", reason: "bash is no longer Pi's own" };
+    if (!this.state.isActive || this.state.owner) return { blocked: "bash is no longer Pi's own" };
     const question: Question = { parent };
     const { result } = await this.#question.run(question, () => ctx.executeTool("bash", { command }, { signal }));
-    if (question.command === undefined) return { type: "blocked", reason: textOf(result.content) };
-    return { type: "allowed", command: question.command };
+    return question.command === undefined ? { blocked: textOf(result.content) } : { allowed: question.command };
   }
 
   #source() {

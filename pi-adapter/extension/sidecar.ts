@@ -3,7 +3,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { delimiter, join } from "node:path";
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
-import type { Action, FromSidecar, Request, ToSidecar } from "./protocol.ts";
+import { type Action, type FromSidecar, type Request, type Session, type ToSidecar, VERSION } from "./protocol.ts";
 
 const TICK_MS = 1000;
 /** Counted in ticks rather than by the clock, so that a suspended laptop is no hang. */
@@ -12,7 +12,7 @@ const IDLE_PING_MS = 30_000;
 const CLOSE_LIMIT_MS = 10_000;
 const MAX_BACKLOG_BYTES = 1024 * 1024;
 
-export type Ready = Extract<FromSidecar, { type: "ready" }>;
+type Ready = Extract<FromSidecar, { type: "ready" }>;
 
 export interface Listener {
   act(action: Action, signal: AbortSignal): Promise<unknown> | unknown;
@@ -59,8 +59,8 @@ export class Sidecar {
     return (this.#child.stdin?.writableLength ?? 0) > MAX_BACKLOG_BYTES;
   }
 
-  hello(hello: Extract<ToSidecar, { type: "hello" }>): Promise<Ready> {
-    return this.#expect(HELLO, hello) as Promise<Ready>;
+  hello(session: Session): Promise<Ready> {
+    return this.#expect(HELLO, { type: "hello", version: VERSION, session }) as Promise<Ready>;
   }
 
   /** Rejects if the sidecar ends or refuses, or when `signal` aborts, which cancels the work. */

@@ -5,25 +5,25 @@ import {
   getAgentDir,
   hasTrustRequiringProjectResources,
   ProjectTrustStore,
+  parseArgs,
+  SettingsManager,
 } from "@earendil-works/pi-coding-agent";
-import type { Trust } from "./sentinel-protocol.ts";
-
-/** On the global object, since Pi's decision outlives `/reload` and this module does not. */
-const ASKED = Symbol.for("deckwatch.trust-asked");
+import { processWide } from "./kept.ts";
+import type { Trust } from "./protocol.ts";
 
 /**
  * Pi asks only if the project has resources of Pi's own when it is first opened, and else calls it
  * trusted. Resources that appear later, such as a generated Skill, were never agreed to.
  */
 export function wasAsked(cwd: string): boolean {
-  const shared = globalThis as { [ASKED]?: Map<string, boolean> };
-  shared[ASKED] ??= new Map();
-  const asked = shared[ASKED].get(cwd) ?? hasTrustRequiringProjectResources(cwd);
-  shared[ASKED].set(cwd, asked);
-  return asked;
+  const asked = processWide("deckwatch.trust-asked", () => new Map<string, boolean>());
+  if (!asked.has(cwd)) asked.set(cwd, hasTrustRequiringProjectResources(cwd));
+  return asked.get(cwd) === true;
 }
 
 export function trustOf(ctx: ExtensionContext): Trust {
   if (!ctx.isProjectTrusted()) return "untrusted";
-  return wasAsked(ctx.cwd) || new ProjectTrustStore(getAgentDir()).get(ctx.cwd) ? "trusted" : "neverAsked";
+  if (wasAsked(ctx.cwd) || parseArgs(process.argv.slice(2)).projectTrustOverride) return "trusted";
+  const byDefault = SettingsManager.create(ctx.cwd, getAgentDir()).getDefaultProjectTrust() === "always";
+  return (new ProjectTrustStore(getAgentDir()).get(ctx.cwd) ?? byDefault) ? "trusted" : "neverAsked";
 }

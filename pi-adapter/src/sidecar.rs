@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::io::{self, BufRead, Read, Write};
 use std::rc::Rc;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self};
 use std::thread;
 use std::time::Duration;
 
@@ -14,25 +14,23 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{Receiver, channel};
 use tokio::task::{AbortHandle, LocalSet, spawn_local};
 
-use crate::context::Context;
-use crate::engines::{self, Engines};
-use crate::protocol::{FromSidecar, Session, ToSidecar, VERSION};
+use crate::pi::Pi;
+use crate::protocol::{FromSidecar, ToSidecar, VERSION};
+use crate::session::Session;
 
 const MAX_LINE_BYTES: u64 = 8 * 1024 * 1024;
 const QUEUED_LINES: usize = 64;
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(5);
-/// Pi's tools that change nothing. No engine has a say in them, so Pi does not wait for us.
-const PASSIVE_TOOLS: [&str; 4] = ["read", "grep", "find", "ls"];
 
 /// Serves one Pi session on standard input and output. When the input ends, for whatever reason,
-/// it ends every process that it started and returns.
-pub fn serve() -> io::Result<()> {
+/// it ends every command that it has started with `process`, and returns.
+pub fn serve(process: LocalProcess) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let (out, outgoing) = mpsc::channel();
     let (incoming, lines) = channel(QUEUED_LINES);
     thread::spawn(move || read_lines(|line| incoming.blocking_send(line).is_ok()));
     thread::spawn(move || write_lines(&outgoing));
-    let result = LocalSet::new().block_on(&runtime, session(lines, out));
+    let result = LocalSet::new().block_on(&runtime, session(lines, Pi::new(out), process));
     runtime.shutdown_background();
     result
 }
@@ -80,24 +78,27 @@ fn write_lines(outgoing: &mpsc::Receiver<FromSidecar>) -> io::Result<()> {
 
 async fn session(
     mut lines: Receiver<Result<ToSidecar, FromSidecar>>,
-    out: Sender<FromSidecar>,
+    pi: Pi,
+    mut process: LocalProcess,
 ) -> io::Result<()> {
     let (mut terminated, mut hung_up) =
         (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-    let Some(Ok(ToSidecar::Hello { version: VERSION, session, taken })) = lines.recv().await else {
+    let Some(Ok(ToSidecar::Hello { version: VERSION, session })) = lines.recv().await else {
         return Err(io::Error::other(format!(
             "expected the hello of protocol {VERSION}, from Deckwatch's Pi extension"
         )));
     };
-    let process = local_process(&session);
-    let context =
-        Rc::new(Context::new(session, Host::new(SystemClock::new(), process.clone()), out));
-    let (engines, descriptions) = Engines::start(context.clone(), engines::all(), &taken);
-    context.send(FromSidecar::Ready {
-        version: VERSION,
-        engines: descriptions,
-        passive_tools: PASSIVE_TOOLS.map(Into::into).into(),
-    });
+    if let Some(shell) = &session.shell_path {
+        process = process.shell(shell);
+    }
+    if let Some(prefix) = &session.command_prefix {
+        process = process.prefix(prefix);
+    }
+    let session = Rc::new(Session::start(
+        pi.clone(),
+        Host::new(SystemClock::new(), process.clone()),
+        &session,
+    ));
 
     let tasks: Rc<RefCell<HashMap<u32, AbortHandle>>> = Rc::default();
     let mut commands_of_pi = HashMap::new();
@@ -109,10 +110,10 @@ async fn session(
         };
         match line {
             None => break,
-            Some(Err(refusal)) => context.send(refusal),
-            Some(Ok(ToSidecar::Ping)) => context.send(FromSidecar::Pong),
+            Some(Err(refusal)) => pi.send(refusal),
+            Some(Ok(ToSidecar::Ping)) => pi.send(FromSidecar::Pong),
             Some(Ok(ToSidecar::Hello { .. })) => {}
-            Some(Ok(ToSidecar::Reply { id, value })) => context.answered(id, value),
+            Some(Ok(ToSidecar::Reply { id, value })) => pi.answered(id, value),
             Some(Ok(ToSidecar::Cancel { id })) => {
                 tasks.borrow_mut().remove(&id).iter().for_each(AbortHandle::abort)
             }
@@ -121,15 +122,12 @@ async fn session(
             }
             Some(Ok(ToSidecar::Exited { pid })) => drop(commands_of_pi.remove(&pid)),
             Some(Ok(ToSidecar::Request { id, request })) => {
-                let (engines, running) = (engines.clone(), tasks.clone());
+                let (session, running) = (session.clone(), tasks.clone());
                 let task = spawn_local(async move {
-                    let answer = engines.answer(request).await;
+                    let value = session.answer(request).await;
                     if let Some(id) = id {
                         running.borrow_mut().remove(&id);
-                        engines.context.send(match answer {
-                            Ok(value) => FromSidecar::Reply { id, value },
-                            Err(message) => FromSidecar::Failure { id, message },
-                        });
+                        session.pi.send(FromSidecar::Reply { id, value });
                     }
                 });
                 tasks.borrow_mut().extend(id.map(|id| (id, task.abort_handle())));
@@ -143,20 +141,7 @@ async fn session(
     for (pid, variable) in commands_of_pi {
         Family::find(Some(pid), variable).kill();
     }
-    let _ = tokio::time::timeout(SHUTDOWN_LIMIT, engines.shutdown()).await;
+    let _ = tokio::time::timeout(SHUTDOWN_LIMIT, session.shutdown()).await;
     process.stop_all().await;
-    // The bindings and the context hold each other; this lets the bindings clean up on drop.
-    drop((context.bindings.take(), context.lookout.take()));
     Ok(())
-}
-
-fn local_process(session: &Session) -> LocalProcess {
-    let mut process = crate::local_process();
-    if let Some(shell) = &session.shell_path {
-        process = process.shell(shell);
-    }
-    if let Some(prefix) = &session.command_prefix {
-        process = process.prefix(prefix);
-    }
-    process
 }

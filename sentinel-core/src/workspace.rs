@@ -225,6 +225,16 @@ pub trait Workspace: Files + Send + Sync {
         None
     }
 
+    /// Whether the user has agreed to run the project's configuration; `None` if never asked.
+    fn consent(&self) -> Option<bool> {
+        None
+    }
+
+    /// Remembers their answer.
+    fn set_consent(&self, _given: bool) -> io::Result<()> {
+        Ok(())
+    }
+
     /// Stores the project's known failures. Without it they last as long as the session.
     fn remember(&self, _text: &str) -> io::Result<()> {
         Ok(())

@@ -40,6 +40,8 @@ pub struct Outbox(Arc<Shared<State>>);
 pub struct Notice {
     /// Who posted it, such as `watch` or `monitor`.
     pub kind: &'static str,
+    /// The id of the watch or the monitor that has ended, if one has.
+    pub ended: Option<String>,
     /// One line, for a person.
     pub summary: String,
     /// What the model reads.
@@ -78,7 +80,14 @@ struct Held {
 impl Notice {
     /// A notice with no details.
     pub fn new(kind: &'static str, summary: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { kind, summary: summary.into(), text: text.into(), details: Value::Null }
+        Self { kind, ended: None, summary: summary.into(), text: text.into(), details: Value::Null }
+    }
+
+    /// Sets what has ended.
+    #[must_use]
+    pub fn ending(mut self, id: impl ToString) -> Self {
+        self.ended = Some(id.to_string());
+        self
     }
 
     /// Sets the details.

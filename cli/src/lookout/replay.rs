@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use lookout_core::{Notice, Recording, Stdin};
 use serde_json::json;
+use supervisor_core::Settings;
 
 use crate::failure::{Failure, Result};
 use crate::output;
@@ -37,7 +38,7 @@ impl Arguments {
         let text = read(&self.file).map_err(|error| in_file(&error))?;
         let recording = Recording::parse(&text).map_err(|error| in_file(&error))?;
         let mut config = super::config(self.purpose, Stdin::OpenPipe);
-        config.redactor = pi_adapter::environment::redactor();
+        config.redactor = Settings::from_env().redactor();
         let replay = recording.replay(self.command.as_deref(), &config);
 
         let last = replay.stop.as_ref().or(replay.suspect.as_ref());

@@ -9,6 +9,7 @@ use host_core::real::{Foreground, LocalProcess};
 use host_core::{Command, Input};
 use lookout_core::{BuiltIn, Config, Event, Judge, Outcome, Report, Stdin};
 use rustix::fs::{FileType, fstat};
+use supervisor_core::Settings;
 use tokio::sync::Mutex;
 
 use super::passthrough::Passthrough;
@@ -46,15 +47,10 @@ impl Arguments {
     async fn supervise(self, local: &LocalProcess) -> Result {
         let mut config = super::config(self.purpose, stdin());
         config.timeout = self.timeout;
-        let chosen = pi_adapter::lookout::judge_from_env(&host(local.clone())).await;
+        let chosen = Settings::from_env().judge(&host(local.clone())).await;
         let judge = match &chosen {
             Ok(chosen) => {
-                chosen.passed_over.iter().for_each(|reason| {
-                    output::warn(format!(
-                        "{reason}; the {} judge serves without it",
-                        chosen.judge.name()
-                    ))
-                });
+                chosen.warning.iter().for_each(output::warn);
                 config.redactor = chosen.redactor.clone();
                 &*chosen.judge
             }

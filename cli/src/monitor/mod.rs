@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use monitor_core::{Config, Outcome, Spec, Status};
 use serde_json::json;
+use supervisor_core::Settings;
 
 use crate::failure::Result;
 use crate::output;
@@ -39,7 +40,7 @@ impl Command {
         let Self::Monitor { json, spec } = self;
         let spec = Spec::from_json(&crate::watch::spec::read(&spec)?)?;
         let (policy, unread) =
-            pi_adapter::monitor::policy_from_env(&std::env::current_dir()?, false)?;
+            Settings::from_env().monitor_policy(&std::env::current_dir()?, false)?;
         unread.iter().for_each(output::warn);
         if !spec.options.can_complete() {
             output::warn(
@@ -52,7 +53,7 @@ impl Command {
             ));
         }
         let mut config = Config::default();
-        config.redactor = pi_adapter::environment::redactor();
+        config.redactor = Settings::from_env().redactor();
         let outcome = block_on(async |host| {
             Ok(monitor_core::run(host, &local::Local::new(host, policy), spec, &config).await?)
         })?;

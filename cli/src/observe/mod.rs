@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use observe_core::{Dashboard, History, Lesson, report};
-use pi_adapter::observe::{config_from_env, default_paths};
+use supervisor_core::Settings;
 
 use crate::failure::{Failure, Result};
 use crate::output;
@@ -52,9 +52,12 @@ impl Command {
 
 fn history(paths: Vec<PathBuf>) -> Result<History> {
     if !paths.is_empty() {
-        return Ok(History::open(paths, config_from_env())?);
+        return Ok(History::open(paths, Settings::from_env().observe())?);
     }
-    let mut history = History::new(default_paths(&std::env::current_dir()?), config_from_env());
+    let mut history = History::new(
+        Settings::from_env().history_paths(&std::env::current_dir()?),
+        Settings::from_env().observe(),
+    );
     history.refresh();
     Ok(history)
 }

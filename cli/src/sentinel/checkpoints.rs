@@ -9,6 +9,7 @@ use host_core::Command;
 use sentinel_core::checkpoint::{self, Checkpoint, CheckpointId, Left, Report, Store};
 use sentinel_core::{Project, tools};
 use serde_json::{Value, json};
+use supervisor_core::Settings;
 
 use super::progress::{ProgressLine, announced_if_slow};
 use super::store_config;
@@ -19,10 +20,9 @@ const SOMETHING_LEFT: u8 = 1;
 
 pub fn checkpoint(words: &[OsString]) -> Result {
     let (program, args) = words.split_first().ok_or(Failure::bad_input("expected a command"))?;
-    let project = Project::open(".", pi_adapter::environment::state_home()?)?;
+    let project = Project::open(".", Settings::from_env().state_home()?)?;
     let mut recorder = Store::new(project.clone(), store_config(&project)).recorder();
-    let label =
-        pi_adapter::environment::redactor().clean_command(Command::exec(program, args).words());
+    let label = Settings::from_env().redactor().clean_command(Command::exec(program, args).words());
     recorder.begin(&label, SystemTime::now());
     announced_if_slow("saving a copy of the files", || recorder.snapshot()).map_err(|error| {
         Failure::bad_input(format!("no checkpoint, so nothing was run: {error}"))
@@ -53,7 +53,7 @@ fn find_store() -> Result<Store> {
     let named_by_shell =
         || std::env::var_os("PWD").map(PathBuf::from).filter(|it| it.is_absolute());
     let folder = std::env::current_dir().or_else(|error| named_by_shell().ok_or(error))?;
-    let store = Store::find(&folder, &pi_adapter::environment::state_home()?, store_config)?;
+    let store = Store::find(&folder, &Settings::from_env().state_home()?, store_config)?;
     if store.project().root() != folder {
         warn(format!("using the checkpoints of {}", store.project().root().display()));
     }

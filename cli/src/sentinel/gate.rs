@@ -4,12 +4,12 @@ use std::io::{ErrorKind, Read};
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use pi_adapter::environment;
 use sentinel_core::{
     Check, CheckResult, CheckStatus, Config, Disk, Event, Exit, Kind, Project, Pruner, Session,
     Status,
 };
 use serde_json::{Value, json};
+use supervisor_core::Settings;
 
 use crate::failure::Result;
 use crate::output::{print, print_json, warn};
@@ -20,10 +20,7 @@ const NOT_VERIFIED: u8 = 3;
 const PROGRESS_SECONDS: u64 = 30;
 
 fn config(project: &Project) -> Result<Config> {
-    let mut config = Config::load(project)?;
-    config.redactor = environment::redactor();
-    config.translated_messages = environment::has_translated_messages();
-    Ok(config)
+    Ok(Settings::from_env().sentinel(Config::load(project)?))
 }
 
 pub fn checks(json: bool) -> Result {
@@ -139,7 +136,7 @@ pub struct Prune {
 impl Prune {
     pub fn run(self) -> Result {
         let mut config = Config::default();
-        config.redactor = environment::redactor();
+        config.redactor = Settings::from_env().redactor();
         config.max_trace_lines = self.max_lines.map_or(config.max_trace_lines, NonZeroUsize::get);
         let (mut pruner, mut input) = (Pruner::new(&config), std::io::stdin().lock());
         let mut buffer = vec![0; 64 << 10];

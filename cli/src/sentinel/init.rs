@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use sentinel_core::{Config, detect};
 use serde_json::json;
+use supervisor_core::Settings;
 
 use crate::failure::{Failure, Result};
 use crate::output::{print, print_json};
@@ -34,7 +35,7 @@ pub fn init(json: bool) -> Result {
         print(format!("Wrote {}. No check was detected, so name yours there.", path.display()));
     } else {
         let text = format!("Wrote {}\n{checks}", path.display());
-        print(pi_adapter::environment::redactor().redact(&text));
+        print(Settings::from_env().redactor().redact(&text));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -8,6 +8,7 @@ mod progress;
 use std::ffi::OsString;
 
 use sentinel_core::{Config, Project, checkpoint};
+use supervisor_core::Settings;
 
 use crate::failure::Result;
 use crate::output::warn;
@@ -64,7 +65,7 @@ impl Command {
 
 /// The project that the current folder is in.
 fn project() -> Result<Project> {
-    let state_home = pi_adapter::environment::state_home()?;
+    let state_home = Settings::from_env().state_home()?;
     let project = Project::find(".", state_home, std::env::home_dir().as_deref())?;
     if std::env::current_dir().is_ok_and(|folder| folder != project.root()) {
         warn(format!("using the project in {}", project.root().display()));

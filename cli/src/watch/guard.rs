@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use serde_json::json;
+use supervisor_core::Settings;
 
 use crate::failure::Result;
 use crate::output;
@@ -27,7 +28,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result {
-        let guard = pi_adapter::watch::guard_from_env()?;
+        let guard = Settings::from_env().guard()?;
         let command = if self.command == ["-"] { read_stdin()? } else { self.command.join(" ") };
         let reason = guard.check(&command, self.timeout).map(|block| block.to_string());
         if self.json {

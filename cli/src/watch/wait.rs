@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use host_core::real::Foreground;
 use serde_json::{Value, json};
+use supervisor_core::Settings;
 use watch_core::tools::Request;
 use watch_core::{Config, Error, Launch, Outcome, Source, Spec, Status, Target};
 
@@ -36,8 +37,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result {
-        let (config, spec) =
-            (pi_adapter::watch::config_from_env()?, super::spec::read(&self.spec)?);
+        let (config, spec) = (Settings::from_env().watch()?, super::spec::read(&self.spec)?);
         let outcome = on_this_machine(async |local| {
             let foreground = Foreground::new(local.clone())?;
             standing_in(&foreground, wait(&foreground, &spec, config)).await

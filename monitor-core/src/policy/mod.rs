@@ -7,6 +7,7 @@ mod names;
 mod rule;
 mod trust;
 
+use host_core::{Role, Roles};
 use serde_json::Value;
 
 pub use cache::McpCache;
@@ -33,6 +34,8 @@ pub struct Policy {
     pub trust: Trust,
     /// Annotations for tools that were registered without theirs.
     pub cache: McpCache,
+    /// Which of the host's tools are shells, and which only read.
+    pub roles: Roles,
 }
 
 /// What a tool declares about itself.
@@ -67,7 +70,7 @@ pub enum Grant {
 pub enum Refusal {
     /// It runs other tools or commands. Nothing overrides this.
     #[error(
-        "it is a gateway to other tools or commands, which no rule can allow; monitor one tool, or bash"
+        "it is a gateway to other tools or commands, which no rule can allow; monitor one tool, or the shell"
     )]
     Gateway,
     /// It declares `destructiveHint`. Nothing overrides this.
@@ -114,7 +117,13 @@ impl Policy {
         live: Option<Annotations>,
     ) -> Result<Grant, Refusal> {
         let declared = live.or_else(|| self.cache.get(tool)).unwrap_or_default();
-        if names::is_gateway(tool) {
+        // The `hypa` extension offers the host's tools again, under its own prefix.
+        let role = self.roles.of(tool.strip_prefix("hypa_").unwrap_or(tool), args);
+        let shell_command = match &role {
+            Role::Shell { command, .. } => Some(command.as_str()),
+            _ => is_shell(tool).then(|| args["command"].as_str().unwrap_or_default()),
+        };
+        if shell_command.is_none() && names::is_gateway(tool) {
             return Err(Refusal::Gateway);
         }
         if declared.destructive == Some(true) {
@@ -131,12 +140,16 @@ impl Policy {
         if let Some(problem) = &self.trust.problem {
             return Err(Refusal::UnclearTrust(problem.clone()));
         }
-        if is_shell(tool) {
-            let command = args["command"].as_str().filter(|command| !command.trim().is_empty());
-            return command.map(|_| Grant::Shell).ok_or(Refusal::NoCommand);
+        if let Some(command) = shell_command {
+            return if command.trim().is_empty() {
+                Err(Refusal::NoCommand)
+            } else {
+                Ok(Grant::Shell)
+            };
         }
+        let only_reads = matches!(role, Role::Read(_) | Role::Search) || names::reads_symbols(tool);
         match declared.read_only {
-            _ if names::is_reading_builtin(tool) => Ok(Grant::BuiltIn),
+            _ if only_reads => Ok(Grant::BuiltIn),
             Some(true) if live.is_some() => Ok(Grant::ReadOnlyHint),
             Some(true) => Ok(Grant::CachedHint),
             _ => self

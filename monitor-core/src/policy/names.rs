@@ -33,9 +33,8 @@ pub fn is_shell(tool: &str) -> bool {
     matches!(tool, "bash" | "hypa_shell")
 }
 
-pub fn is_reading_builtin(tool: &str) -> bool {
-    matches!(tool.strip_prefix("hypa_").unwrap_or(tool), "read" | "grep" | "find" | "ls")
-        || matches!(tool, "hypa_symbol" | "hypa_outline")
+pub fn reads_symbols(tool: &str) -> bool {
+    matches!(tool, "hypa_symbol" | "hypa_outline")
 }
 
 /// `tool` for `mcp__server__tool`; any other name as it is.

@@ -1,6 +1,6 @@
 //! One line of a trust file. An Allow rule must be exact, while a Deny rule is read generously.
 
-use super::names::{is_reading_builtin, is_shell};
+use super::names::is_shell;
 
 /// Where the explanation after a pattern begins.
 const REMARKS: [&str; 6] = [" - ", " -- ", " – ", " — ", "  ", "\t"];
@@ -72,9 +72,8 @@ pub fn names_a_tool(text: &str) -> bool {
     let pattern = without_remark(text);
     let is_glob = |word: &str| word.ends_with('*') != word.starts_with('*');
     let is_alone = words(pattern).count() == 1;
-    words(pattern).any(|word| {
-        is_surely_a_tool(word) || is_alone && (is_reading_builtin(word) || is_glob(word))
-    })
+    words(pattern)
+        .any(|word| is_surely_a_tool(word) || is_alone && (is_usual_tool(word) || is_glob(word)))
 }
 
 pub fn is_bullet_like(line: &str) -> bool {
@@ -96,4 +95,9 @@ pub fn is_rule_like(text: &str) -> bool {
 
 fn without_remark(text: &str) -> &str {
     REMARKS.iter().fold(text, |text, remark| text.split(remark).next().unwrap_or(text))
+}
+
+fn is_usual_tool(word: &str) -> bool {
+    let role = host_core::Roles::default().of(word, &serde_json::Value::Null);
+    role != host_core::Role::Other
 }

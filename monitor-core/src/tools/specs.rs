@@ -5,7 +5,7 @@ use serde_json::json;
 pub const GUIDANCE: &str = "\
 - Use monitor_start, not a watch, when the status comes from another tool (MCP, read), must hold \
 steadily, or may take over 2 hours. Then end your turn: you are woken once.
-- Monitor only read-only, idempotent checks, with bash too.";
+- Monitor only read-only, idempotent checks, in a shell too.";
 
 /// The three tools.
 pub fn specs() -> Vec<ToolSpec> {
@@ -13,14 +13,14 @@ pub fn specs() -> Vec<ToolSpec> {
     let ranged = |kind: &str, minimum: u32, maximum: u32, default: u32| json!({"type": kind, "minimum": minimum, "maximum": maximum, "default": default});
     let shown = json!({"field": text, "label": text, "total": number, "totalField": text});
     let start = json!({
-        "tool": {"type": "string", "description": "A read-only tool that you have, or bash"},
+        "tool": {"type": "string", "description": "A read-only tool that you have, or your shell tool"},
         "args": {"type": "object", "description": "Its arguments"},
         "condition": {
             "type": "object",
             "description": "One of: {field: \"a.b[0]\"} with one of equals, notEquals, in, contains, \
                 greaterThan, lessThan, greaterThanOrEqual, lessThanOrEqual; {textContains} (ignores \
                 \"not ready\"); {textMatches} (regex); {resultSha256}. Fields are the result's JSON; \
-                for other bash output, output and exit_code. A silent exit 1 is a miss.",
+                for other shell output, output and exit_code. A silent exit 1 is a miss.",
         },
         "intervalSeconds": ranged("number", 2, 300, 5),
         "timeoutSeconds": ranged("number", 5, 604_800, 120),

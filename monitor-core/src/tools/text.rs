@@ -66,7 +66,7 @@ pub(crate) fn notice(record: &Record, outcome: &Outcome) -> Notice {
         name(record),
         outcome.reason
     );
-    Notice::new(NOTICE_KIND, summary, text).details(json!({
+    Notice::new(NOTICE_KIND, summary, text).ending(id).details(json!({
         "monitorId": id.to_string(),
         "tool": record.tool,
         "status": status.to_string(),

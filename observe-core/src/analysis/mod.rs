@@ -10,7 +10,6 @@ mod verification;
 
 pub(crate) use prompt::{is_correction, split_skill, task_type};
 pub(crate) use text::{Project, excerpt, short_hash};
-#[cfg(feature = "scan")]
-pub(crate) use tools::is_opaque;
-pub(crate) use tools::{Intent, call, result};
+pub use tools::may_write;
+pub(crate) use tools::{Intent, call, is_checking_tool, result};
 pub(crate) use verification::{left_failing, outcome};

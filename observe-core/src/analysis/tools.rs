@@ -1,9 +1,11 @@
 //! A tool call and its result as a timeline entry.
 
 use std::borrow::Cow;
+use std::path::Path;
 
+use host_core::Role;
 use serde_json::Value;
-use text_core::{REDACTED, Redacted, Rule};
+use text_core::{REDACTED, Redacted, Redactor, Rule};
 
 use super::output;
 use super::shell::{PlannedCheck, Script};
@@ -26,29 +28,32 @@ pub(crate) struct Intent {
     project: Option<Project>,
 }
 
-fn command<'a>(tool: &str, args: &'a Value) -> Option<&'a str> {
-    args["command"].as_str().filter(|_| matches!(tool, "bash" | "shell" | "hypa_shell"))
+/// Whether only a scan of the tree can tell which files `script` changes in the project at `root`.
+/// A search or a check changes none.
+pub fn may_write(root: &Path, script: &str) -> bool {
+    let project = Project::new(root.to_string_lossy().into(), Redactor::new());
+    Script::read(&project, script).mutation != Mutation::None
 }
 
-/// Whether only a scan of the tree can tell which files the call changes.
-#[cfg(feature = "scan")]
-pub(crate) fn is_opaque(project: &Project, tool: &str, args: &Value) -> bool {
-    command(tool, args)
-        .is_some_and(|command| Script::read(project, command).mutation != Mutation::None)
+/// Whether a tool's name says that it runs checks. The gate's own is heard of through its engine,
+/// which knows more.
+pub(crate) fn is_checking_tool(name: &str) -> bool {
+    name != "sentinel_verify" && CHECKING_TOOL.is_match(name)
 }
 
 pub(crate) fn call(
     project: &Project,
     kind: EntryKind,
     tool: &Redacted,
+    role: &Role,
     args: &Value,
 ) -> (Entry, Intent) {
     let begin =
         |input| Entry { status: Status::Unanswered, ..Entry::new(kind, tool.clone(), input) };
     let mut intent = Intent::default();
-    let path = args["path"].as_str().or(args["file_path"].as_str()).map(|path| project.path(path));
-    let entry = match (tool.as_str(), command(tool, args), path) {
-        (_, Some(command), _) => {
+    let path = |file: &Path| project.path(&file.to_string_lossy());
+    let entry = match role {
+        Role::Shell { command, .. } => {
             let script = Script::read(project, command);
             // The body of a here-document is a file's content.
             let shown = command
@@ -66,24 +71,24 @@ pub(crate) fn call(
             };
             entry
         }
-        ("read", _, Some(path)) => {
-            let mut entry = Entry { explores: true, ..begin(path.clone()) };
-            entry.set_reads([path]);
+        Role::Read(file) => {
+            let mut entry = Entry { explores: true, ..begin(path(file)) };
+            entry.set_reads([path(file)]);
             entry
         }
-        ("edit" | "write", _, path) => {
-            intent.mutation = path.as_deref().is_some_and(is_inside).then_some(Mutation::Certain);
-            let mut entry = begin(path.clone().unwrap_or_default());
-            entry.set_writes(path);
+        Role::Edit(files) => {
+            let files: Vec<_> = files.iter().map(|file| path(file)).collect();
+            intent.mutation = files.iter().any(|file| is_inside(file)).then_some(Mutation::Certain);
+            let mut entry = begin(files.first().cloned().unwrap_or_default());
+            entry.set_writes(files);
             entry
         }
         // A monitor promises to keep its arguments out of what is stored.
-        ("monitor_start", ..) => {
+        _ if *tool == "monitor_start" => {
             begin(project.line(args["tool"].as_str().unwrap_or_default(), INPUT_CHARS))
         }
         _ => {
-            // The gate's own tool is heard of through its engine, which knows more.
-            if *tool != "sentinel_verify" && CHECKING_TOOL.is_match(tool) {
+            if is_checking_tool(tool) {
                 intent.check = Some(PlannedCheck {
                     kind: CheckKind::Check,
                     is_reported: true,
@@ -92,8 +97,7 @@ pub(crate) fn call(
                 });
             }
             let input = project.redactor.clean_json(args).clip_end(INPUT_CHARS).without_controls();
-            let explores = matches!(tool.as_str(), "read" | "grep" | "find" | "ls");
-            Entry { explores, ..begin(input) }
+            Entry { explores: *role == Role::Search, ..begin(input) }
         }
     };
     (entry, intent)
@@ -109,14 +113,12 @@ pub(crate) fn result(
     let project = intent.project.as_ref().unwrap_or(project);
     let text = without_colours(text);
     entry.status = if is_error { Status::Failed } else { Status::Ok };
-    // A scan that came first knows better.
-    if entry.mutation == Mutation::None {
-        entry.mutation = match intent.mutation.unwrap_or(Mutation::None) {
-            _ if is_error && !intent.is_shell => Mutation::None,
-            planned if is_error => planned.min(Mutation::Unknown),
-            planned => planned,
-        };
-    }
+    // A full timeline has marked its last entry already.
+    entry.mutation = entry.mutation.max(match intent.mutation.unwrap_or(Mutation::None) {
+        _ if is_error && !intent.is_shell => Mutation::None,
+        planned if is_error => planned.min(Mutation::Unknown),
+        planned => planned,
+    });
     entry.check = intent.check.map(|check| Check {
         kind: check.kind,
         verdict: verdict(check, intent.is_shell, is_error, &text),

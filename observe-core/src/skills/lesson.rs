@@ -139,7 +139,9 @@ impl Lesson {
 /// The commands that the agent has used as checks here, without what filtered their output.
 fn project_checks(runs: &[&TaskRun]) -> Vec<Redacted> {
     let is_command = |entry: &&Entry| {
-        entry.check.is_some() && entry.name == "bash" && !entry.input.ends_with('…')
+        entry.check.is_some()
+            && !crate::analysis::is_checking_tool(&entry.name)
+            && !entry.input.ends_with('…')
     };
     let into_project =
         runs.first().map(|run| format!("cd {} && ", run.project)).unwrap_or_default();

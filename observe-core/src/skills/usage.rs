@@ -80,9 +80,7 @@ pub(crate) fn uses(
     let of_loaded = |skill: &Skill| {
         let (name, file) = (project.line(&skill.name, NAME_CHARS), project.path(&skill.path));
         let was_read = timeline.iter().any(|entry| {
-            entry.name == "read"
-                && entry.status == Status::Ok
-                && entry.reads.iter().any(|it| file == it.as_str())
+            entry.explores && entry.status == Status::Ok && file == entry.input.as_str()
         });
         let activation = if invoked.contains(&name) {
             Activation::Explicit

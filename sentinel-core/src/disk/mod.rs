@@ -217,6 +217,14 @@ impl Workspace for Disk {
         std::fs::read_to_string(self.project.state_folder().join(MEMORY_FILE)).ok()
     }
 
+    fn consent(&self) -> Option<bool> {
+        self.project.consent()
+    }
+
+    fn set_consent(&self, given: bool) -> io::Result<()> {
+        self.project.set_consent(given).map_err(io::Error::other)
+    }
+
     fn remember(&self, text: &str) -> io::Result<()> {
         let folder = self.project.state_folder();
         make_private(folder)

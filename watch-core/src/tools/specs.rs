@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 /// Rules for the system prompt.
 pub const GUIDANCE: &str = "\
-- Never wait with sleep, a polling loop or a long bash timeout. For a long command or a server, use \
+- Never wait with sleep, a polling loop or a long shell timeout. For a long command or a server, use \
 process_start with an inline watch. For something outside (CI, a deploy), use watch_create with a poll.
 - After creating a watch, do other work or end your turn. You are woken with its outcome, so do not check on it.
 - Give a failure condition when there is a known bad state, and a realistic timeoutMs.";

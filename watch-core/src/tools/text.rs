@@ -87,7 +87,7 @@ pub(crate) fn notice(id: WatchId, outcome: &Outcome, process: Option<&ProcessInf
     if !tail.is_empty() {
         text += &format!("\nEnd of the output:\n{tail}");
     }
-    Notice::new(NOTICE_KIND, summary, text).details(json!({
+    Notice::new(NOTICE_KIND, summary, text).ending(id).details(json!({
         "watchId": id.to_string(),
         "goal": goal,
         "outcome": status.to_string(),

@@ -1,0 +1,23 @@
+//! The engines on a host, driven by a [`Supervisor`](crate::Supervisor).
+
+mod builder;
+mod commands;
+mod config;
+mod core;
+mod effects;
+mod gate;
+mod hooks;
+mod lookout;
+mod permission;
+mod polls;
+mod state;
+mod tools;
+mod turns;
+mod waits;
+
+pub use builder::Builder;
+pub use commands::UserCommand;
+pub use hooks::{Finish, Hooks, Turn};
+pub use lookout::Ending;
+pub use tools::ToolResult;
+pub use turns::{Deck, Next, Report, Wait};

@@ -1,0 +1,78 @@
+//! What a deck remembers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use observe_core::Correlator;
+use text_core::Redacted;
+use watch_core::{DeliveryId, ProcessId};
+
+use crate::{Engine, Supervisor};
+
+pub(super) struct State {
+    pub supervisor: Supervisor,
+    /// The state of each engine that is not running, in words.
+    pub off: BTreeMap<Engine, String>,
+    pub gate: Gate,
+    pub lookout: Lookout,
+    /// The shell calls whose changes the trace is to be told, and whether each has ended.
+    pub writing_calls: BTreeMap<String, bool>,
+    /// Absent if the host records runs itself.
+    pub trace: Option<Correlator>,
+    /// Whether, as of the last prompt, the watch tools would refuse every command.
+    pub is_shell_withheld: bool,
+    /// The processes from before the user's last prompt.
+    pub older_processes: BTreeSet<ProcessId>,
+    /// What was taken from the outbox. It counts there until the agent has it, so that the engines
+    /// refuse new waits if too many outcomes pile up.
+    pub taken: Vec<DeliveryId>,
+    pub outcomes_posted: u64,
+    pub is_closed: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Gate {
+    /// Whether this deck has begun a run, or taken one up.
+    pub has_begun: bool,
+    /// Whether there is a saved run to take up.
+    pub is_restored: bool,
+    pub standing: Option<String>,
+    /// What it found at the last stop.
+    pub outcome: Option<sentinel_core::Outcome>,
+    /// Raising it ends the checks that are running.
+    pub cancellations: u64,
+    /// The text of a configuration in JavaScript, and what it exported.
+    pub loaded: Option<(String, sentinel_core::Config)>,
+    /// Why the user was asked whether checks may run, and their answer, if they gave one.
+    pub permission: Option<(String, Option<bool>)>,
+}
+
+#[derive(Default)]
+pub(super) struct Lookout {
+    pub is_switched_off: bool,
+    /// Why the agent's shell tool is not the supervised one.
+    pub displaced: Option<String>,
+    /// Why the judge does not answer.
+    pub degraded: Option<String>,
+    /// The processes that it is reading, or has warned of.
+    pub overseen: BTreeSet<ProcessId>,
+    /// The commands that it has moved to the background.
+    pub moved: BTreeMap<ProcessId, Redacted>,
+}
+
+impl State {
+    pub fn new(supervisor: Supervisor) -> Self {
+        Self {
+            supervisor,
+            off: BTreeMap::new(),
+            gate: Gate::default(),
+            lookout: Lookout::default(),
+            writing_calls: BTreeMap::new(),
+            trace: None,
+            is_shell_withheld: false,
+            older_processes: BTreeSet::new(),
+            taken: Vec::new(),
+            outcomes_posted: 0,
+            is_closed: false,
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The engines' own tools.
+
+use std::sync::Arc;
+
+use host_core::{Reply, Role, ToolSpec};
+use serde_json::{Value, json};
+use text_core::Redacted;
+use watch_core::Target;
+use watch_core::tools::Request;
+
+use super::core::Core;
+use super::polls::Polls;
+use crate::{Call, Engine};
+
+/// The tools after which a command may run.
+const STARTERS: [&str; 3] = ["process_start", "watch_create", "monitor_start"];
+
+/// The result of one of the engines' tools.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ToolResult {
+    /// What the model reads.
+    pub text: Redacted,
+    /// The same facts, for a program; null if there are none.
+    pub details: Value,
+    /// Whether the call failed.
+    pub is_error: bool,
+}
+
+impl Engine {
+    /// The tools that it gives the agent. The lookout adds to the host's shell tool instead; see
+    /// [`lookout_core::tools::extend`].
+    pub fn tools(self) -> Vec<ToolSpec> {
+        match self {
+            Self::Watch => watch_core::tools::specs(),
+            Self::Monitor => monitor_core::tools::specs(),
+            Self::Sentinel => sentinel_core::tools::specs(),
+            Self::Lookout | Self::Observe => Vec::new(),
+        }
+    }
+}
+
+impl Core {
+    /// The engine that answers `tool`. One that was left out has left its names to others.
+    pub fn owner(&self, tool: &str) -> Option<Engine> {
+        self.tools.iter().find(|(_, spec)| spec.name == tool).map(|(engine, _)| *engine)
+    }
+
+    pub fn role(&self, call: &Call) -> Role {
+        match self.owner(&call.tool) {
+            Some(_) if STARTERS.contains(&call.tool.as_str()) => Role::Other,
+            Some(_) => Role::Search,
+            None => self.roles.of(&call.tool, &call.args),
+        }
+    }
+
+    /// Whether the agent has the tools to which a block or a moved command would send it.
+    pub fn can_watch(&self) -> bool {
+        let has_tools =
+            ["process_start", "watch_create"].iter().all(|tool| self.harness.has_tool(tool));
+        has_tools && self.is_on(Engine::Watch) && !self.state.lock().is_shell_withheld
+    }
+
+    pub async fn call_tool(self: &Arc<Self>, call: &Call) -> Option<ToolResult> {
+        let engine = self.owner(&call.tool)?;
+        let answer = async {
+            match engine {
+                Engine::Watch => self.watch_tool(call).await.map_err(|error| error.to_string()),
+                Engine::Monitor => {
+                    let polls = Arc::new(Polls::new(self, &call.id));
+                    let reply =
+                        monitor_core::tools::call(&self.monitors, polls, &call.tool, &call.args);
+                    reply.await.map_err(|error| error.to_string())
+                }
+                _ => self.sentinel_tool(call).await,
+            }
+        };
+        let answer = self.guard(engine, answer).await.unwrap_or_else(|| Err(self.why_off(engine)));
+        self.sync_waits();
+        self.publish();
+        Some(match answer {
+            Ok(Reply { text, details, .. }) => {
+                ToolResult { text: self.clean(text), details, is_error: false }
+            }
+            Err(error) => {
+                let text = self.clean(error);
+                ToolResult { details: json!({"error": text}), text, is_error: true }
+            }
+        })
+    }
+
+    async fn watch_tool(self: &Arc<Self>, call: &Call) -> Result<Reply, watch_core::Error> {
+        let mut request = Request::from_json(&call.tool, &call.args)?;
+        match &mut request {
+            Request::ProcessStart(launch) => {
+                launch.instead = self.approve(&call.id, &launch.command).await?
+            }
+            Request::WatchCreate(_, Target::Poll(poll)) => {
+                if let Some(instead) = self.approve(&call.id, &poll.command).await? {
+                    poll.command = instead;
+                }
+            }
+            _ => {}
+        }
+        let reply = watch_core::tools::perform(&self.watches, request).await?;
+        self.oversee_watched_processes();
+        Ok(reply)
+    }
+
+    async fn sentinel_tool(&self, call: &Call) -> Result<Reply, String> {
+        use sentinel_core::tools;
+        let session = self.sentinel().ok_or_else(|| self.why_off(Engine::Sentinel))?;
+        if call.tool == tools::REWIND && call.args["action"] != "list" && !self.harness.may_edit() {
+            let how =
+                self.command_named("sentinel rewind").map(|rewind| format!(", with {rewind}"));
+            return Err(format!(
+                "You may not edit files now, so only the user can rewind{}.",
+                how.unwrap_or_default()
+            ));
+        }
+        self.begin_run(None).await;
+        self.report_background(false);
+        #[cfg(all(feature = "disk", unix))]
+        let reply = tools::call(
+            session,
+            &watch_core::tools::running(&self.watches),
+            &call.tool,
+            &call.args,
+        )
+        .await;
+        #[cfg(not(all(feature = "disk", unix)))]
+        let reply = tools::verify(session, &call.args).await;
+        reply.map_err(|error| error.to_string())
+    }
+}
