@@ -24,38 +24,40 @@ pub fn project() -> std::io::Result<TempDir> {
     Ok(folder)
 }
 
-pub fn script() -> Vec<Value> {
-    let mut serial = 0;
-    let mut call = |name: &str, args: Value| {
-        serial += 1;
-        let function = json!({"name": name, "arguments": args.to_string()});
-        let call =
-            json!({"id": format!("call_{serial}"), "type": "function", "function": function});
-        json!({"role": "assistant", "tool_calls": [call]})
-    };
-    let say = |text: &str| json!({"role": "assistant", "content": text});
+/// A tool's name and its arguments.
+type Call = (&'static str, Value);
+
+pub enum Reply {
+    Call(Call),
+    Say(&'static str),
+}
+
+/// `shell` and `write` make the calls of the agent's own tools.
+pub fn script(shell: impl Fn(&str) -> Call, write: impl Fn(&str, &str) -> Call) -> Vec<Reply> {
+    use Reply::{Call, Say};
     let listens = json!({
         "goal": "the database listens",
         "success": {"line": {"contains": "Listening"}},
         "timeoutMs": 60_000,
     });
+    let (tool, args) = shell(r#"test -e db.ready && echo '{"pending": 0}'"#);
     let migrated = json!({
-        "tool": "bash",
-        "args": {"command": r#"test -e db.ready && echo '{"pending": 0}'"#},
+        "tool": tool,
+        "args": args,
         "condition": {"field": "pending", "equals": 0},
         "description": "The migrations are through",
     });
     vec![
-        call("bash", json!({"command": "sh test.sh", "purpose": "Run the tests"})),
-        call("bash", json!({"command": "sh db.sh & sleep 30"})),
-        call("process_start", json!({"cmd": "sh db.sh", "watch": listens})),
-        say("Waiting for the database."),
-        call("monitor_start", migrated),
-        say("Waiting for its migrations."),
-        call("bash", json!({"command": "sh test.sh", "purpose": "Run the tests"})),
-        call("write", json!({"path": "answer.txt", "content": "41\n"})),
-        say("Done."),
-        call("write", json!({"path": "answer.txt", "content": "42\n"})),
-        say("Mended."),
+        Call(shell("sh test.sh")),
+        Call(shell("sh db.sh & sleep 30")),
+        Call(("process_start", json!({"cmd": "sh db.sh", "watch": listens}))),
+        Say("Waiting for the database."),
+        Call(("monitor_start", migrated)),
+        Say("Waiting for its migrations."),
+        Call(shell("sh test.sh")),
+        Call(write("answer.txt", "41\n")),
+        Say("Done."),
+        Call(write("answer.txt", "42\n")),
+        Say("Mended."),
     ]
 }

@@ -6,16 +6,11 @@ use std::time::Duration;
 use host_core::real::HttpClient;
 use host_core::{Host, Http, Request, ToolSpec};
 use serde_json::{Value, json};
+use supervisor_core::Call;
 
 use crate::{Result, demo};
 
 const PATIENCE: Duration = Duration::from_secs(600);
-
-pub struct Call {
-    pub id: String,
-    pub tool: String,
-    pub args: Value,
-}
 
 pub enum Model {
     Scripted(std::vec::IntoIter<Value>),
@@ -25,7 +20,7 @@ pub enum Model {
 impl Model {
     pub fn from_env() -> Result<Self> {
         let Ok(base) = env::var("HARNESS_URL") else {
-            return Ok(Self::Scripted(demo::script().into_iter()));
+            return Ok(Self::Scripted(script().into_iter()));
         };
         Ok(Self::Remote {
             http: HttpClient::new(),
@@ -38,7 +33,6 @@ impl Model {
     /// The assistant's next message, and the tool calls in it.
     pub async fn reply(
         &mut self,
-        host: &Host,
         messages: &[Value],
         tools: &[ToolSpec],
     ) -> Result<(Value, Vec<Call>)> {
@@ -52,6 +46,7 @@ impl Model {
                 if let Some(key) = key {
                     request = request.header("authorization", format!("Bearer {key}"));
                 }
+                let host = Host::real();
                 let response = host.until(host.now() + PATIENCE, http.send(request)).await;
                 let response = response.ok_or("the model did not answer in time")??;
                 let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
@@ -73,9 +68,21 @@ fn function(ToolSpec { name, description, parameters, .. }: &ToolSpec) -> Value 
 fn call(json: &Value) -> Call {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let args = text(&json["function"]["arguments"]);
-    Call {
-        id: text(&json["id"]),
-        tool: text(&json["function"]["name"]),
-        args: serde_json::from_str(&args).unwrap_or(Value::String(args)),
-    }
+    let args = serde_json::from_str(&args).unwrap_or(Value::String(args));
+    Call::new(text(&json["id"]), text(&json["function"]["name"]), args)
+}
+
+fn script() -> Vec<Value> {
+    let shell = |command: &str| ("bash", json!({"command": command}));
+    let write = |path: &str, content: &str| ("write", json!({"path": path, "content": content}));
+    let message = |(serial, reply)| match reply {
+        demo::Reply::Say(text) => json!({"role": "assistant", "content": text}),
+        demo::Reply::Call((name, args)) => {
+            let function = json!({"name": name, "arguments": args.to_string()});
+            let call =
+                json!({"id": format!("call_{serial}"), "type": "function", "function": function});
+            json!({"role": "assistant", "tool_calls": [call]})
+        }
+    };
+    demo::script(shell, write).into_iter().enumerate().map(message).collect()
 }

@@ -30,6 +30,25 @@ fn the_scripted_model_meets_all_five_engines() {
     assert!(!prints(&mut example("harness"), &facts).contains("unverified"));
 }
 
+#[cfg(feature = "rig")]
+#[test]
+fn an_agent_on_rig_meets_all_five_engines() {
+    let facts = [
+        "[to the agent] Watch w2 ended in success",
+        "ended as completed",
+        "FAIL answer.txt is not 42",
+        "run_command",
+        "· stopped",
+        "sleep 30",
+        "woke",
+        "woke",
+        "save_file",
+        "gate-failed",
+        "gate-passed",
+    ];
+    assert!(!prints(&mut example("rig"), &facts).contains("unverified"));
+}
+
 /// The harness, aimed at a loopback server that gives `replies`, and each request's head and body.
 fn with_server(replies: Vec<(u16, Value)>) -> (Command, Receiver<(String, Value)>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -93,13 +93,14 @@ impl Core {
     pub async fn run_gate(&self, waiting: bool) -> Option<Event> {
         let no_verdict = Event::Judged { message: None, is_put_off: false };
         let Some(session) = self.sentinel() else { return Some(no_verdict) };
-        self.state.lock().gate.outcome = None;
         self.begin_run(None).await;
         self.report_background(false);
         let stop =
             self.unless_cancelled(self.guard(Engine::Sentinel, session.stopped(waiting))).await?;
         let Some(stop) = stop else { return Some(no_verdict) };
-        self.state.lock().gate.outcome = stop.outcome;
+        if stop.outcome.is_some() {
+            self.state.lock().gate.outcome = stop.outcome;
+        }
         let message =
             stop.message.map(|sentinel_core::Message { text, check, .. }| match stop.decision {
                 Decision::SendBack { attempt } => {
@@ -167,7 +168,11 @@ impl Core {
             Heard::Queued => status("waiting for another run of the checks"),
             Heard::Standing(standing) => {
                 status(&standing);
-                self.state.lock().gate.standing = Some(standing);
+                let is_owed = self.sentinel().is_some_and(Files::is_owed);
+                self.state.update(|state| {
+                    state.gate.standing = Some(standing);
+                    state.gate.outcome.take_if(|_| is_owed);
+                });
                 self.publish();
             }
             Heard::Cleared(check) => drop(self.feed(Event::Cleared(check))),

@@ -25,7 +25,6 @@ pub(super) struct State {
     /// What was taken from the outbox. It counts there until the agent has it, so that the engines
     /// refuse new waits if too many outcomes pile up.
     pub taken: Vec<DeliveryId>,
-    pub outcomes_posted: u64,
     pub is_closed: bool,
 }
 
@@ -36,7 +35,7 @@ pub(super) struct Gate {
     /// Whether there is a saved run to take up.
     pub is_restored: bool,
     pub standing: Option<String>,
-    /// What it found at the last stop.
+    /// What it last found at a stop, until the agent changes files again.
     pub outcome: Option<sentinel_core::Outcome>,
     /// Raising it ends the checks that are running.
     pub cancellations: u64,
@@ -71,7 +70,6 @@ impl State {
             is_shell_withheld: false,
             older_processes: BTreeSet::new(),
             taken: Vec::new(),
-            outcomes_posted: 0,
             is_closed: false,
         }
     }

@@ -61,6 +61,7 @@ impl Deck {
     pub async fn prompt(&self, text: &str) -> Turn {
         // A run that was left without its last stop must not swallow this one.
         self.end_trace();
+        self.0.0.state.lock().gate.outcome = None;
         self.record(Event::Prompt(text.to_owned()));
         self.0.prompt(text).await
     }

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use futures_lite::future;
-use host_core::{Role, Time, epoch_millis};
+use host_core::{Role, Time};
 use text_core::Redacted;
 use watch_core::{Notice, Target};
 
@@ -52,14 +52,10 @@ impl Core {
         let wait = notice
             .ended
             .map(|id| WaitId(if is_monitor { Engine::Monitor } else { Engine::Watch }, id));
-        let mut outcome = Outcome::new(self.outcome_id(state), wait, self.clean(notice.text));
+        let mut outcome =
+            Outcome::new(state.supervisor.next_outcome_id(), wait, self.clean(notice.text));
         (outcome.summary, outcome.details) = (notice.summary, notice.details);
         state.supervisor.handle(self.now(), Event::Posted(outcome));
-    }
-
-    fn outcome_id(&self, state: &mut State) -> String {
-        state.outcomes_posted += 1;
-        format!("{}-{}", epoch_millis(self.started.1), state.outcomes_posted)
     }
 
     /// Gives an outcome to each wait and moved command of the engines that `is_lost`.
@@ -67,7 +63,7 @@ impl Core {
         self.state.update(|state| {
             for (wait, text) in self.losses(state) {
                 if is_lost(wait.as_ref().map_or(Engine::Watch, |wait| wait.0)) {
-                    let outcome = Outcome::new(self.outcome_id(state), wait, text);
+                    let outcome = Outcome::new(state.supervisor.next_outcome_id(), wait, text);
                     state.supervisor.handle(self.now(), Event::Posted(outcome));
                 }
             }

@@ -18,6 +18,7 @@ pub(super) struct Mail {
     waits: Vec<Wait>,
     letters: Vec<Letter>,
     seen: VecDeque<String>,
+    pub posted: u64,
     deliveries: u64,
 }
 
@@ -63,6 +64,7 @@ impl Mail {
             return;
         }
         self.seen.drain(..self.seen.len().saturating_sub(MAX_SEEN - 1));
+        self.posted += 1;
         self.seen.push_back(outcome.id.clone());
         // It may have ended before anyone saw it run.
         outcome.wait.iter().for_each(|id| self.open(id.clone(), true));

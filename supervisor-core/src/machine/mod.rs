@@ -185,6 +185,11 @@ impl Supervisor {
         self.state.mail.unconfirmed().cloned().collect()
     }
 
+    /// An id that no outcome of this conversation has had.
+    pub(crate) fn next_outcome_id(&self) -> String {
+        self.state.mail.posted.to_string()
+    }
+
     pub(crate) fn waits(&self) -> impl Iterator<Item = &WaitId> {
         self.state.mail.waits()
     }
