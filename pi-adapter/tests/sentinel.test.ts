@@ -160,6 +160,52 @@ describe("the gate in Pi", { concurrency: 3 }, () => {
   });
 });
 
+describe("slipping past the gate", { concurrency: 3 }, () => {
+  it("fails Pi's exit status in print and JSON mode, until the check passes", async (t) => {
+    const { cli, model } = await profile(t, { files: NODE_PROJECT });
+    const givesUp = (n) => [put("sum.js", `exports.sum = ${n}`), say("done"), say("all is well")];
+    model.script.push(...givesUp(1), ...givesUp(2), ...givesUp(3), mendSum, say("mended"));
+    assert.equal((await cli("-p", "go")).status, 1);
+    assert.equal((await cli("--mode", "json", "go")).status, 1);
+    assert.equal((await cli("-p", "go", "mend it")).status, 0);
+  });
+
+  it("checks a run that a tool ends", async (t) => {
+    const finish = `export default (pi) => pi.registerTool({ name: "finish", label: "finish", description: "Finish",
+      parameters: { type: "object" }, execute: async () => ({ content: [{ type: "text", text: "ok" }], terminate: true }) });`;
+    const script = [breakSum, call("finish", {}), mendSum, call("finish", {})];
+    const { root, start, model } = await profile(t, { script, files: NODE_PROJECT });
+    const pi = await start("-e", write(join(root, "finish.ts"), finish));
+    assert.deepEqual(await pi.run("go"), ["Sentinel: Passed: test."]);
+    assert.match(model.requests[2].lastUserText, /repair 1 of 3/);
+  });
+
+  for (const [tool, args] of Object.entries({
+    watch_create: (cmd) => ({ goal: "done", success: { exitCode: { eq: 0 } }, timeoutMs: 60_000, poll: { cmd } }),
+    monitor_start: (command) => ({ tool: "bash", args: { command }, condition: { field: "exit_code", equals: 0 } }),
+  })) {
+    it(`checks what a poll of ${tool} has written`, async (t) => {
+      const poll = call(tool, args("sleep 2; echo 'exports.sum = 1' > sum.js"));
+      const script = [poll, say("waiting"), say("done"), mendSum, say("mended")];
+      const { cli, model } = await profile(t, { script, files: NODE_PROJECT });
+      assert.equal((await cli("-p", "go")).stdout.trim(), "mended");
+      assert.match(model.requests[3].lastUserText, /repair 1 of 3/);
+    });
+  }
+
+  for (const [flags, settings] of [
+    [["--approve"], {}],
+    [[], { defaultProjectTrust: "always" }],
+  ]) {
+    it(`takes ${flags[0] ?? "trust by default"} for consent`, async (t) => {
+      const files = { "sentinel.config.toml": gate("touch ../checked") };
+      const { cli, root } = await profile(t, { script: [put("a", ""), say("done")], files, settings });
+      await cli(...flags, "-p", "go");
+      assert(existsSync(join(root, "checked")));
+    });
+  }
+});
+
 describe("the gate beside watches and monitors", { concurrency: 3 }, () => {
   const monitor = call("monitor_start", {
     tool: "read",

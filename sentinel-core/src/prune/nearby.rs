@@ -52,7 +52,11 @@ impl Nearby {
                 self.anchor = None;
                 self.before.clear();
             }
-            Section | Heading => self.before.clear(),
+            Section | Heading => {
+                // What follows a title such as `failures:` is about all tests, and not the last one.
+                self.anchor.take_if(|_| line.raw.trim_end().ends_with(':') && shape == Section);
+                self.before.clear();
+            }
             _ => {}
         }
     }
