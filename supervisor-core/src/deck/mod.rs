@@ -1,6 +1,8 @@
 //! The engines on a host, driven by a [`Supervisor`](crate::Supervisor).
 
 mod builder;
+#[cfg(all(feature = "disk", unix))]
+mod checkpoints;
 mod commands;
 mod config;
 mod core;
