@@ -60,27 +60,39 @@ impl Session {
 
     pub async fn answer(&self, request: Request) -> Value {
         let (hooks, observe) = (&self.hooks, &self.observe);
-        match &request {
+        match request {
             Request::Tool { call } => {
-                let result = hooks.call(&call_of(call)).await;
-                to_json(result.map(|it| ToolResult { text: it.text, details: it.details, is_error: it.is_error }))
+                let result = hooks.call(&call_of(&call)).await;
+                return to_json(result.map(|it| ToolResult {
+                    text: it.text,
+                    details: it.details,
+                    is_error: it.is_error,
+                }));
             }
-            Request::Command { name, args } if COMMANDS.iter().any(|(known, _)| known == name) => {
-                to_json(hooks.guard(Engine::Observe, observe.command(name, args.trim())).await)
+            Request::States => return to_json(Engine::ALL.map(|engine| self.state(engine))),
+            Request::Follow { run, call } => {
+                return to_json(self.commands.follow(&self.pi, hooks, run, &call_of(&call)).await);
             }
-            Request::Command { name, args } => to_json(hooks.command(name, args).await),
-            Request::States => to_json(Engine::ALL.map(|engine| match engine {
-                Engine::Observe if hooks.is_on(engine) => format!("{engine:<9}{}", observe.state()),
-                _ => format!("{engine:<9}{}", hooks.state(engine)),
-            })),
-            Request::Follow { run, call } => to_json(self.commands.follow(&self.pi, hooks, *run, &call_of(call)).await),
-            Request::Progress { run, progress } => to_json(self.commands.forward(*run, progress.clone())),
+            Request::Command { name, args } if COMMANDS.iter().any(|(known, _)| *known == name) => {
+                hooks.guard(Engine::Observe, observe.command(&name, args.trim())).await;
+            }
+            Request::Command { name, args } => hooks.command(&name, &args).await,
+            Request::Progress { run, progress } => self.commands.forward(run, progress),
             Request::Kill { pid, variable } => {
-                let (pid, variable) = (*pid, variable.clone());
-                to_json(spawn_blocking(move || Family::find(pid, Some(variable)).kill()).await.ok())
+                let _ = spawn_blocking(move || Family::find(pid, Some(variable)).kill()).await;
             }
-            event => to_json(tokio::join!(biased; hooks.guard(Engine::Observe, observe.event(event)), self.react(event)).1),
+            event => {
+                let record = hooks.guard(Engine::Observe, observe.event(&event));
+                return to_json(tokio::join!(biased; record, self.react(&event)).1);
+            }
         }
+        Value::Null
+    }
+
+    fn state(&self, engine: Engine) -> String {
+        let is_ours = engine == Engine::Observe && self.hooks.is_on(engine);
+        let state = if is_ours { self.observe.state() } else { self.hooks.state(engine) };
+        format!("{engine:<9}{state}")
     }
 
     pub async fn shutdown(&self) {
