@@ -109,7 +109,8 @@ pub(crate) fn resolve(path: &Path) -> PathBuf {
     path
 }
 
-fn append(mut path: PathBuf, rest: &Path) -> PathBuf {
+/// `path` and then `rest`, whose `..` are taken as spelt.
+pub(crate) fn append(mut path: PathBuf, rest: &Path) -> PathBuf {
     for name in rest {
         if name == ".." {
             path.pop();

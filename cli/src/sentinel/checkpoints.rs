@@ -43,16 +43,26 @@ pub fn checkpoint(words: &[OsString]) -> Result {
     Ok(ended.conclude())
 }
 
-fn warn_by_line(notice: impl ToString) {
+pub fn warn_by_line(notice: impl ToString) {
     notice.to_string().lines().for_each(warn);
 }
 
-/// The store of the runs on this folder's files.
-fn find_store() -> Result<Store> {
+fn current_folder() -> Result<PathBuf> {
     // A shell still knows the name of a folder that has been removed under it.
     let named_by_shell =
         || std::env::var_os("PWD").map(PathBuf::from).filter(|it| it.is_absolute());
-    let folder = std::env::current_dir().or_else(|error| named_by_shell().ok_or(error))?;
+    Ok(std::env::current_dir().or_else(|error| named_by_shell().ok_or(error))?)
+}
+
+/// `paths` as they are meant in the current folder.
+pub fn from_here(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let folder = current_folder()?;
+    Ok(paths.iter().map(|path| folder.join(path)).collect())
+}
+
+/// The store of the runs on this folder's files.
+pub fn find_store() -> Result<Store> {
+    let folder = current_folder()?;
     let store = Store::find(&folder, &Settings::from_env().state_home()?, store_config)?;
     if store.project().root() != folder {
         warn(format!("using the checkpoints of {}", store.project().root().display()));
@@ -65,8 +75,14 @@ pub struct Rewind {
     /// The checkpoint [default: the newest run]
     id: Option<CheckpointId>,
     /// Show the checkpoints
-    #[arg(long, conflicts_with_all = ["id", "force", "dry_run"])]
+    #[arg(long, conflicts_with_all = ["id", "force", "dry_run", "paths", "merge"])]
     list: bool,
+    /// Rewind only these files or folders
+    #[arg(long = "path", value_name = "PATH", num_args = 1..)]
+    paths: Vec<PathBuf>,
+    /// In a file edited since, take back only the run's lines, if they merge cleanly
+    #[arg(long)]
+    merge: bool,
     /// Show what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -86,6 +102,8 @@ impl Rewind {
         }
         let mut request = checkpoint::Rewind::newest();
         (request.id, request.force, request.dry_run) = (self.id, self.force, self.dry_run);
+        request.paths = from_here(&self.paths)?;
+        request.merge = self.merge;
         if self.id.is_none() {
             store.check_has_newest_run()?;
         }
@@ -97,11 +115,9 @@ impl Rewind {
             print_json(&describe(report.as_ref()));
         } else {
             print(tools::rewound(report.as_ref(), &[]));
-            if let Some(report) = report.as_ref().filter(|report| report.can_force()) {
-                print(format!(
-                    "To replace the run's files anyway: deckwatch rewind {} --force",
-                    report.id
-                ));
+            if let Some(report) = &report {
+                let ways = tools::ways_on(report, "deckwatch rewind", &self.paths, self.merge);
+                ways.into_iter().for_each(print);
             }
         }
         Ok(if report.is_none_or(|it| it.is_complete()) {
@@ -126,9 +142,13 @@ fn describe(report: Option<&Report>) -> Value {
     json!({
         "id": report.map(|it| it.id.to_string()),
         "restored": paths(report.iter().flat_map(|it| &it.restored)),
+        "merged": paths(report.iter().flat_map(|it| &it.merged)),
         "deleted": paths(report.iter().flat_map(|it| &it.deleted)),
         "folders": paths(report.iter().flat_map(|it| &it.folders)),
         "conflicts": paths(report.iter().flat_map(|it| &it.conflicts).map(|it| &it.path)),
+        "mergeable": paths(report.iter().flat_map(|it| &it.mergeable)),
+        "companions": paths(report.iter().flat_map(|it| &it.companions)),
+        "alreadyRewound": paths(report.iter().flat_map(|it| &it.already_rewound)),
         "unrecoverable": paths(report.iter().flat_map(|it| &it.unrecoverable).map(|it| &it.path)),
         "alsoChanged": paths(report.iter().flat_map(|it| &it.also_changed).map(|it| &it.path)),
         "reasons": left().map(reason).collect::<Value>(),

@@ -1,6 +1,7 @@
 //! The commands of the sentinel engine.
 
 mod checkpoints;
+mod diff;
 mod gate;
 mod init;
 mod progress;
@@ -46,6 +47,8 @@ pub enum Command {
         #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
         command: Vec<OsString>,
     },
+    /// Show what a run changed, as a patch that `git apply` takes
+    Diff(diff::Diff),
     /// Put the files that a run changed back as they were
     Rewind(checkpoints::Rewind),
 }
@@ -58,6 +61,7 @@ impl Command {
             Self::Verify { step, accept, json } => gate::verify(step.as_deref(), accept, json),
             Self::Prune(prune) => prune.run(),
             Self::Checkpoint { command } => checkpoints::checkpoint(&command),
+            Self::Diff(diff) => diff.run(),
             Self::Rewind(rewind) => rewind.run(),
         }
     }

@@ -66,7 +66,7 @@ fn a_newer_run_in_a_subfolder_is_not_passed_over() {
     let project = Project::new(&[("d/a", "first")]);
     project
         .sh("deckwatch checkpoint -- touch wanted; sleep 0.05; cd d; deckwatch checkpoint -- rm a");
-    assert!(project.stderr("deckwatch rewind").contains("project/d; rewind there"));
+    assert!(project.stderr("deckwatch rewind").contains("project/d; go there"));
     assert!(project.root.join("wanted").exists());
 }
 

@@ -124,11 +124,12 @@ fn a_full_disk_tears_nothing_and_the_rewind_can_be_repeated() {
     let (project, first, second) = after_a_large_run();
     let limited = |args: &str| project.sh(&format!("trap '' XFSZ; ulimit -f 64; deckwatch {args}"));
 
-    assert_eq!(limited("rewind").status.code(), Some(2), "there is no room for the undo");
+    project.sh("cp e1 ..; seq 100000 > e1");
+    assert_eq!(limited("rewind --force").status.code(), Some(2), "there is no room for the undo");
     assert_eq!(limited("checkpoint -- rm e1").status.code(), Some(2));
+    project.sh("cat ../e1 > e1");
     assert!(picture(&project.root) == second);
 
-    project.sh("deckwatch checkpoint -- true");
     assert_eq!(limited("rewind").status.code(), Some(1));
     let now = picture(&project.root);
     assert!(

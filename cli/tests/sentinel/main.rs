@@ -5,6 +5,7 @@ mod crashes;
 mod detection;
 mod evidence;
 mod ignore_rules;
+mod in_part;
 mod known;
 mod memory;
 mod project;

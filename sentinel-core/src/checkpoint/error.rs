@@ -6,6 +6,7 @@ use std::str::FromStr;
 use host_core::scan::ScanError;
 
 use super::CheckpointId;
+use super::rewind::report::printable;
 use crate::DiskError;
 
 /// Why a checkpoint could not be made or rewound. A rewind that fails has touched no file.
@@ -24,6 +25,30 @@ pub enum CheckpointError {
     /// No such checkpoint is kept, or it is another session's.
     #[error("there is no checkpoint {0}")]
     NotFound(CheckpointId),
+    /// A path that was asked for is not in the project.
+    #[error("{} is outside the project in {}", printable(path), root.display())]
+    #[non_exhaustive]
+    Outside {
+        /// The path, as it was given.
+        path: PathBuf,
+        /// The project's folder.
+        root: PathBuf,
+    },
+    /// A path that was asked for is not among the checkpoint's changes.
+    #[error(
+        "checkpoint {id} has no change to {}{}",
+        printable(path),
+        changed_by.map(|id| format!("; the newest run that changed it is checkpoint {id}")).unwrap_or_default()
+    )]
+    #[non_exhaustive]
+    Untouched {
+        /// The checkpoint.
+        id: CheckpointId,
+        /// The path, relative to the project.
+        path: PathBuf,
+        /// The newest run that did change it.
+        changed_by: Option<CheckpointId>,
+    },
     /// A checkpoint's record, or the saved copy of a file, is missing or altered.
     #[error(
         "checkpoint {id} is damaged: {} is missing or altered; no file was touched",
@@ -39,7 +64,7 @@ pub enum CheckpointError {
     /// No id was named, and the newest run is still open and has no checkpoint yet.
     #[error(
         "the newest run ({label}) is still open, so it has no checkpoint; no file was touched{}",
-        previous.map(|id| format!(". To rewind the run before it, name its id: {id}")).unwrap_or_default()
+        previous.map(|id| format!(". For the run before it, name its id: {id}")).unwrap_or_default()
     )]
     #[non_exhaustive]
     Unrecorded {
@@ -49,7 +74,7 @@ pub enum CheckpointError {
         previous: Option<CheckpointId>,
     },
     /// No id was named, and the newest run on these files was made in a folder above or below.
-    #[error("the newest run was made in {}; rewind there, or name an id. No file was touched", .0.display())]
+    #[error("the newest run was made in {}; go there, or name an id. No file was touched", .0.display())]
     Elsewhere(PathBuf),
     /// The store has a format that this version does not know.
     #[error("the checkpoints in {} are damaged or of a later version of Deckwatch", .0.display())]

@@ -25,20 +25,25 @@
 //! Everything here blocks. Several processes may use one store at once.
 
 mod config;
+mod contents;
+mod diff;
 mod error;
 mod find;
 mod operations;
 mod record;
 mod rewind;
+mod selection;
 mod store;
 mod types;
 
 pub use config::Config;
+pub use diff::{Diff, FileDiff, Gap, GapKind};
 pub use error::CheckpointError;
 pub use host_core::scan::{Change, Limits, Omission, ScanError, State};
 pub use record::{LeftOut, Recorder, Uncovered};
 pub use rewind::progress::{Progress, Stage};
 pub use rewind::reason::Reason;
+pub(crate) use rewind::report::printable;
 pub use rewind::report::{Left, Report};
 pub use store::Store;
 pub use types::{Checkpoint, CheckpointId, Interrupt, Rewind};

@@ -1,13 +1,15 @@
 //! What a store offers its callers.
 
+use std::path::PathBuf;
 use std::time::SystemTime;
 
+use super::diff::{Diff, diff};
 use super::record::{Recorder, record_abandoned};
 use super::rewind::progress::{Meter, Progress};
 use super::rewind::report::Report;
 use super::rewind::{rewind, sweep};
 use super::store::manifest::Manifest;
-use super::{Checkpoint, CheckpointError, Interrupt, Rewind, Store};
+use super::{Checkpoint, CheckpointError, CheckpointId, Interrupt, Rewind, Store};
 
 impl Store {
     /// Something to record runs with.
@@ -30,6 +32,22 @@ impl Store {
         Ok(self.layout.ids()?.into_iter().rev().filter_map(describe).collect())
     }
 
+    /// What checkpoint `id` changed, or else the newest run: at `paths`, which are as in
+    /// [`Rewind::paths`]. Gives `None` if no id was named and there is no run.
+    pub fn diff(
+        &self,
+        id: Option<CheckpointId>,
+        paths: &[PathBuf],
+    ) -> Result<Option<Diff>, CheckpointError> {
+        if self.is_unused()? {
+            return id.map_or(Ok(None), |id| Err(CheckpointError::NotFound(id)));
+        }
+        let lock = self.layout.lock(&Interrupt::default())?;
+        sweep(self, &lock)?;
+        record_abandoned(self, &lock)?;
+        diff(self, &lock, id, paths)
+    }
+
     /// Puts the files that a checkpoint changed back as they were, having saved what is there now.
     /// Gives `None` if no id was named and there is no run to rewind.
     pub fn rewind(
@@ -47,16 +65,20 @@ impl Store {
         now: SystemTime,
         progress: impl Fn(Progress) + Sync,
     ) -> Result<Option<Report>, CheckpointError> {
-        let layout = &self.layout;
-        if layout.check_format()?.is_none()
-            && layout.ids()?.is_empty()
-            && layout.peek_at_claims()?.is_empty()
-        {
+        if self.is_unused()? {
             return request.id.map_or(Ok(None), |id| Err(CheckpointError::NotFound(id)));
         }
-        let lock = layout.lock(&Interrupt::default())?;
+        let lock = self.layout.lock(&Interrupt::default())?;
         let attempts = sweep(self, &lock)?;
         record_abandoned(self, &lock)?;
         rewind(self, lock, attempts, request, now, Meter(&progress))
+    }
+
+    /// Taking the lock of such a store would create it.
+    fn is_unused(&self) -> Result<bool, CheckpointError> {
+        let layout = &self.layout;
+        Ok(layout.check_format()?.is_none()
+            && layout.ids()?.is_empty()
+            && layout.peek_at_claims()?.is_empty())
     }
 }

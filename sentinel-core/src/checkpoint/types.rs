@@ -44,6 +44,10 @@ pub struct Rewind {
     pub id: Option<CheckpointId>,
     /// Also replaces the run's files that were changed afterwards, having saved them.
     pub force: bool,
+    /// Only these files and folders, each absolute or relative to the project. By default all.
+    pub paths: Vec<PathBuf>,
+    /// In a file that was edited afterwards, takes back just the run's lines if they merge cleanly.
+    pub merge: bool,
     /// Only reports what would happen.
     pub dry_run: bool,
     /// Sees only this session's checkpoints.

@@ -1,7 +1,11 @@
 //! Rewinding in the middle of a session.
 
+use std::path::PathBuf;
+
+use blocking::unblock;
+
 use super::Session;
-use crate::checkpoint::{Checkpoint, CheckpointError, Report, Rewind};
+use crate::checkpoint::{Checkpoint, CheckpointError, CheckpointId, Diff, Report, Rewind};
 use crate::ledger::Ledger;
 use crate::tools::{self, RewindCall};
 
@@ -10,6 +14,17 @@ impl<W: ?Sized> Session<W> {
     pub async fn checkpoints(&self) -> Result<Vec<Checkpoint>, CheckpointError> {
         let Some(disk) = self.worker.workspace.disk() else { return Ok(Vec::new()) };
         disk.checkpoints().await
+    }
+
+    /// What a run changed; see [`Store::diff`](crate::checkpoint::Store::diff).
+    pub async fn diff(
+        &self,
+        id: Option<CheckpointId>,
+        paths: Vec<PathBuf>,
+    ) -> Result<Option<Diff>, CheckpointError> {
+        let Some(disk) = self.worker.workspace.disk() else { return Ok(None) };
+        let store = disk.store().clone();
+        unblock(move || store.diff(id, &paths)).await
     }
 
     /// Rewinds for the user. If the run is still open, what it does next gets a new checkpoint.

@@ -17,7 +17,7 @@ pub(crate) use call::on_disk::RewindCall;
 pub use call::on_disk::call;
 pub use call::{ToolError, verify};
 #[cfg(all(feature = "disk", unix))]
-pub use checkpoints::{checkpoint_line, checkpoint_list, rewound, user_rewound};
+pub use checkpoints::{checkpoint_line, checkpoint_list, no_diff, rewound, user_rewound, ways_on};
 pub use host_core::{ArgumentError, Reply, ToolSpec};
 pub use messages::superseded;
 pub(crate) use messages::*;

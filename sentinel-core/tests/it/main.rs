@@ -13,7 +13,10 @@ mod session;
 #[cfg(all(feature = "disk", feature = "tokio"))]
 mod disk {
     mod budgets;
+    mod by_path;
+    mod diff;
     mod losses;
+    mod merge;
     mod project;
     mod random_changes;
     mod random_trees;

@@ -5,8 +5,7 @@ use sentinel_core::{Level, Session, Status, Workspace};
 use super::core::Core;
 use crate::Engine;
 
-const SENTINEL_USAGE: &str =
-    "status, checks, verify [step], accept [step], cancel, approve, rewind [id] [--force]";
+const SENTINEL_USAGE: &str = "status, checks, verify [step], accept [step], cancel, approve, diff [id], rewind [id] [--path P…] [--merge] [--force]";
 
 pub(super) type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -127,7 +126,7 @@ impl Core {
             // A run, and the gate that it still owes, keep the checks that it began with.
             !state.gate.has_begun || state.supervisor.is_idle() && !session.is_owed()
         });
-        if verb == "approve" || is_between_runs && !matches!(verb, "rewind" | "cancel") {
+        if verb == "approve" || is_between_runs && !matches!(verb, "diff" | "rewind" | "cancel") {
             self.configure().await;
         }
         match (verb, rest) {
@@ -155,6 +154,8 @@ impl Core {
                 self.notify(level, format!("Sentinel: {outcome}"));
             }
             ("cancel", None) => self.cancel_checks(),
+            #[cfg(all(feature = "disk", unix))]
+            ("diff", rest) => self.diff(session, rest.unwrap_or_default()).await?,
             #[cfg(all(feature = "disk", unix))]
             ("rewind", rest) => self.rewind(session, rest.unwrap_or_default()).await?,
             _ => return Err(format!("expected one of: {SENTINEL_USAGE}").into()),

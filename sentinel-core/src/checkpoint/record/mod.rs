@@ -4,6 +4,7 @@ mod abandoned;
 mod losses;
 mod notices;
 mod overlap;
+mod results;
 mod run;
 mod saver;
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use host_core::scan::{self, Arrivals, Change, Omission, ScanError, Scanner, State, Survey, Tree};
 
 use super::losses;
+use super::results::keep_results;
 use crate::checkpoint::store::layout::{Lock, remove};
 use crate::checkpoint::store::manifest::{Entry, Manifest};
 use crate::checkpoint::store::pack::Catalog;
@@ -172,6 +173,8 @@ impl Run {
                 let id = id.map_or_else(|| layout.next_id(lock), Ok)?;
                 self.manifest.save(layout, lock, id)?;
                 self.id = Some(id);
+                // A rewind needs none of them, so a full disk must not fail the record.
+                let _ = keep_results(store, lock, catalog, &self.manifest);
             }
         }
         self.unsaved = false;

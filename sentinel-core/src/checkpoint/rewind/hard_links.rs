@@ -1,6 +1,6 @@
 //! Files with several names. Replacing one name would part it from the others.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use host_core::scan::{Digest, Stat, State, Tree};
@@ -8,6 +8,24 @@ use host_core::scan::{Digest, Stat, State, Tree};
 use super::plan::{Original, Plan};
 use super::reason::Reason;
 use crate::checkpoint::store::manifest::{Entry, Manifest, is_file};
+
+/// The names that were one file before the run, and those that were one after it.
+pub fn families(checkpoint: &Manifest) -> Vec<BTreeSet<PathBuf>> {
+    let mut families: HashMap<(bool, u64, Digest), (bool, BTreeSet<PathBuf>)> = HashMap::new();
+    for (path, entry) in &checkpoint.entries {
+        for (is_old, state, details) in
+            [(true, &entry.before, &entry.old), (false, &entry.after, &entry.new)]
+        {
+            if let (State::File { digest, .. }, Some(details)) = (state, details) {
+                let key = (is_old, details.stat.inode, *digest);
+                let (is_linked, names) = families.entry(key).or_default();
+                *is_linked |= details.stat.links > 1;
+                names.insert(path.clone());
+            }
+        }
+    }
+    families.into_values().filter_map(|(is_linked, names)| is_linked.then_some(names)).collect()
+}
 
 /// Leaves a file that the run wrote in place, if some name of it would keep the run's contents.
 pub fn leave_shared(plan: &mut Plan, checkpoint: &Manifest) {

@@ -2,10 +2,13 @@
 
 mod apply;
 mod draft;
+mod earlier;
 mod entry;
-mod files;
+pub(super) mod files;
 mod hard_links;
 mod listings;
+mod merge;
+mod narrow;
 mod plan;
 mod planner;
 pub(super) mod progress;
@@ -25,6 +28,7 @@ use std::time::SystemTime;
 use host_core::scan::{self, Omission, State};
 use rayon::prelude::*;
 
+use super::selection::Selection;
 use super::store::layout::{Lock, ids_in, remove};
 use super::store::manifest::{Entry, Manifest, since_epoch};
 use super::store::pack::{Catalog, PackWriter};
@@ -33,6 +37,7 @@ use crate::DiskError;
 use crate::project::{At, open_private, sync_folder};
 use apply::Applier;
 use draft::draft_prefix;
+use earlier::Earlier;
 use entry::half_done;
 use files::{Files, OWNER_ACCESS, Root};
 use plan::Plan;
@@ -52,21 +57,29 @@ pub(super) fn rewind(
 ) -> Result<Option<Report>, CheckpointError> {
     let (layout, root_path) = (&store.layout, store.project.root());
     let Some((id, checkpoint)) = choose(store, &lock, request)? else { return Ok(None) };
-    attempts.retain(|(_, attempt)| attempt.rewind_of == Some(id));
+    let selection = Selection::of(store, id, &checkpoint, &request.paths)?;
+    // An attempt that reached further stays unfinished, for a rewind that does too.
+    let is_within = |path: &PathBuf| selection.covers(path) || selection.lies_in(path);
+    attempts.retain(|(_, it)| it.rewind_of == Some(id) && it.entries.keys().all(is_within));
     let resumed = attempts.iter().flat_map(|(_, attempt)| attempt.entries.clone()).collect();
 
     let (root, planned_at) = (Root::open(root_path).at(root_path)?, scan::nanos(SystemTime::now()));
     let needs_proof = checkpoint.rewind_of.is_none() && data_has_gone(store, id, &checkpoint)?;
+    let mut catalog = Catalog::default();
+    catalog.refresh(layout, &lock)?;
     let planner = Planner {
         store,
         root: &root,
         checkpoint: &checkpoint,
         resumed: &resumed,
-        force: request.force,
+        catalog: &catalog,
+        request,
+        selection: &selection,
+        earlier: &Earlier::of(store, id)?,
         needs_proof,
     };
     let plan = planner.plan(meter).at(root_path)?;
-    let mut job = Job { store, lock, root, catalog: Catalog::default(), plan, meter };
+    let mut job = Job { store, lock, root, catalog, plan, meter };
     job.verify(id)?;
 
     let head = scan::head(root_path);
@@ -82,6 +95,9 @@ pub(super) fn rewind(
                 label: format!("rewind of {id}"),
                 session: request.session.clone(),
                 rewind_of: Some(id),
+                in_part: !selection.is_everything()
+                    || !job.plan.merged.is_empty()
+                    || attempts.iter().any(|(_, attempt)| attempt.in_part),
                 head: head.clone(),
                 entries: job.undo_entries(resumed),
                 ..Manifest::default()
@@ -113,13 +129,14 @@ pub(super) fn rewind(
         undo,
         head_moved: head != checkpoint.head && checkpoint.head.is_some(),
         previous: previous.map(|(id, _)| id),
+        by_path: !selection.is_everything(),
         ..Report::new(id, checkpoint.label, job.plan, request.dry_run)
     }))
 }
 
 type Chosen = Result<Option<(CheckpointId, Manifest)>, CheckpointError>;
 
-fn choose(store: &Store, lock: &Lock, request: &Rewind) -> Chosen {
+pub(super) fn choose(store: &Store, lock: &Lock, request: &Rewind) -> Chosen {
     if let Some(id) = request.id {
         let manifest =
             Some(Manifest::load(&store.layout, id)?).filter(|it| request.sees(&it.session));
@@ -209,8 +226,8 @@ impl Job<'_> {
     /// Reads every copy that is needed, so that damage shows before any file is touched.
     fn verify(&mut self, id: CheckpointId) -> Result<(), CheckpointError> {
         let layout = &self.store.layout;
-        self.catalog.refresh(layout, &self.lock)?;
-        let damaged = self.plan.moves.par_iter().find_map_first(|(path, planned)| {
+        let stored = self.plan.moves.par_iter().filter(|it| !self.plan.merged.contains_key(it.0));
+        let damaged = stored.find_map_first(|(path, planned)| {
             let State::File { digest, .. } = &planned.after else { return None };
             self.catalog
                 .is_sound(layout, digest)
@@ -235,7 +252,7 @@ impl Job<'_> {
         Ok(())
     }
 
-    /// Makes sure of a sound, durable copy of every file that is about to go.
+    /// Makes sure of a sound, durable copy of every file that is about to go, and of each merge.
     fn save_present(&mut self) -> Result<(), CheckpointError> {
         let layout = &self.store.layout;
         let (pack, tick) = (
@@ -261,6 +278,9 @@ impl Job<'_> {
         let changed: Vec<_> =
             changed.filter_map(Result::transpose).collect::<Result<_, DiskError>>()?;
         drop(tick);
+        for (digest, bytes) in self.plan.merged.values() {
+            pack.add(digest, bytes).at(&layout.scratch)?;
+        }
         pack.finish(&mut self.catalog, &self.lock)?;
         changed.into_iter().for_each(|path| self.plan.leave(path, Reason::ChangedSince));
         self.plan.keep_groups_whole();

@@ -1,11 +1,11 @@
 //! What a rewind will do to each path.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use host_core::scan::State;
+use host_core::scan::{Digest, State};
 
 use super::files::{Files, OWNER_ACCESS};
 use super::listings::Listings;
@@ -24,6 +24,12 @@ pub struct Plan {
     pub groups: Vec<Vec<PathBuf>>,
     /// The moves that make a further name of a file.
     pub links: BTreeMap<PathBuf, Original>,
+    /// The moves whose contents are a merge, which the store has yet to hold.
+    pub merged: BTreeMap<PathBuf, (Digest, Vec<u8>)>,
+    /// What is left and would merge.
+    pub mergeable: BTreeSet<PathBuf>,
+    /// What was not asked for, and without which something that was cannot go back.
+    pub companions: BTreeSet<PathBuf>,
 }
 
 /// The file that a restored name is to be another name of.

@@ -8,17 +8,23 @@ use std::path::{Path, PathBuf};
 use host_core::scan::{Digest, Omission, State, is_store_name};
 use rayon::prelude::*;
 
+use super::earlier::Earlier;
 use super::entry::{half_done, is_as_the_run_left_it, is_restored, move_back};
 use super::files::{Files, Present, Root};
 use super::hard_links;
 use super::listings::Listings;
+use super::merge::{Merged, merge};
+use super::narrow::narrow;
 use super::plan::Plan;
 use super::progress::{Meter, Stage};
-use super::reason::Reason;
+use super::reason::{Reason, beyond_entries, doubt};
 use super::together::{self, Databases};
 use super::writers::Writers;
-use crate::checkpoint::Store;
+use crate::checkpoint::contents::{Contents, MAX_TOTAL_BYTES};
+use crate::checkpoint::selection::Selection;
 use crate::checkpoint::store::manifest::{Entry, Manifest, is_file, is_folder};
+use crate::checkpoint::store::pack::Catalog;
+use crate::checkpoint::{Rewind, Store};
 
 pub struct Planner<'a> {
     pub store: &'a Store,
@@ -26,7 +32,10 @@ pub struct Planner<'a> {
     pub checkpoint: &'a Manifest,
     /// The moves of earlier attempts at this rewind that did not finish.
     pub resumed: &'a BTreeMap<PathBuf, Entry>,
-    pub force: bool,
+    pub catalog: &'a Catalog,
+    pub request: &'a Rewind,
+    pub selection: &'a Selection,
+    pub earlier: &'a Earlier,
     /// Whether uncovered data has gone since the run began, so that deleting needs proof.
     pub needs_proof: bool,
 }
@@ -35,9 +44,18 @@ impl Planner<'_> {
     pub fn plan(&self, meter: Meter<'_>) -> io::Result<Plan> {
         let (files, mut listings) = (self.root.files(), Listings::new(self.root.files()));
         let mut plan = Plan::default();
-        self.decide_each(&mut plan, &mut listings, meter)?;
+        let edited = self.decide_each(&mut plan, &mut listings, meter)?;
         self.finish_resumed_folders(&mut plan, &files)?;
-        self.name_the_rest(&mut plan);
+        for (path, reason) in beyond_entries(self.checkpoint) {
+            plan.left.entry(path).or_insert(reason);
+        }
+        if !(edited.is_empty() && self.selection.is_everything()) {
+            let paths = plan.moves.keys().chain(edited.keys());
+            let mut wholes = together::databases(self.checkpoint, &mut listings, paths);
+            wholes.extend(hard_links::families(self.checkpoint));
+            narrow(&mut plan, self.checkpoint, self.selection, &wholes);
+            self.merge_each(&mut plan, edited, &wholes.into_iter().flatten().collect());
+        }
 
         together::leave_stores(&mut plan, &mut listings);
         let writers = if plan.moves.is_empty() {
@@ -48,7 +66,7 @@ impl Planner<'_> {
         plan.leave_all(Reason::InUse, |path, it| {
             is_file(&it.before) && writers.hold(path, it.old.as_ref().map(|it| it.stat))
         });
-        if !self.force {
+        if !self.request.force {
             hard_links::leave_shared(&mut plan, self.checkpoint);
         }
         Databases {
@@ -67,12 +85,13 @@ impl Planner<'_> {
         Ok(plan)
     }
 
+    /// Gives the selected paths that hold the run's change alone and then a later one.
     fn decide_each(
         &self,
         plan: &mut Plan,
         listings: &mut Listings<'_>,
         meter: Meter<'_>,
-    ) -> io::Result<()> {
+    ) -> io::Result<BTreeMap<PathBuf, Present>> {
         let entries: Vec<_> = self.checkpoint.entries.iter().collect();
         let tick = meter.stage(Stage::Comparing, entries.len());
         let look = |files: &mut Files<'_>, (path, entry): &(&PathBuf, &Entry)| {
@@ -84,6 +103,7 @@ impl Planner<'_> {
             .collect::<io::Result<Vec<_>>>()?;
 
         let (twins, saved) = (case_twins(self.checkpoint), self.checkpoint.digests().collect());
+        let mut edited = BTreeMap::new();
         for ((path, entry), now) in entries.into_iter().zip(present) {
             let spelt_otherwise = twins[&folded(path)] > 1 && !listings.spell(path);
             let now = if spelt_otherwise { State::Absent.into() } else { now };
@@ -93,12 +113,74 @@ impl Planner<'_> {
             if is_restored(entry, &now) {
                 continue;
             }
-            match self.objection(path, entry, &now, &saved) {
+            let is_edited = !is_as_the_run_left_it(entry, &now);
+            if is_edited && self.is_already_rewound(path, &now) {
+                plan.left.insert(path.clone(), Reason::AlreadyRewound);
+                continue;
+            }
+            let objection = self.objection(path, entry, &now, &saved);
+            if is_edited
+                && matches!(objection, None | Some(Reason::ChangedSince))
+                && self.selection.covers(path)
+                && doubt(entry.marks).is_none()
+            {
+                edited.insert(path.clone(), now.clone());
+            }
+            match objection {
                 Some(reason) => _ = plan.left.insert(path.clone(), reason),
                 None => _ = plan.moves.insert(path.clone(), move_back(entry, now)),
             }
         }
-        Ok(())
+        Ok(edited)
+    }
+
+    /// What is there since is the user's. Only forcing it by name replaces that.
+    fn is_already_rewound(&self, path: &Path, now: &Present) -> bool {
+        let Rewind { force, merge, paths, .. } = self.request;
+        let insists = *force && !*merge && !paths.is_empty();
+        !insists && self.earlier.has_taken_back(path, &now.state)
+    }
+
+    /// Merges the `edited` files if that was asked for, and otherwise notes which of them would.
+    /// Those that are `tied` to other files cannot have contents of their own making.
+    fn merge_each(
+        &self,
+        plan: &mut Plan,
+        edited: BTreeMap<PathBuf, Present>,
+        tied: &HashSet<PathBuf>,
+    ) {
+        if self.request.force && !self.request.merge {
+            return;
+        }
+        let contents = Contents {
+            layout: &self.store.layout,
+            catalog: self.catalog,
+            files: self.root.files(),
+        };
+        let mut room = MAX_TOTAL_BYTES;
+        for (path, now) in edited {
+            let entry = self.checkpoint.entries.get(&path).filter(|_| !tied.contains(&path));
+            let merged = entry.and_then(|entry| merge(&contents, &path, entry, &now));
+            let merged = merged.filter(|it| it.bytes.len() as u64 <= room);
+            room -= merged.as_ref().map_or(0, |it| it.bytes.len() as u64);
+            match (merged, self.request.merge) {
+                (Some(Merged { planned, digest, bytes }), true) => {
+                    plan.left.remove(&path);
+                    plan.moves.remove(&path);
+                    if planned.before != planned.after || planned.changes_access() {
+                        plan.moves.insert(path.clone(), planned);
+                        plan.merged.insert(path, (digest, bytes));
+                    }
+                }
+                (Some(_), false) => _ = plan.mergeable.insert(path),
+                (None, true) => {
+                    if let Some(reason @ Reason::ChangedSince) = plan.left.get_mut(&path) {
+                        *reason = Reason::Unmergeable;
+                    }
+                }
+                (None, false) => {}
+            }
+        }
     }
 
     /// The size up to which the file at an entry's path is read, to compare and to save it.
@@ -139,14 +221,12 @@ impl Planner<'_> {
             | (_, State::Unrecorded(why @ Omission::Git), _)
             | (.., State::Unrecorded(why)) => Reason::Unrecorded(*why),
             _ if entry.marks.moved_in && is_file(&now.state) => Reason::MovedIn,
-            _ if self.force || resuming => return None,
+            _ if self.request.force || resuming => return None,
             _ if !is_as_the_run_left_it(entry, now) => Reason::ChangedSince,
-            _ if entry.marks.unwatched => Reason::Unwatched,
-            _ if entry.marks.overlapped => Reason::Overlapped,
-            _ if entry.marks.mixed => Reason::Mixed,
-            _ if entry.marks.background => Reason::Background,
-            _ if self.needs_proof && may_be_a_copy => Reason::MayBeCopy,
-            _ => return None,
+            _ => {
+                let is_last_copy = self.needs_proof && may_be_a_copy;
+                return doubt(entry.marks).or(is_last_copy.then_some(Reason::MayBeCopy));
+            }
         })
     }
 
@@ -161,23 +241,6 @@ impl Planner<'_> {
             }
         }
         Ok(())
-    }
-
-    fn name_the_rest(&self, plan: &mut Plan) {
-        let Manifest { entries, foreign, outside, touched, incomplete, .. } = self.checkpoint;
-        let foreign = foreign.iter().filter(|it| !entries.contains_key(*it));
-        plan.left.extend(foreign.map(|it| (it.clone(), Reason::NotThisRun)));
-        plan.left.extend(outside.iter().map(|it| (it.clone(), Reason::OutsideProject)));
-        for (folder, why) in touched {
-            plan.left.entry(folder.clone()).or_insert(match why {
-                Omission::Git => Reason::History,
-                Omission::Cache => Reason::Cache,
-                _ => Reason::AddedTo,
-            });
-        }
-        if *incomplete {
-            plan.left.insert(".".into(), Reason::Incomplete);
-        }
     }
 }
 

@@ -2,8 +2,11 @@
 
 use std::fmt;
 use std::io::ErrorKind;
+use std::path::PathBuf;
 
 use host_core::scan::Omission;
+
+use crate::checkpoint::store::manifest::{Manifest, Marks};
 
 /// Why a rewind left a path alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +58,40 @@ pub enum Reason {
     History,
     /// It is an ignored folder that has gained files.
     AddedTo,
+    /// It was changed after the run, and the two changes do not merge. Forcing overrides this.
+    Unmergeable,
+    /// It belongs together with a file that the run changed too and that was not asked for.
+    NotAlone,
+    /// An earlier rewind, by path or by merging, has taken the run's change out of it.
+    AlreadyRewound,
+}
+
+/// Why an entry's change may not be the run's alone.
+pub fn doubt(marks: Marks) -> Option<Reason> {
+    let doubts = [
+        (marks.unwatched, Reason::Unwatched),
+        (marks.overlapped, Reason::Overlapped),
+        (marks.mixed, Reason::Mixed),
+        (marks.background, Reason::Background),
+    ];
+    doubts.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
+}
+
+/// The changes that a checkpoint knows of and has no entry for.
+pub fn beyond_entries(checkpoint: &Manifest) -> impl Iterator<Item = (PathBuf, Reason)> {
+    let Manifest { entries, foreign, outside, touched, incomplete, .. } = checkpoint;
+    let foreign = foreign.iter().filter(|it| !entries.contains_key(*it));
+    let touched = touched.iter().map(|(folder, why)| match why {
+        Omission::Git => (folder, Reason::History),
+        Omission::Cache => (folder, Reason::Cache),
+        _ => (folder, Reason::AddedTo),
+    });
+    foreign
+        .map(|it| (it, Reason::NotThisRun))
+        .chain(outside.iter().map(|it| (it, Reason::OutsideProject)))
+        .chain(touched)
+        .map(|(path, reason)| (path.clone(), reason))
+        .chain(incomplete.then(|| (".".into(), Reason::Incomplete)))
 }
 
 impl fmt::Display for Reason {
@@ -92,6 +129,9 @@ impl fmt::Display for Reason {
             Self::Incomplete => "the run may have changed files that were not covered",
             Self::History => "version control data",
             Self::AddedTo => "ignored; files were added",
+            Self::Unmergeable => "changed since, and the two changes do not merge",
+            Self::NotAlone => "goes back only together with its database or its hard links",
+            Self::AlreadyRewound => "rewound earlier",
             Self::Failed(kind) => return write!(f, "could not be written: {kind}"),
         })
     }

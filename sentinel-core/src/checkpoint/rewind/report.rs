@@ -19,14 +19,23 @@ pub struct Report {
     pub id: CheckpointId,
     /// Its label.
     pub label: String,
-    /// Files and links that are as they were.
+    /// Files and links that are rid of the run's change.
     pub restored: Vec<PathBuf>,
+    /// Those of the restored files that keep a later edit. The others are as they were.
+    pub merged: Vec<PathBuf>,
     /// Files and links that the run had created.
     pub deleted: Vec<PathBuf>,
     /// Folders that were made, removed or given their old mode.
     pub folders: Vec<PathBuf>,
     /// What was left because it holds work that is not the run's.
     pub conflicts: Vec<Left>,
+    /// Those of the conflicts that [merging](crate::checkpoint::Rewind::merge) would settle.
+    pub mergeable: Vec<PathBuf>,
+    /// The files that must be asked for too, since one that was belongs together with them.
+    pub companions: Vec<PathBuf>,
+    /// What an earlier rewind by path or by merging took back, and that holds other work now. It is
+    /// left, and the rewind counts as complete.
+    pub already_rewound: Vec<PathBuf>,
     /// What was left because it could not be put back.
     pub unrecoverable: Vec<Left>,
     /// The caches, version control stores and ignored folders that the run changed without a known
@@ -38,6 +47,8 @@ pub struct Report {
     pub undo: Option<CheckpointId>,
     /// Whether git's `HEAD` differs from when the run began. A rewind never moves it.
     pub head_moved: bool,
+    /// Whether only some paths were asked for.
+    pub by_path: bool,
     /// Whether this only says what would happen.
     pub dry_run: bool,
 }
@@ -55,6 +66,9 @@ pub struct Left {
 impl Report {
     pub(super) fn new(id: CheckpointId, label: String, plan: Plan, dry_run: bool) -> Self {
         let (mut restored, mut deleted, mut folders) = (Vec::new(), Vec::new(), Vec::new());
+        let merged = plan.merged.into_keys().filter(|it| plan.moves.contains_key(it)).collect();
+        let mergeable =
+            plan.mergeable.into_iter().filter(|it| plan.left.contains_key(it)).collect();
         for (path, done) in plan.moves {
             if is_file(&done.after) {
                 restored.push(path);
@@ -66,9 +80,14 @@ impl Report {
         }
         let (mut conflicts, mut unrecoverable, mut also_changed) =
             (Vec::new(), Vec::new(), Vec::new());
+        let mut already_rewound = Vec::new();
         for (path, reason) in plan.left {
             use Reason::*;
             let list = match reason {
+                AlreadyRewound => {
+                    already_rewound.push(path);
+                    continue;
+                }
                 Unrecorded(_) | OutsideProject | Failed(_) | Unlinked | AccessLost | Incomplete => {
                     &mut unrecoverable
                 }
@@ -81,14 +100,19 @@ impl Report {
             id,
             label,
             restored,
+            merged,
             deleted,
             folders,
             conflicts,
+            mergeable,
+            companions: plan.companions.into_iter().collect(),
+            already_rewound,
             unrecoverable,
             also_changed,
             previous: None,
             undo: None,
             head_moved: false,
+            by_path: false,
             dry_run,
         }
     }
@@ -110,6 +134,7 @@ impl Report {
             matches!(
                 it.reason,
                 ChangedSince
+                    | Unmergeable
                     | Mixed
                     | Background
                     | Unwatched
@@ -128,7 +153,7 @@ pub fn printable(path: &Path) -> String {
     path.to_string_lossy().chars().map(visible).collect()
 }
 
-fn section<T>(
+pub fn section<T>(
     f: &mut fmt::Formatter<'_>,
     title: &str,
     items: &[T],
@@ -152,14 +177,23 @@ impl fmt::Display for Report {
             (true, false, true) => "Rewound",
             (true, false, false) => "Partly rewound",
         };
-        write!(f, "{verb} checkpoint {} ({}).", self.id, self.label)?;
-        let (restore, delete) =
-            if self.dry_run { ("To restore", "To delete") } else { ("Restored", "Deleted") };
+        let part = if self.by_path { "the named paths of " } else { "" };
+        write!(f, "{verb} {part}checkpoint {} ({}).", self.id, self.label)?;
+        let (restore, merge, delete) = if self.dry_run {
+            ("To restore", "To merge, keeping later edits", "To delete")
+        } else {
+            ("Restored", "Merged, keeping later edits", "Deleted")
+        };
+        let whole: Vec<_> =
+            self.restored.iter().filter(|it| self.merged.binary_search(it).is_err()).collect();
         let with_reason = |left: &Left| format!("{} ({})", printable(&left.path), left.reason);
-        section(f, restore, &self.restored, |path| printable(path))?;
+        section(f, restore, &whole, |path| printable(path))?;
+        section(f, merge, &self.merged, |path| printable(path))?;
         section(f, delete, &self.deleted, |path| printable(path))?;
         section(f, "Folders", &self.folders, |path| printable(path))?;
         section(f, "Conflicts, left alone", &self.conflicts, with_reason)?;
+        section(f, "To rewind those, name these too", &self.companions, |path| printable(path))?;
+        section(f, "Rewound earlier, left alone", &self.already_rewound, |path| printable(path))?;
         let is_restored =
             |left: &&Left| matches!(left.reason, Reason::Unlinked | Reason::AccessLost);
         let (altered, lost): (Vec<_>, Vec<_>) = self.unrecoverable.iter().partition(is_restored);

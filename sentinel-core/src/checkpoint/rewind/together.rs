@@ -31,10 +31,10 @@ const DATABASE_LAYOUTS: &[&[&str]] = &[
     &["service.properties", "seg0"], // Derby
 ];
 
-/// The folders that hold something the plan would change, outermost first.
-fn affected_folders(plan: &Plan) -> BTreeSet<PathBuf> {
+/// The folders that hold any of `paths`, outermost first.
+fn folders_of<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> BTreeSet<PathBuf> {
     let mut folders = BTreeSet::new();
-    for path in plan.moves.keys() {
+    for path in paths {
         for folder in path.ancestors().skip(1) {
             if folders.contains(folder) {
                 break;
@@ -47,7 +47,7 @@ fn affected_folders(plan: &Plan) -> BTreeSet<PathBuf> {
 
 /// History is never rewound. A scan knows most stores, but not one that the run made of a folder.
 pub fn leave_stores(plan: &mut Plan, listings: &mut Listings<'_>) {
-    for folder in affected_folders(plan) {
+    for folder in folders_of(plan.moves.keys()) {
         if listings
             .of(&folder)
             .is_some_and(|names| is_store(|name| names.contains(OsStr::new(name))))
@@ -70,7 +70,7 @@ pub struct Databases<'a, 'b> {
 impl Databases<'_, '_> {
     /// Leaves each database of which some part cannot go back, and tells the plan of the others.
     pub fn keep_whole(&mut self, plan: &mut Plan) {
-        for members in self.find(plan) {
+        for members in databases(self.checkpoint, self.listings, plan.moves.keys()) {
             let (moving, staying): (Vec<_>, Vec<_>) =
                 members.into_iter().partition(|it| plan.moves.contains_key(it));
             if staying.iter().all(|member| self.fits_the_old_state(member, plan)) {
@@ -81,49 +81,6 @@ impl Databases<'_, '_> {
         }
     }
 
-    /// The files of each database, whether they are there now or were before.
-    fn find(&mut self, plan: &Plan) -> Vec<BTreeSet<PathBuf>> {
-        let (mut databases, mut main_files) = (Vec::new(), BTreeSet::new());
-        main_files.extend(
-            self.checkpoint
-                .entries
-                .keys()
-                .chain(&self.checkpoint.foreign)
-                .filter_map(|it| main_file(it)),
-        );
-        for folder in affected_folders(plan) {
-            let names = self.listings.of(&folder).into_iter().flatten();
-            main_files.extend(
-                names.filter_map(|name| main_file(name.as_ref())).map(|it| folder.join(it)),
-            );
-
-            let mut has = |name: &&str| {
-                self.listings.has(&folder, name)
-                    || self.checkpoint.entries.contains_key(&folder.join(name))
-            };
-            if folder.file_name().is_some()
-                && DATABASE_LAYOUTS.iter().any(|layout| layout.iter().all(&mut has))
-            {
-                let recorded = self.checkpoint.entries_in(&folder).map(|(path, _)| path);
-                let foreign = self.checkpoint.foreign.iter().filter(|it| it.starts_with(&folder));
-                databases.push(
-                    recorded
-                        .chain(foreign)
-                        .cloned()
-                        .chain(self.listings.files_below(&folder))
-                        .collect(),
-                );
-            }
-        }
-        for main in main_files {
-            let beside = SIDECARS.map(|ending| {
-                [main.as_os_str(), ending.as_ref()].join("".as_ref() as &OsStr).into()
-            });
-            databases.push(beside.into_iter().chain([main]).collect());
-        }
-        databases
-    }
-
     /// Whether a file that the plan does not touch can stay beside the old state of the others.
     fn fits_the_old_state(&self, path: &Path, plan: &Plan) -> bool {
         let now = self.files.metadata(path).ok().map(|it| Stat::of(&it));
@@ -132,7 +89,7 @@ impl Databases<'_, '_> {
             return false;
         }
         match self.checkpoint.entries.get(path) {
-            _ if path.as_os_str().as_bytes().ends_with(SHARED_MEMORY.as_bytes()) => true,
+            _ if is_rebuilt(path) => true,
             Some(_) if !plan.left.contains_key(path) => true,
             Some(entry) => {
                 is_empty
@@ -143,6 +100,47 @@ impl Databases<'_, '_> {
             None => is_empty || now.is_some_and(|stat| stat.modified <= self.checkpoint.began),
         }
     }
+}
+
+/// The files of each database near `paths`, whether they are there now or were before.
+pub fn databases<'a>(
+    checkpoint: &Manifest,
+    listings: &mut Listings<'_>,
+    paths: impl Iterator<Item = &'a PathBuf>,
+) -> Vec<BTreeSet<PathBuf>> {
+    let (mut databases, mut main_files) = (Vec::new(), BTreeSet::new());
+    main_files.extend(
+        checkpoint.entries.keys().chain(&checkpoint.foreign).filter_map(|it| main_file(it)),
+    );
+    for folder in folders_of(paths) {
+        let names = listings.of(&folder).into_iter().flatten();
+        main_files
+            .extend(names.filter_map(|name| main_file(name.as_ref())).map(|it| folder.join(it)));
+
+        let mut has = |name: &&str| {
+            listings.has(&folder, name) || checkpoint.entries.contains_key(&folder.join(name))
+        };
+        if folder.file_name().is_some()
+            && DATABASE_LAYOUTS.iter().any(|layout| layout.iter().all(&mut has))
+        {
+            let recorded = checkpoint.entries_in(&folder).map(|(path, _)| path);
+            let foreign = checkpoint.foreign.iter().filter(|it| it.starts_with(&folder));
+            databases.push(
+                recorded.chain(foreign).cloned().chain(listings.files_below(&folder)).collect(),
+            );
+        }
+    }
+    for main in main_files {
+        let beside = SIDECARS
+            .map(|ending| [main.as_os_str(), ending.as_ref()].join("".as_ref() as &OsStr).into());
+        databases.push(beside.into_iter().chain([main]).collect());
+    }
+    databases
+}
+
+/// Whether the database makes this file anew, whatever it holds.
+pub fn is_rebuilt(path: &Path) -> bool {
+    path.as_os_str().as_bytes().ends_with(SHARED_MEMORY.as_bytes())
 }
 
 /// The database that `path` would be a sidecar of.

@@ -65,6 +65,12 @@ impl Live<'_> {
         }
     }
 
+    fn add_if_within(&mut self, digest: Digest, max_bytes: u64) {
+        if self.bytes + self.size(&digest) <= max_bytes {
+            self.add(digest);
+        }
+    }
+
     fn bytes_with(&self, manifest: &Manifest) -> u64 {
         let new: HashSet<_> = manifest.digests().filter(|it| !self.digests.contains(it)).collect();
         self.bytes + new.iter().map(|digest| self.size(digest)).sum::<u64>()
@@ -78,6 +84,7 @@ fn retire(store: &Store, leased: &Leased, live: &mut Live<'_>) -> Result<bool, C
     // Each kind has its own count, so that runs with nothing to restore push out no others.
     let (mut runs, mut rewinds, mut idle_runs) = (0, 0, 0);
     let (mut over_budget, mut all_readable, mut removed) = (false, true, false);
+    let mut results = Vec::new();
     for id in layout.ids()?.into_iter().rev() {
         let loaded = Manifest::load(layout, id);
         let readable = loaded.is_ok();
@@ -95,12 +102,15 @@ fn retire(store: &Store, leased: &Leased, live: &mut Live<'_>) -> Result<bool, C
         over_budget |= live.bytes_with(&manifest) > config.max_store_bytes;
         if spared.contains(&id) || (*rank <= config.retention && !over_budget) {
             manifest.digests().for_each(|digest| live.add(digest));
+            results.extend(manifest.results());
             all_readable &= readable;
         } else {
             remove(&layout.manifest(id))?;
             removed = true;
         }
     }
+    // What the runs left gets only the room that no rewind needs.
+    results.into_iter().for_each(|digest| live.add_if_within(digest, config.max_store_bytes));
     if removed {
         // A record must not come back after a power cut without its contents.
         sync_folder(&layout.manifests)?;

@@ -19,6 +19,8 @@ pub struct Manifest {
     pub label: String,
     pub session: Option<String>,
     pub rewind_of: Option<CheckpointId>,
+    /// It is a rewind of some paths only, or one that merged.
+    pub in_part: bool,
     pub head: Option<String>,
     pub entries: BTreeMap<PathBuf, Entry>,
     /// Files that something else changed while the run was open.
@@ -134,6 +136,14 @@ impl Manifest {
     /// The contents that a rewind would need.
     pub fn digests(&self) -> impl Iterator<Item = Digest> {
         self.entries.values().filter_map(|entry| match entry.before {
+            State::File { digest, .. } => Some(digest),
+            _ => None,
+        })
+    }
+
+    /// The contents that it left, which only a diff and a merge need.
+    pub fn results(&self) -> impl Iterator<Item = Digest> {
+        self.entries.values().filter_map(|entry| match entry.after {
             State::File { digest, .. } => Some(digest),
             _ => None,
         })

@@ -148,13 +148,13 @@ fn retention_spares_the_newest_undo_and_packs_are_merged() {
 #[test]
 fn the_byte_budget_drops_the_oldest() {
     let mut scene = Scene::new("");
-    scene.config.max_store_bytes = 35_000;
+    scene.config.max_store_bytes = 45_000;
     let contents = |round: usize| round.to_string().repeat(10_000);
     let runs = (0..8)
         .map(|round| scene.run_with(|| fs::write(scene.root.join("a"), contents(round)).unwrap()));
     let runs: Vec<_> = runs.flatten().collect();
     assert_eq!(ids(&scene), ["8", "7", "6"]);
-    assert!(pack_bytes(&scene) < 35_000);
+    assert!(pack_bytes(&scene) < 45_000);
     scene.force(runs[5]);
     assert_eq!(scene.read("a"), contents(4));
 }
