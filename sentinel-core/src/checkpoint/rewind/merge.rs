@@ -73,6 +73,26 @@ fn merge_lines(before: &[u8], after: &[u8], present: &[u8]) -> Option<Vec<u8>> {
     if [before, after, present].into_iter().any(is_binary) {
         return None;
     }
+    let merged = take_back(before, after, present)?;
+    // If the later edit copied a block with the run's lines in it, either copy can pass for the
+    // run's. Reading from the other end then picks the other one.
+    let from_the_end = take_back(&flipped(before), &flipped(after), &flipped(present));
+    from_the_end.is_none_or(|it| it == flipped(&merged)).then_some(merged)
+}
+
+/// The lines of `text`, the last first. One that has no end is given a NUL, which no other has.
+fn flipped(text: &[u8]) -> Vec<u8> {
+    let mut flipped = Vec::with_capacity(text.len());
+    for line in text.split_inclusive(|byte| *byte == b'\n').rev() {
+        flipped.extend(line);
+        if !line.ends_with(b"\n") {
+            flipped.extend(b"\0\n");
+        }
+    }
+    flipped
+}
+
+fn take_back(before: &[u8], after: &[u8], present: &[u8]) -> Option<Vec<u8>> {
     let merge = TextMerge::configure().merge_lines(after, present, before);
     if merge.is_conflicted() {
         return None;

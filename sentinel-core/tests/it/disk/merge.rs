@@ -70,6 +70,14 @@ fn repeating_it_does_not_take_a_line_twice() {
 }
 
 #[test]
+fn a_copy_of_the_runs_lines_is_not_taken_for_them() {
+    let scene = Scene::new("printf '%s\\n' open close > f");
+    scene.run("printf '%s\\n' open run close > f");
+    scene.sh("printf '%s\\n' open run close user open run close > f");
+    assert_eq!(reasons(&merge(&scene).conflicts), [("f", Reason::Unmergeable)]);
+}
+
+#[test]
 fn an_older_run_comes_out_from_under_a_newer_one() {
     let scene = Scene::new("printf '1\\n2\\n3\\n' > f");
     let older = scene.run("printf 'older\\n2\\n3\\n' > f");
