@@ -78,3 +78,17 @@ fn the_command_that_a_conflict_offers_merges_and_keeps_to_the_named_paths() {
     assert_eq!((status, &report["merged"]), (0, &json!(["it's"])));
     assert_eq!([project.read("it's"), project.read("b")], ["1\n2\n3\nuser\n", "2\n3\n"]);
 }
+
+/// A limit on the size of files fails a write just as a full disk does.
+#[test]
+fn a_merge_that_could_not_be_written_is_not_taken_for_done() {
+    let project = Project::new(&[]);
+    project.sh("seq 50000 > a; deckwatch checkpoint -- sh -c 'seq 2 50000 > a'; echo user >> a");
+    // The store then holds both versions, so only the project's file cannot be written.
+    project.sh("deckwatch rewind --merge; deckwatch rewind 2");
+    let limited = project.sh("trap '' XFSZ; ulimit -f 64; deckwatch rewind --merge");
+    assert_eq!(limited.status.code(), Some(1), "{limited:?}");
+
+    assert_eq!(project.json("rewind").1["mergeable"], json!(["a"]));
+    assert_eq!(project.json("rewind --merge").1["merged"], json!(["a"]));
+}

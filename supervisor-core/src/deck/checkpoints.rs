@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use sentinel_core::checkpoint::{Diff, Rewind};
+use sentinel_core::checkpoint::{Diff, Report, Rewind};
 use sentinel_core::{Level, Session, Workspace, tools};
 
 use super::commands::Result;
@@ -45,16 +45,12 @@ impl Core {
         let asked = parse(args, REWIND_USAGE)?;
         let mut request = asked.clone();
         request.paths = self.in_folder(&asked.paths);
-        if request.id.is_none() && !self.agree_on_a_run(session, &mut request).await? {
+        if request.id.is_none() && !self.agree_on_a_run(session, &asked, &mut request).await? {
             return Ok(());
         }
         let Some(report) = session.rewind(request).await? else { return Ok(()) };
-        let mut lines = vec![tools::rewound(Some(&report), &self.still_running())];
-        if let Some(command) = self.command_named("sentinel rewind") {
-            lines.extend(tools::ways_on(&report, &command, &asked.paths, asked.merge));
-        }
         let level = if report.is_complete() { Level::Info } else { Level::Warning };
-        self.notify(level, lines.join("\n"));
+        self.notify(level, self.describe(&report, &asked));
         if report.changes_anything() {
             self.feed(Event::Noted(self.message(tools::user_rewound(&report), Topic::Rewound)));
         }
@@ -65,6 +61,7 @@ impl Core {
     async fn agree_on_a_run(
         &self,
         session: &Session<dyn Workspace>,
+        asked: &Rewind,
         request: &mut Rewind,
     ) -> Result<bool> {
         let (checkpoints, now) = (session.checkpoints().await?, self.host.clock().wall());
@@ -80,12 +77,19 @@ impl Core {
         request.id = Some(checkpoints[chosen].id);
         let mut preview = request.clone();
         preview.dry_run = true;
-        let text = tools::rewound(session.rewind(preview).await?.as_ref(), &self.still_running());
+        let Some(report) = session.rewind(preview).await? else { return Ok(false) };
+        let text = self.describe(&report, asked);
         Ok(self.confirm("Rewind these files?", &text, USER_THINKS).await == Some(true))
     }
 
-    fn still_running(&self) -> Vec<String> {
-        watch_core::tools::running(&self.watches)
+    /// The result or the preview of what the user has `asked`, with the commands that would do more.
+    fn describe(&self, report: &Report, asked: &Rewind) -> String {
+        let running = watch_core::tools::running(&self.watches);
+        let mut lines = vec![tools::rewound(Some(report), &running)];
+        if let Some(command) = self.command_named("sentinel rewind") {
+            lines.extend(tools::ways_on(report, &command, &asked.paths, asked.merge));
+        }
+        lines.join("\n")
     }
 
     /// `paths` as they are meant in the agent's working folder.

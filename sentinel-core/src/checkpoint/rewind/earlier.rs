@@ -14,6 +14,8 @@ use crate::checkpoint::{CheckpointId, Store};
 pub struct Earlier(HashMap<PathBuf, Taken>);
 
 struct Taken {
+    /// What the rewind found at the path.
+    found: State,
     /// What the rewind meant to leave at the path.
     result: State,
     /// Whether the rewind came to its end.
@@ -46,9 +48,10 @@ impl Earlier {
             for (path, entry) in rewind.entries.into_iter().filter(|(_, it)| it.before != it.after)
             {
                 match effect {
-                    Effect::TakesBack => {
-                        taken.insert(path, Taken { result: entry.after, is_certain })
-                    }
+                    Effect::TakesBack => taken.insert(
+                        path,
+                        Taken { found: entry.before, result: entry.after, is_certain },
+                    ),
                     Effect::BringsBack => taken.remove(&path),
                 };
             }
@@ -58,6 +61,9 @@ impl Earlier {
 
     /// Whether the run's change is out of `path`, where there is `now` something else than before it.
     pub fn has_taken_back(&self, path: &Path, now: &State) -> bool {
-        self.0.get(path).is_some_and(|taken| taken.is_certain || taken.result == *now)
+        self.0.get(path).is_some_and(|taken| {
+            // A rewind's record also lists the writes that failed.
+            taken.result == *now || (taken.is_certain && taken.found != *now)
+        })
     }
 }

@@ -279,7 +279,9 @@ impl Job<'_> {
             changed.filter_map(Result::transpose).collect::<Result<_, DiskError>>()?;
         drop(tick);
         for (digest, bytes) in self.plan.merged.values() {
-            pack.add(digest, bytes).at(&layout.scratch)?;
+            if !self.catalog.is_sound(layout, digest)? {
+                pack.add(digest, bytes).at(&layout.scratch)?;
+            }
         }
         pack.finish(&mut self.catalog, &self.lock)?;
         changed.into_iter().for_each(|path| self.plan.leave(path, Reason::ChangedSince));
