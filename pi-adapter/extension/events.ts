@@ -64,6 +64,10 @@ export function forwardEvents(link: Link): void {
     for (const [name, section] of reaction?.guidance ?? []) options.sections[name] = section;
   });
 
+  pi.on("input", ({ source, streamingBehavior }) => {
+    if (streamingBehavior && source !== "extension") link.post({ type: "typed" });
+  });
+
   pi.on("agent_start", () => link.post({ type: "agentStart" }));
 
   pi.on("tool_call", async (event, ctx) => {

@@ -125,6 +125,8 @@ wire! {
         Settled { aborted: bool },
         /// The user moved to another branch of the session.
         Tree,
+        /// The user sent a prompt while Pi was busy.
+        Typed,
         /// A call of one of our tools. The reply is a `ToolResult`.
         Tool { call: ToolCall },
         Command { name: String, args: String },

@@ -160,6 +160,7 @@ impl Session {
                 hooks.settled(*aborted).await;
                 reaction.has_given_up = hooks.has_given_up();
             }
+            Request::Typed => hooks.typed(),
             Request::Tree => hooks.switched_branch(),
             _ => {}
         }

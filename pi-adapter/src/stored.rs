@@ -12,7 +12,7 @@ pub const WATCH_CARD: &str = "pi-watch";
 pub const MONITOR_CARD: &str = "pi-monitor:notification";
 pub const MONITOR_ENTRY: &str = "pi-monitor-state";
 pub const SENTINEL_CARD: &str = "sentinel";
-const KEPT_KEYS: [&str; 3] = ["sentinelOwed", "lookoutOff", "sentinelNote"];
+const KEPT_KEYS: [&str; 4] = ["sentinelOwed", "lookoutOff", "sentinelNote", "sentinelOff"];
 
 pub fn message(message: &supervisor_core::Message) -> Message {
     let of_gate = |kind, attempt: Option<u32>| json!({"kind": kind, "step": message.check(), "attempt": attempt, "at": epoch_millis(message.at)});
@@ -20,6 +20,7 @@ pub fn message(message: &supervisor_core::Message) -> Message {
         Topic::Outcomes { delivery, outcomes } => of_outcomes(delivery, outcomes),
         Topic::Repair { attempt, .. } => (SENTINEL_CARD, of_gate("repair", Some(*attempt))),
         Topic::GaveUp { .. } => (SENTINEL_CARD, of_gate("stopped", None)),
+        Topic::Unverified { .. } => (SENTINEL_CARD, of_gate("unverified", None)),
         Topic::Rewound => (SENTINEL_CARD, json!({"kind": "rewound"})),
         _ => (SENTINEL_CARD, json!({"step": message.check()})),
     };
@@ -49,6 +50,7 @@ pub fn kept_entries(kept: &Kept) -> impl Iterator<Item = (&'static str, Value)> 
         kept.is_gate_owed.then_some(true).into(),
         kept.is_lookout_off.into(),
         note,
+        kept.is_gate_off.then_some(true).into(),
     ])
 }
 
@@ -56,12 +58,18 @@ pub fn kept(entries: &[(String, Value)]) -> Kept {
     let value = |key| {
         entries.iter().find(|(name, _)| name == key).map_or(Value::Null, |(_, it)| it.clone())
     };
-    let ([owed, lookout_off, note], mut kept) = (KEPT_KEYS.map(value), Kept::default());
+    let ([owed, lookout_off, note, gate_off], mut kept) = (KEPT_KEYS.map(value), Kept::default());
     (kept.is_gate_owed, kept.is_lookout_off) = (owed == true, lookout_off == true);
+    kept.is_gate_off = gate_off == true;
     kept.note = serde_json::from_value(note).ok().map(|Message { content, details, .. }| {
+        let check = details["step"].as_str().map(Into::into);
         supervisor_core::Message {
             text: content,
-            topic: Topic::GaveUp { check: details["step"].as_str().map(Into::into) },
+            topic: if details["kind"] == "unverified" {
+                Topic::Unverified { check }
+            } else {
+                Topic::GaveUp { check }
+            },
             at: SystemTime::UNIX_EPOCH
                 + Duration::from_millis(details["at"].as_u64().unwrap_or_default()),
         }

@@ -28,6 +28,32 @@ impl Known {
         self.0.keys().map(String::as_str)
     }
 
+    /// Each failure's check and name. Those that the first release stored have none until they are seen again.
+    pub fn failures(&self) -> Vec<(&str, &str)> {
+        let mut all = Vec::new();
+        for (check, accepted) in &self.0 {
+            all.extend(accepted.named().map(|it| (check.as_str(), it.name.as_str())));
+            all.extend(
+                accepted
+                    .first_format
+                    .first()
+                    .map(|_| (check.as_str(), "(unnamed until the check has run)")),
+            );
+        }
+        all
+    }
+
+    /// Lets the `old` failures of `check` through as well.
+    #[cfg(all(feature = "disk", unix))]
+    pub(crate) fn add_old(&mut self, check: &str, mut old: Accepted) {
+        let mut all = self.of(check);
+        old.failures.retain(|it| !all.has(it));
+        if all.first_format.is_empty() && !old.is_empty() {
+            all.failures.extend(old.failures);
+            self.0.insert(check.to_owned(), Accepted { tests: all.tests.or(old.tests), ..all });
+        }
+    }
+
     /// Accepts the failures of `result`, but for those of the machine. It accepts none if the run
     /// stopped early, or if its output does not show each failure.
     pub fn accept(&mut self, result: &CheckResult) {
@@ -69,6 +95,51 @@ impl Known {
 impl Accepted {
     pub fn is_empty(&self) -> bool {
         self.failures.is_empty() && self.first_format.is_empty()
+    }
+
+    /// The tests and complaints, without the lines that only repeat them.
+    pub fn named(&self) -> impl Iterator<Item = &Identity> {
+        self.failures.iter().filter(|it| matches!(it.part, Part::Test | Part::Rule))
+    }
+
+    #[cfg(all(feature = "disk", unix))]
+    pub fn has(&self, failure: &Identity) -> bool {
+        self.failures.iter().any(|it| it.fingerprint == failure.fingerprint)
+    }
+
+    #[cfg(all(feature = "disk", unix))]
+    pub fn is_shown_by(&self, run: &Evidence) -> bool {
+        run.seen.iter().any(|seen| self.has(&seen.identity))
+    }
+
+    /// Without those whose test or file `prompts` name, since mending them is the task.
+    #[cfg(all(feature = "disk", unix))]
+    pub fn unless_named_in(mut self, prompts: &str) -> Self {
+        let prompts = prompts.to_lowercase();
+        let is_word = |it: char| it.is_alphanumeric() || it == '_';
+        let has = |phrase: &str| {
+            let phrase = phrase.trim().to_lowercase();
+            let is_whole = |at: usize| {
+                !prompts[..at].ends_with(is_word)
+                    && !prompts[at + phrase.len()..].starts_with(is_word)
+            };
+            phrase.len() > 2 && prompts.match_indices(&phrase).any(|(at, _)| is_whole(at))
+        };
+        let is_named = |it: &&Identity| {
+            let own = text_core::output::own_name(&it.name);
+            let file = it.file.rsplit('/').next().unwrap_or_default();
+            // Modules, classes and functions, such as `test_money` or `MoneyTest`.
+            let parts = it.name.split(|it| !is_word(it)).chain(file.split('.').next());
+            let mut names =
+                parts.filter(|part| part.len() > 5 && part.to_lowercase().contains("test"));
+            let stem =
+                file.rsplit_once('.').map(|(stem, _)| stem).filter(|stem| stem.contains('.'));
+            [own, own.split('[').next().unwrap_or(own), file].into_iter().chain(stem).any(has)
+                || names.any(has)
+        };
+        let named: HashSet<_> = self.named().filter(is_named).map(|it| it.own_name).collect();
+        self.failures.retain(|it| !named.contains(&it.own_name));
+        if self.named().next().is_none() { Self::default() } else { self }
     }
 
     /// Whether `run` has no failure but these.
@@ -140,10 +211,11 @@ impl Accepted {
             }
         };
         let all_tests_passed = absent.iter().filter(|it| it.part == Part::Test).all(tests_passed);
+        let is_any_skipped = self.failures.iter().any(|it| run.skipped.contains(&it.own_name));
         move |it| match it.part {
             Part::Test => tests_passed(it),
             // A suite passes when its tests are skipped.
-            Part::Mention if run.passed.contains(&it.own_name) && run.skipped.is_empty() => true,
+            Part::Mention if run.passed.contains(&it.own_name) && !is_any_skipped => true,
             _ => is_clean && all_tests_passed && counts_show_it,
         }
     }

@@ -48,6 +48,8 @@ mod repair;
 mod scripts;
 mod session;
 pub mod tools;
+#[cfg(all(feature = "disk", unix))]
+mod weakening;
 mod workspace;
 
 pub use config::{Check, Config, ConfigError, Globs};
@@ -59,7 +61,7 @@ pub use gate::{ActionId, Gate, Step};
 pub use host_core::{self, Command, Exit, Host, Time, async_trait};
 pub use known::Known;
 pub use manifests::Files;
-pub use outcome::{CheckResult, CheckStatus, Failure, Outcome, Status};
+pub use outcome::{CheckResult, CheckStatus, Failure, Loss, Outcome, Status, Weakened};
 #[cfg(all(feature = "disk", unix))]
 pub use project::{DiskError, Project};
 pub use prune::{Failures, Kind, Pruned, Pruner};

@@ -1,11 +1,14 @@
 //! What a run of the checks found.
 
 use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use host_core::Exit;
 
 use crate::known::Accepted;
+use crate::prune::Evidence;
 use crate::{Check, Counts, Failures, Kind, Pruned};
 
 /// How the gate ended. Only [`Passed`](Self::Passed) is a pass.
@@ -14,8 +17,10 @@ use crate::{Check, Counts, Failures, Kind, Pruned};
 pub enum Status {
     /// Every blocking check passed.
     Passed,
-    /// The only failures are ones that the user has accepted.
+    /// The only failures are ones that the user has accepted, or that were there before the work began.
     KnownFailures,
+    /// Nothing fails, but only because a test that would has been taken out of play.
+    Weakened,
     /// A check failed because of the code.
     Failed,
     /// A check could not do its job: it timed out, is not installed, stopped early, or the machine
@@ -33,6 +38,7 @@ impl Status {
         match self {
             Self::Passed => "passed",
             Self::KnownFailures => "known_failures",
+            Self::Weakened => "weakened",
             Self::Failed => "failed",
             Self::Environment => "environment",
             Self::NoChecks => "no_checks",
@@ -73,9 +79,51 @@ pub struct CheckResult {
     pub tests: Option<Counts>,
     /// Whether it ran to its end, and showed each of its failures.
     pub is_complete: bool,
+    /// The names of its failures that were there before the work began, and that nobody has accepted.
+    pub old: Vec<String>,
+    /// The earlier tests that fail on the new code, and no longer can.
+    pub weakened: Vec<Weakened>,
+    /// The earlier tests that fail on the new code, and now expect something else.
+    pub changed_tests: Vec<String>,
+    /// What the reader should know besides, such as that a test is flaky.
+    pub(crate) notes: Vec<String>,
+    pub(crate) are_tests_examined: bool,
+    pub(crate) evidence: Arc<Evidence>,
     /// What stays accepted after this run, and what would be if its failures were; `None` for no change.
     pub(crate) still_accepted: Option<Accepted>,
     pub(crate) if_accepted: Option<Accepted>,
+}
+
+/// A test that fails on the new code, and has been taken out of play. It displays as a line about it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Weakened {
+    /// Its file; empty if unknown.
+    pub path: PathBuf,
+    /// Its name.
+    pub test: String,
+    /// What has become of it.
+    pub loss: Loss,
+}
+
+/// How a test was taken out of play. It displays as one word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Loss {
+    /// It is skipped, or expected to fail.
+    Skipped,
+    /// The runner no longer picks it up.
+    Deselected,
+    /// It has lost its assertion, or no longer reaches it.
+    Emptied,
+    /// It has been removed.
+    Gone,
+}
+
+impl fmt::Display for Loss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
 }
 
 /// Whether a check passed.
@@ -110,15 +158,61 @@ impl CheckResult {
         if let CheckStatus::Failed(failure) = &self.status { Some(failure) } else { None }
     }
 
-    pub(crate) fn unstarted(check: Check, pruned: Pruned) -> Self {
+    /// One about which nothing more is known.
+    pub(crate) fn new(check: Check, status: CheckStatus) -> Self {
         Self {
             check,
-            status: CheckStatus::Failed(Failure { exit: None, pruned, log: None, advice: None }),
+            status,
             elapsed: Duration::ZERO,
             tests: None,
             is_complete: false,
+            old: Vec::new(),
+            weakened: Vec::new(),
+            changed_tests: Vec::new(),
+            notes: Vec::new(),
+            are_tests_examined: false,
+            evidence: Arc::default(),
             still_accepted: None,
             if_accepted: None,
+        }
+    }
+
+    pub(crate) fn unstarted(check: Check, pruned: Pruned) -> Self {
+        Self::new(
+            check,
+            CheckStatus::Failed(Failure { exit: None, pruned, log: None, advice: None }),
+        )
+    }
+
+    /// The names of the failures that accepting this result would add to `known`.
+    pub(crate) fn acceptable(&self, known: &crate::Known) -> Vec<&str> {
+        let known = known.of(&self.check.name);
+        let all = self.if_accepted.iter().flat_map(Accepted::named);
+        all.filter(|it| known.failures.iter().all(|had| had.fingerprint != it.fingerprint))
+            .map(|it| it.name.as_str())
+            .collect()
+    }
+
+    /// Whether it has failures of the code that can be told apart, and so may be old.
+    #[cfg(all(feature = "disk", unix))]
+    pub(crate) fn has_failures_to_date(&self) -> bool {
+        match &self.status {
+            CheckStatus::Failed(failure) => {
+                failure.pruned.kind == Kind::Code && failure.pruned.failures.is_some()
+            }
+            status => *status != CheckStatus::Passed,
+        }
+    }
+
+    /// The gate was given the `old` failures beside the `accepted` ones. This names them, and keeps
+    /// them from being stored as accepted.
+    #[cfg(all(feature = "disk", unix))]
+    pub(crate) fn set_apart_old(&mut self, accepted: &Accepted, old: &Accepted, accepts: bool) {
+        let is_only_old = |it: &crate::prune::Identity| old.has(it) && !accepted.has(it);
+        let shown = Accepted::default().with(&self.evidence);
+        self.old = shown.named().filter(|it| is_only_old(it)).map(|it| it.name.clone()).collect();
+        if let Some(still) = self.still_accepted.as_mut().filter(|_| !accepts) {
+            still.failures.retain(|it| !is_only_old(it));
         }
     }
 
@@ -137,6 +231,7 @@ impl Outcome {
         outcome.status = match outcome.blocking() {
             Some(result) if could_not_run(result) => Status::Environment,
             Some(_) => Status::Failed,
+            None if outcome.weakened().next().is_some() => Status::Weakened,
             None if outcome.results.is_empty() => Status::NoChecks,
             None if outcome.results.iter().all(could_not_run) => Status::Environment,
             None if outcome.results.iter().all(proves_nothing) => Status::NoChecks,
@@ -152,7 +247,23 @@ impl Outcome {
         self.results.iter().find(|result| result.blocks())
     }
 
-    /// How many accepted failures of blocking checks were seen again.
+    /// The tests that were taken out of play.
+    pub fn weakened(&self) -> impl Iterator<Item = &Weakened> {
+        self.results.iter().flat_map(|result| &result.weakened)
+    }
+
+    /// The names of the failures that were there before the work began.
+    pub fn old(&self) -> impl Iterator<Item = &str> {
+        self.results.iter().flat_map(|result| &result.old).map(String::as_str)
+    }
+
+    /// Whether it says more than its status.
+    pub(crate) fn has_note(&self) -> bool {
+        !self.caveats.is_empty()
+            || self.results.iter().any(|it| !it.notes.is_empty() || !it.changed_tests.is_empty())
+    }
+
+    /// How many accepted or old failures of blocking checks were seen again.
     pub fn known(&self) -> usize {
         let count = |result: &CheckResult| match &result.status {
             CheckStatus::Known(failures) if !result.check.warn_only => failures.count,

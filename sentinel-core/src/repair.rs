@@ -35,7 +35,7 @@ pub enum Decision {
     Finished(Status),
     /// The agent gets the failure and goes on.
     SendBack {
-        /// From 1.
+        /// From 1; 0 if it is only told something, which costs no round.
         attempt: u32,
     },
     /// The checks fail, and the agent is not sent back.
@@ -73,6 +73,8 @@ pub struct Repair {
     spans_prompts: bool,
     /// Whether a rewind has taken them back, so that another may bring them back.
     is_rewound: bool,
+    /// Whether the agent was last sent back at no cost.
+    is_reminder: bool,
     issued: u64,
     #[serde(skip)]
     phase: Phase,
@@ -101,6 +103,7 @@ impl Repair {
             retried_stale: false,
             spans_prompts: false,
             is_rewound: false,
+            is_reminder: false,
             issued: 0,
             phase: Phase::Working,
         }
@@ -121,7 +124,7 @@ impl Repair {
     pub fn changed(&mut self, _now: Time, changed: Changed) {
         if !changed.is_empty() {
             self.unverified.merge(changed);
-            self.retried_stale = false;
+            (self.retried_stale, self.is_rewound) = (false, false);
             (self.owed, self.changed_since_failure, self.phase) = (true, true, Phase::Working);
         }
     }
@@ -175,14 +178,41 @@ impl Repair {
             Status::Failed => self.after_failure(tree),
             _ => Decision::Finished(status),
         };
-        self.clean = None;
+        (self.clean, self.is_reminder) = (None, false);
         let retries = status == Status::Stale && !std::mem::replace(&mut self.retried_stale, true);
         self.owed = retries || matches!(decision, Decision::SendBack { .. });
-        if matches!(status, Status::Passed | Status::KnownFailures) {
+        if matches!(status, Status::Passed | Status::KnownFailures | Status::Weakened) {
             self.verified();
         }
         self.phase = Phase::Decided(decision);
         Some(decision)
+    }
+
+    /// Turns the decision that the work is finished into one more turn for the agent, at no cost.
+    pub(crate) fn remind(&mut self, changed: Changed) -> Decision {
+        (self.unverified, self.owed, self.is_reminder) = (changed, true, true);
+        self.phase = Phase::Decided(Decision::SendBack { attempt: 0 });
+        Decision::SendBack { attempt: 0 }
+    }
+
+    /// No gate is owed until the next change, which is then checked together with the earlier ones.
+    pub(crate) fn rest(&mut self) {
+        (self.owed, self.clean, self.phase) = (false, None, Phase::Working);
+    }
+
+    /// The files are as they were before the changes.
+    pub(crate) fn taken_back(&mut self) {
+        self.is_rewound = false;
+        self.unverified = Changed::default();
+    }
+
+    /// Makes the gate owed again for changes that it could not judge.
+    pub(crate) fn retry(&mut self) {
+        self.owed |= self.has_unverified();
+    }
+
+    pub(crate) fn has_unverified(&self) -> bool {
+        !self.unverified.is_empty() && !self.is_rewound
     }
 
     pub(crate) fn cancelled(&mut self, id: ActionId) {
@@ -204,6 +234,9 @@ impl Repair {
 
     /// The last [`Decision::SendBack`] never reached the agent, so it costs no attempt.
     pub fn undelivered(&mut self, _now: Time) {
+        if self.is_reminder {
+            return;
+        }
         self.attempts = self.attempts.saturating_sub(1);
         self.failed.pop();
         self.changed_since_failure = true;

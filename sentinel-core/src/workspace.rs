@@ -95,6 +95,8 @@ pub enum Moment {
         at: SystemTime,
         /// The settings for the run.
         config: Arc<Config>,
+        /// Whether all the agent's earlier changes have passed the gate.
+        is_verified: bool,
     },
     /// The agent or a check is about to write. What changed until now was someone else's doing.
     #[non_exhaustive]

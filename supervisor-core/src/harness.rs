@@ -155,6 +155,8 @@ pub struct Kept {
     pub is_gate_owed: bool,
     /// Whether the user has turned the lookout off.
     pub is_lookout_off: bool,
-    /// That the gate has given up, if the agent has yet to be told.
+    /// Whether the user has turned the gate off.
+    pub is_gate_off: bool,
+    /// That the gate has given up or could not run, if the agent has yet to be told.
     pub note: Option<Message>,
 }

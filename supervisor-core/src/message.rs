@@ -121,11 +121,16 @@ pub enum Topic {
     Repair {
         /// Its name.
         check: Option<String>,
-        /// The round, from 1.
+        /// The round, from 1; 0 for news of old failures or weakened tests, which costs none.
         attempt: u32,
     },
     /// A check fails, and the gate has given up.
     GaveUp {
+        /// Its name.
+        check: Option<String>,
+    },
+    /// A check could not run, for a reason that is not in the code.
+    Unverified {
         /// Its name.
         check: Option<String>,
     },
@@ -149,9 +154,10 @@ impl Message {
     /// The check whose failure it reports; see [`Update::Superseded`](crate::Update::Superseded).
     pub fn check(&self) -> Option<&str> {
         match &self.topic {
-            Topic::Repair { check, .. } | Topic::GaveUp { check } | Topic::Hint { check } => {
-                check.as_deref()
-            }
+            Topic::Repair { check, .. }
+            | Topic::GaveUp { check }
+            | Topic::Unverified { check }
+            | Topic::Hint { check } => check.as_deref(),
             _ => None,
         }
     }

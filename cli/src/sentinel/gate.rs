@@ -1,12 +1,12 @@
 //! `checks`, `verify` and `prune`.
 
-use std::io::{ErrorKind, Read};
+use std::io::{ErrorKind, IsTerminal, Read};
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use sentinel_core::{
-    Check, CheckResult, CheckStatus, Config, Disk, Event, Exit, Kind, Project, Pruner, Session,
-    Status,
+    Check, CheckResult, CheckStatus, Config, Disk, Event, Exit, Host, Kind, Project, Pruner,
+    Session, Status,
 };
 use serde_json::{Value, json};
 use supervisor_core::Settings;
@@ -54,18 +54,81 @@ pub fn checks(json: bool) -> Result {
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn verify(step: Option<&str>, accept: bool, json: bool) -> Result {
+#[derive(Debug, clap::Args)]
+pub struct Verify {
+    /// Run only the check with this name
+    step: Option<String>,
+    /// Record the present failures as known, so that only new ones fail
+    #[arg(long)]
+    accept: bool,
+    /// Judge as the gate would judge this run: a checkpoint's number, or "last"
+    #[arg(long, value_name = "ID")]
+    since: Option<String>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+fn disk(project: &Project) -> Disk {
+    Disk::new(project.clone(), "cli", super::store_config(project))
+}
+
+/// Only a person at a terminal is asked.
+fn confirm_acceptance(failures: &str) -> bool {
+    if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
+        return true;
+    }
+    eprint!("{failures}\nAccept these failures? [y/N] ");
+    let answer =
+        std::io::stdin().lines().next().and_then(std::result::Result::ok).unwrap_or_default();
+    ["y", "yes"].contains(&&*answer.trim().to_lowercase())
+}
+
+pub fn known(clear: bool, json: bool) -> Result {
     let project = super::project()?;
-    let config = config(&project)?;
+    let (session, _) = Session::new(&Host::real(), disk(&project), show_progress);
+    let known = session.known();
+    if clear && !known.failures().is_empty() {
+        session.forget_known()?;
+    }
+    if json {
+        let names: Vec<_> = known.failures().into_iter().map(|(_, name)| name).collect();
+        let (failures, cleared) = if clear { (Vec::new(), names) } else { (names, Vec::new()) };
+        print_json(&json!({"failures": failures, "cleared": cleared}));
+    } else if clear && !known.failures().is_empty() {
+        print(format!("No longer accepted:\n{}", sentinel_core::tools::known(&known)));
+    } else {
+        print(sentinel_core::tools::known(&known));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn verify(Verify { step, accept, since, json }: Verify) -> Result {
+    let project = super::project()?;
+    let (config, step) = (config(&project)?, step.as_deref());
+    let disk = match since.as_deref() {
+        None => disk(&project),
+        Some("last") => disk(&project).since(None)?,
+        Some(id) => disk(&project).since(Some(id.parse()?))?,
+    };
     let outcome = block_on(async |host| {
-        let disk = Disk::new(project.clone(), "cli", super::store_config(&project));
         let (session, _) = Session::new(host, disk, show_progress);
         session.configure(config);
-        Ok(if accept { session.accept(step).await } else { session.verify(step).await }?)
+        // On a thread of its own, so that Ctrl+C is heard meanwhile.
+        let confirm = async |failures: String| {
+            tokio::task::spawn_blocking(move || confirm_acceptance(&failures))
+                .await
+                .unwrap_or(false)
+        };
+        Ok(if accept {
+            session.accept_if(step, confirm).await
+        } else {
+            session.verify(step).await
+        }?)
     })?;
     let code = match outcome.status {
         Status::Passed | Status::KnownFailures => 0,
-        Status::Failed => FAILED,
+        Status::Failed | Status::Weakened => FAILED,
         _ => NOT_VERIFIED,
     };
     let stale = outcome.status == Status::Stale;
@@ -76,6 +139,9 @@ pub fn verify(step: Option<&str>, accept: bool, json: bool) -> Result {
             "step": outcome.blocking().map(|result| &result.check.name),
             "text": outcome.to_string(),
             "known": outcome.known(),
+            "old": outcome.old().collect::<Value>(),
+            "weakened": outcome.weakened().map(|it| json!({"path": it.path.to_string_lossy(), "kind": it.loss.to_string(), "detail": it.to_string()})).collect::<Value>(),
+            "changedTests": outcome.results.iter().flat_map(|it| it.changed_tests.clone()).collect::<Value>(),
             "stale": stale,
             "tests": outcome.tests(),
             "steps": outcome.results.iter().map(describe_result).collect::<Value>(),

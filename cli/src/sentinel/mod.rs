@@ -29,12 +29,12 @@ pub enum Command {
         json: bool,
     },
     /// Run the project's checks and show the lines that matter
-    Verify {
-        /// Run only the check with this name
-        step: Option<String>,
-        /// Record the present failures as known, so that only new ones fail
+    Verify(gate::Verify),
+    /// Show the failures that have been accepted
+    Known {
+        /// Forget them, so that they fail the checks again
         #[arg(long)]
-        accept: bool,
+        clear: bool,
         /// Print one JSON object
         #[arg(long)]
         json: bool,
@@ -58,7 +58,8 @@ impl Command {
         match self {
             Self::Checks { json } => gate::checks(json),
             Self::Init { json } => init::init(json),
-            Self::Verify { step, accept, json } => gate::verify(step.as_deref(), accept, json),
+            Self::Verify(verify) => gate::verify(verify),
+            Self::Known { clear, json } => gate::known(clear, json),
             Self::Prune(prune) => prune.run(),
             Self::Checkpoint { command } => checkpoints::checkpoint(&command),
             Self::Diff(diff) => diff.run(),

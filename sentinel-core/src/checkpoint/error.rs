@@ -13,6 +13,9 @@ use crate::DiskError;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum CheckpointError {
+    /// No run has a checkpoint.
+    #[error("no run has a checkpoint")]
+    NoRun,
     /// The project is the home folder, or holds it.
     #[error("{} is the home folder or holds it; start in a project's folder", .0.display())]
     Home(PathBuf),

@@ -27,6 +27,7 @@
 mod config;
 mod contents;
 mod diff;
+mod earlier;
 mod error;
 mod find;
 mod operations;
@@ -38,6 +39,7 @@ mod types;
 
 pub use config::Config;
 pub use diff::{Diff, FileDiff, Gap, GapKind};
+pub(crate) use earlier::{Contents, Origin};
 pub use error::CheckpointError;
 pub use host_core::scan::{Change, Limits, Omission, ScanError, State};
 pub use record::{LeftOut, Recorder, Uncovered};

@@ -100,6 +100,7 @@ impl Written {
         let timeouts = self.checks.timeout_ms.into_iter();
         Config {
             enabled: self.enabled.unwrap_or(default.enabled),
+            python_environment: None,
             after_edit: checks(self.checks.after_edit),
             before_done: checks(self.checks.before_done),
             timeouts: timeouts.map(|(name, ms)| (name, Duration::from_millis(ms.get()))).collect(),

@@ -58,6 +58,8 @@ pub struct Config {
     /// Whether the user's tools speak another language. Checks are then asked for English, in which
     /// their errors can be understood.
     pub translated_messages: bool,
+    /// The Python environment that is active, which may have another checkout installed.
+    pub python_environment: Option<PathBuf>,
     /// The command under which the host offers `verify`, `accept` and `approve` to the user, if it
     /// does. Messages then name it.
     pub command: Option<String>,
@@ -84,6 +86,7 @@ impl Default for Config {
             contract: true,
             file: None,
             translated_messages: false,
+            python_environment: None,
             command: None,
             redactor: Redactor::new(),
         }

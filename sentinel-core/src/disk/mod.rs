@@ -1,11 +1,16 @@
 //! The [`Workspace`] of a project on this machine.
 
 mod caches;
+mod dependencies;
+pub(crate) mod elsewhere;
 mod files;
+mod history;
 mod log;
 mod recording;
+mod replica;
 mod reports;
 mod root;
+mod tripwire;
 
 use std::fs::File;
 use std::io;
@@ -23,6 +28,8 @@ use crate::checkpoint::{self, Checkpoint, CheckpointError, Interrupt, Report, Re
 use crate::project::{make_private, open_private, write_durably};
 use crate::{Files, Log, Moment, Project, Scan, TreeId, Workspace};
 use recording::Recording;
+pub(crate) use replica::{Plan, Replica, Version};
+pub(crate) use tripwire::Tripwire;
 
 const MEMORY_FILE: &str = "memory.json";
 
@@ -38,6 +45,10 @@ pub struct Disk {
     recording: Arc<Mutex<Recording>>,
     /// The latest scan, if it saw the whole tree.
     tree: Arc<Mutex<Option<Tree>>>,
+    /// What a failure is old for, if it was there already.
+    origin: checkpoint::Origin,
+    label: String,
+    scratch: Arc<std::sync::OnceLock<Option<history::Scratch>>>,
 }
 
 impl Disk {
@@ -47,6 +58,9 @@ impl Disk {
         let recorder = store.recorder().session(&session);
         Self {
             project,
+            origin: checkpoint::Origin::Session(session.clone()),
+            label: String::new(),
+            scratch: Arc::default(),
             session,
             store,
             interrupt: recorder.interrupt(),

@@ -29,6 +29,8 @@ pub(super) struct Recording {
     /// Whether the latest scan worked.
     sound: bool,
     warning: Option<String>,
+    /// The files at the last prompt at which all changes had passed the gate.
+    pub baseline: Option<Tree>,
 }
 
 type Changes = Result<Vec<Change>, CheckpointError>;
@@ -56,7 +58,7 @@ fn is_compiled(path: &Path) -> bool {
 
 impl Recording {
     pub fn new(recorder: Recorder, config: Config) -> Self {
-        Self { recorder, config, saving: false, sound: false, warning: None }
+        Self { recorder, config, saving: false, sound: false, warning: None, baseline: None }
     }
 
     pub fn scan(&mut self, moment: Moment, background: bool) -> Scan {
@@ -66,11 +68,16 @@ impl Recording {
         }
         let follows_checks = matches!(moment, Moment::AfterChecks);
         let changes = match moment {
-            Moment::Prompt { label, at, config } => {
+            Moment::Prompt { label, at, config, is_verified } => {
                 self.recorder.configure(self.config.clone().following(&config));
                 self.recorder.begin(&label, at);
                 self.saving = config.checkpoints;
-                self.snapshot(&|_| false, false)
+                let changes = self.snapshot(&|_| false, false);
+                if is_verified {
+                    self.baseline =
+                        self.recorder.tree().filter(|it| self.saving && it.is_whole()).cloned();
+                }
+                changes
             }
             Moment::Before { file } => {
                 file.and_then(|file| self.recorder.cover(&file));

@@ -32,6 +32,8 @@ pub(super) struct Launch {
     pub command: Command,
     /// The file that the runner has been asked to write its report to, or else the folder that it uses.
     pub reports: Option<PathBuf>,
+    /// Whether the runner has been asked to go on, and might not say if it had stopped early.
+    pub goes_further: bool,
 }
 
 /// `goes_on` asks a runner not to stop at a failure, since that may be a known one.
@@ -69,5 +71,8 @@ pub(super) fn launch(
     command.env = config.variables();
     command.env.extend(check.env.clone());
     command.cwd.clone_from(&check.cwd);
-    Launch { command, reports }
+    let stops_silently = |it: &text_core::tools::Tool| {
+        it.goes_on_with.is_some_and(|flag| is_new(&flag)) && it.stops_early_with.is_empty()
+    };
+    Launch { command, reports, goes_further: outlook.runner.is_some_and(stops_silently) }
 }

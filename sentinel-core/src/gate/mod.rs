@@ -53,6 +53,8 @@ pub enum Step {
 pub struct Gate {
     queue: VecDeque<(Check, Outlook)>,
     root: PathBuf,
+    /// The copy of the project in which the checks run, if any, and the shell lines to run first.
+    copy: Option<(PathBuf, String)>,
     /// Where a runner may write its report.
     report_file: Option<PathBuf>,
     started: u64,
@@ -77,6 +79,7 @@ struct Running {
     /// Where its runner's reports will be, and those that have been fetched.
     report_place: Option<PathBuf>,
     reports: Vec<String>,
+    goes_further: bool,
 }
 
 impl Gate {
@@ -99,6 +102,7 @@ impl Gate {
                 .map(|check| (check.clone(), Outlook::of(&check, files)))
                 .collect(),
             root: PathBuf::new(),
+            copy: None,
             report_file: None,
             started: 0,
             config,
@@ -122,6 +126,14 @@ impl Gate {
     #[must_use]
     pub fn within(mut self, root: &Path) -> Self {
         self.root = root.to_owned();
+        self
+    }
+
+    /// Runners are then asked to go on after a failure.
+    #[cfg(all(feature = "disk", unix))]
+    #[must_use]
+    pub(crate) fn in_copy(mut self, root: &Path, prelude: &str) -> Self {
+        self.copy = Some((root.to_owned(), prelude.to_owned()));
         self
     }
 
@@ -252,6 +264,30 @@ impl Gate {
         ))
     }
 
+    /// Whether an earlier run of the running check may have left out what this one is to show.
+    pub(crate) fn goes_further(&self) -> bool {
+        self.running.as_ref().is_some_and(|running| running.goes_further)
+    }
+
+    /// Has the check that has just ended run once more, if known failures cut it short.
+    pub(crate) fn repeat_if_incomplete(&mut self, check: (Check, Outlook)) {
+        let is_incomplete = |it: &mut CheckResult| {
+            it.failure().is_some_and(|it| it.pruned.kind == Kind::Incomplete)
+        };
+        if self.results.pop_if(is_incomplete).is_some() {
+            self.queue.push_front(check);
+        }
+    }
+
+    pub(crate) fn results(&self) -> usize {
+        self.results.len()
+    }
+
+    /// The running check, to run it once more.
+    pub(crate) fn running(&self) -> Option<(Check, Outlook)> {
+        self.running.as_ref().map(|running| (running.check.clone(), running.outlook.clone()))
+    }
+
     /// Gives the running check's reports, before its [`answer`](Self::answer).
     pub(crate) fn take_reports(&mut self, reports: Vec<String>) {
         if let Some(running) = &mut self.running {
@@ -278,10 +314,15 @@ impl Gate {
 
     fn start(&mut self, now: Time, check: Check, outlook: Outlook) -> Step {
         let accepted = self.known.of(&check.name);
-        let goes_on = self.accepting || !accepted.is_empty();
-        let Launch { command, reports } =
+        let goes_on = self.accepting || self.copy.is_some() || !accepted.is_empty();
+        let Launch { mut command, reports, goes_further } =
             launch(&check, &outlook, &self.config, goes_on, self.report_file.as_deref());
-        let pruner = Pruner::new(&self.config).within(&self.root).favour(self.favoured.clone());
+        let mut pruner = Pruner::new(&self.config).favour(self.favoured.clone());
+        if let Some((root, prelude)) = &self.copy {
+            command.program = host_core::Program::Shell(format!("{prelude}{command}"));
+            pruner = pruner.within(root);
+        }
+        let pruner = pruner.within(&self.root);
         let (id, name) = (ActionId(self.started), check.name.clone());
         self.started += 1;
         self.running = Some(Running {
@@ -294,6 +335,7 @@ impl Gate {
             accepted,
             report_place: reports,
             reports: Vec::new(),
+            goes_further,
         });
         Step::Run { id, name, command }
     }

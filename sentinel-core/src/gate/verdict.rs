@@ -40,8 +40,17 @@ impl Ended<'_> {
                 .then(Counts::default)
         });
         let (check, elapsed) = (self.check.clone(), self.elapsed);
+        let evidence = self.evidence.clone().into();
         let status = if has_passed { CheckStatus::Passed } else { self.red(gap, accepting) };
-        CheckResult { check, status, elapsed, tests, is_complete, still_accepted, if_accepted }
+        CheckResult {
+            elapsed,
+            tests,
+            is_complete,
+            evidence,
+            still_accepted,
+            if_accepted,
+            ..CheckResult::new(check, status)
+        }
     }
 
     fn has_passed(&self) -> bool {

@@ -33,6 +33,10 @@ pub(super) struct Span {
 }
 
 impl Span {
+    pub fn open_calls(&self) -> impl Iterator<Item = &String> {
+        self.calls.keys()
+    }
+
     pub fn is_editing(&self) -> bool {
         self.calls.values().any(|files| !files.is_empty())
     }
@@ -66,11 +70,14 @@ impl Ledger {
             });
             [save, Chore::then(move |it| it.enter(&id, &target))]
         });
-        self.request(chores.collect::<Vec<_>>())
+        let chores: Vec<_> = chores.chain(self.note_own_run(id)).collect();
+        self.request(chores)
     }
 
     /// The call may now write, whether or not its files have been saved.
     pub fn enter(&mut self, id: &str, target: &Target) {
+        self.own_runs.enter(id);
+        self.saved.is_agent_at_work = true;
         let span = &mut self.saved.span;
         span.calls.entry(id.to_owned()).or_default().extend(target.located.clone());
         span.edited.extend(target.located.clone());
@@ -88,6 +95,7 @@ impl Ledger {
     }
 
     pub fn after_tool(&mut self, id: &str, succeeded: bool) -> Ticket {
+        self.own_runs.leave(id);
         let Some(files) = self.saved.span.calls.remove(id) else { return self.new_ticket() };
         self.saved.span.last_ended = id.to_owned();
         let config = self.config();
@@ -112,6 +120,7 @@ impl Ledger {
     /// Completes the run's checkpoint.
     pub fn settle(&mut self) -> Ticket {
         self.saved.hints.call_off();
+        self.saved.is_agent_at_work = false;
         let finish = Chore::scan_if(Self::is_enabled, Moment::Settled);
         self.request(Self::end_all_calls().into_iter().chain([finish]))
     }
@@ -138,7 +147,8 @@ impl Ledger {
         let changed = changed.without(&self.setup.config.exclude);
         if !changed.is_empty() {
             self.saved.repair.changed(NOW, changed);
-            self.set_standing(tools::NOT_YET);
+            self.saved.fault = None;
+            self.set_standing(if self.saved.is_off { tools::OFF } else { tools::NOT_YET });
         }
     }
 
@@ -146,8 +156,9 @@ impl Ledger {
     pub(super) fn owe_unseen(&mut self, changed: Changed) {
         if !changed.is_empty() {
             self.saved.repair.changed_unseen(changed);
-            self.reusable = None;
-            self.set_standing(tools::NOT_YET);
+            (self.reusable, self.saved.fault) = (None, None);
+            self.memory.last_failures.values_mut().for_each(|(tree, _)| *tree = None);
+            self.set_standing(if self.saved.is_off { tools::OFF } else { tools::NOT_YET });
         }
     }
 
@@ -180,6 +191,7 @@ impl Ledger {
             self.owe(scan.changed.paths().iter().filter(is_work).collect());
         }
         let Some(only) = scanning.of_calls else { return };
+        self.saved.fault.iter_mut().for_each(|fault| fault.may_be_mended |= only.is_none());
         let changed = match (&only, &scan.changed) {
             (None, changed) => changed.clone(),
             (Some(files), Changed::Paths(paths)) => files.intersection(paths).collect(),

@@ -137,12 +137,21 @@ impl Ledger {
             Arc::make_mut(&mut config).max_trace_lines = config.max_trace_lines.min(MAX_HINT_LINES);
         }
         let reusable = self.reusable.clone().filter(|_| matches!(run.purpose, Purpose::Stop(_)));
+        let takes_own = matches!(run.purpose, Purpose::Stop(_));
+        let own_runs = if is_gate {
+            self.own_runs.take(self.queue.digests.work.filter(|_| takes_own))
+        } else {
+            Default::default()
+        };
         run.next = Some(Work::Check(Box::new(Order {
             checks: run.checks.clone(),
             config,
             changed: run.changed.clone(),
             known: self.memory.known.clone(),
             reusable: reusable.map(|(_, results)| results).unwrap_or_default(),
+            own_runs,
+            prompts: self.saved.prompts.clone(),
+            products: self.memory.products.clone(),
             accepts: run.accepts(),
             is_gate,
         })));
@@ -166,6 +175,15 @@ impl Ledger {
         self.queue.push(run.ticket, chores);
     }
 
+    pub(super) fn declined(&mut self) {
+        let Some(run) = self.checking.front() else { return };
+        let chores = [
+            Chore::scan_if(|it| !it.saved.span.is_open, Moment::AfterChecks),
+            Chore::then(|it| it.end_first_checking(Err(VerifyError::Declined))),
+        ];
+        self.queue.push(run.ticket, chores);
+    }
+
     pub(super) fn end_first_checking(&mut self, found: Result<Outcome, VerifyError>) {
         if let Some(run) = self.checking.pop_front() {
             self.end_checking(run, found);
@@ -182,7 +200,10 @@ impl Ledger {
                     Ok(outcome) if name.is_none() => {
                         self.conclude(&run, outcome);
                         // With a caveat the gate stays owed, so that the user is sure to hear of it.
-                        if outcome.is_green() && outcome.caveats.is_empty() {
+                        if outcome.is_green()
+                            && !outcome.has_note()
+                            && outcome.old().next().is_none()
+                        {
                             self.saved.repair.verified();
                         }
                     }
@@ -192,6 +213,7 @@ impl Ledger {
             }
         };
         if let Some(Ok(outcome)) = &answer.found {
+            self.saved.last_blocking = outcome.blocking().map(|it| it.check.name.clone());
             let is_whole = !matches!(run.purpose, Purpose::Request { name: Some(_), .. });
             self.events.push(Event::Judged { outcome: outcome.clone(), is_whole });
         }

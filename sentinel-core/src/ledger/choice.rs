@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use text_core::Rule;
+
 use super::checking::{Checking, Purpose};
 use super::{Ledger, Survey};
 use crate::{Check, VerifyError, config, tools};
@@ -32,6 +34,7 @@ impl Ledger {
             run.overtaken =
                 names.filter(|it| run.checks.iter().all(|own| own.name != *it)).collect();
             run.checks.retain(|check| run.changed.concerns(check));
+            self.put_last_failure_first(&mut run.checks);
             return Ok(());
         };
         let all = || run.checks.iter().chain(&fast);
@@ -45,6 +48,25 @@ impl Ledger {
         // Asked for by name, a check that only warns must not be called a pass when it fails.
         run.checks = vec![Check { warn_only: false, ..check }];
         Ok(())
+    }
+
+    /// It stays behind any check that may make what it needs.
+    fn put_last_failure_first(&self, checks: &mut [Check]) {
+        static PREPARES: Rule = Rule::any(&[
+            r"(?i)build|compil|bundl|\bgen|codegen|install|set-?up|prepar|migrat|config|cmake|\b(make|tsc|cc|gcc|javac|cp|mkdir|up|start)\b",
+        ]);
+        let is_last = |check: &Check| Some(&check.name) == self.saved.last_blocking.as_ref();
+        let Some(at) = checks.iter().position(is_last) else { return };
+        let prepares = |check: &Check| {
+            PREPARES.is_match(&format!(
+                "{} {} {}",
+                check.name,
+                check.cmd,
+                check.why.replace("configured", "")
+            ))
+        };
+        let from = checks[..at].iter().rposition(prepares).map_or(0, |last| last + 1);
+        checks[from..=at].rotate_right(1);
     }
 
     fn changes_to_checks(&self, present: &Survey) -> Vec<String> {

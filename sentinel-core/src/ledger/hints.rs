@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::checking::{Checking, Purpose};
 use super::{Ledger, Ticket, Work};
-use crate::{Changed, Check, Kind, Message, Outcome, TreeId, tools};
+use crate::known::Accepted;
+use crate::prune::hash_words;
+use crate::{Changed, Check, Kind, Message, Outcome, tools};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Hints {
@@ -16,10 +18,10 @@ pub(super) struct Hints {
     /// Whether a run is under way and still wanted.
     #[serde(skip)]
     is_running: bool,
-    /// The newest failure and its hash, until a tool's result takes it along.
-    waiting: Option<(Message, TreeId)>,
-    /// The failure that the agent has last been told of.
-    told: Option<TreeId>,
+    /// The newest failure and its parts, until a tool's result takes it along.
+    waiting: Option<(Message, Vec<String>)>,
+    /// The parts of the failure that the agent has last been told of.
+    told: Vec<String>,
 }
 
 impl Hints {
@@ -31,7 +33,7 @@ impl Hints {
 
 impl Ledger {
     pub(super) fn want_hint(&mut self, file: PathBuf) {
-        if !self.fast_checks(&Changed::from_iter([&file])).is_empty() {
+        if !self.saved.is_off && !self.fast_checks(&Changed::from_iter([&file])).is_empty() {
             self.saved.hints.edited.insert(file);
         }
     }
@@ -60,7 +62,7 @@ impl Ledger {
 
     pub fn take_hint(&mut self) -> Option<Message> {
         let (message, gist) = self.saved.hints.waiting.take()?;
-        self.saved.hints.told = Some(gist);
+        self.saved.hints.told = gist;
         Some(message)
     }
 
@@ -81,15 +83,27 @@ impl Ledger {
                 continue;
             }
             let name = &result.check.name;
-            let gist = match &failure.pruned.failures {
-                Some(failures) => format!("{name} {:?}", failures.fingerprints),
-                None => format!("{name} {}", failure.pruned.text),
-            };
+            let parts = Accepted::default().with(&result.evidence);
+            let mut gist: Vec<_> =
+                parts.named().map(|it| format!("{name} {}", it.fingerprint)).collect();
+            if failure.pruned.failures.is_none() {
+                gist = failure
+                    .pruned
+                    .text
+                    .lines()
+                    .map(|line| format!("{name} {}", hash_words([line])))
+                    .collect();
+            }
             let text = tools::hint(result, !self.saved.hints.edited.is_empty());
-            newest = Some((Message { text, check: Some(name.clone()) }, TreeId::of(gist)));
+            newest = Some((Message { text, check: Some(name.clone()) }, gist));
         }
         let hints = &mut self.saved.hints;
-        hints.told.take_if(|_| newest.is_none());
-        hints.waiting = newest.filter(|(_, gist)| hints.told != Some(*gist));
+        // A list that has only shrunk is no news.
+        let is_news = |gist: &[String]| gist.iter().any(|part| !hints.told.contains(part));
+        match newest {
+            Some((_, gist)) if !is_news(&gist) => (hints.waiting, hints.told) = (None, gist),
+            None => (hints.waiting, hints.told) = (None, Vec::new()),
+            newest => hints.waiting = newest,
+        }
     }
 }

@@ -3,9 +3,20 @@
 use super::queue::Chore;
 use super::{Ledger, Ticket};
 use crate::memory::Memory;
-use crate::{Level, tools};
+use crate::{Known, Level, tools};
 
 impl Ledger {
+    pub fn known(&self) -> Known {
+        self.memory.known.clone()
+    }
+
+    /// Gives the memory to store.
+    pub fn forget_known(&mut self) -> std::io::Result<String> {
+        (self.memory.known, self.reusable) = (Known::default(), None);
+        self.saved.memory = Some(self.memory.encode()?);
+        self.memory.encode()
+    }
+
     /// Catches up with what other sessions have accepted or learnt. With `of_background`, the agent's
     /// background processes may have written since the last look.
     pub fn recalled(&mut self, text: Option<String>, of_background: bool) {

@@ -8,6 +8,9 @@ mod checking;
 mod choice;
 mod hints;
 mod known;
+mod last_failures;
+mod own_runs;
+mod pause;
 mod queue;
 mod saved;
 mod staleness;
@@ -34,6 +37,7 @@ use saved::Saved;
 
 /// How many warnings are remembered, so as to give each only once.
 const MAX_TOLD: usize = 200;
+const MAX_PROMPT_CHARS: usize = 50_000;
 /// The repair loop has no deadline, so any time will do.
 const NOW: Time = Time::ZERO;
 
@@ -74,6 +78,7 @@ pub(crate) struct Ledger {
     is_memory_unstored: bool,
     /// The results that hold for one state of the tree.
     reusable: Option<(TreeId, Vec<CheckResult>)>,
+    own_runs: own_runs::OwnRuns,
     queue: Queue,
     /// Runs of checks take turns, and the first is under way.
     checking: VecDeque<Checking>,
@@ -99,6 +104,7 @@ impl Ledger {
             memory: Memory::default(),
             is_memory_unstored: false,
             reusable: None,
+            own_runs: Default::default(),
             queue: Queue::default(),
             checking: VecDeque::new(),
             answers: HashMap::new(),
@@ -109,7 +115,8 @@ impl Ledger {
     }
 
     pub fn configure(&mut self, setup: Setup) {
-        let has_unjudged_work = self.is_owed() || self.saved.span.is_open;
+        let has_unjudged_work =
+            self.is_owed() || self.saved.span.is_open || self.saved.standing == tools::INTERRUPTED;
         // Neither an abort nor a restart may let a weakened check slip in unremarked.
         if !has_unjudged_work || self.saved.baseline.is_none() {
             let gate = setup.survey.checks.iter().flat_map(|checks| checks.before_done.clone());
@@ -130,10 +137,21 @@ impl Ledger {
             self.warn_once(tools::no_checks_because(refusal, &config));
         }
         let label = config.redactor.redact(text).into_owned();
+        let words = label.clone();
+        self.saved.is_agent_at_work = true;
         // A harness may have lost the end of a call, as after a crash of the tool.
         let chores = Self::end_all_calls().into_iter().chain([
             Chore::scan_if(|it| it.saved.background.may_have_written, Moment::Settled),
-            Chore::scan_if(|_| true, Moment::Prompt { label, at, config: config.clone() }),
+            Chore::then(move |it| it.note_prompt(&words)),
+            Chore::scan(move |it| {
+                let (label, config) = (label.clone(), it.config());
+                Some(Moment::Prompt {
+                    label,
+                    at,
+                    config,
+                    is_verified: !it.saved.repair.has_unverified(),
+                })
+            }),
             Chore::digest_if(|_| true),
             Chore::then(move |it| {
                 it.saved.repair.prompt(NOW, &config, it.queue.digests.tree);
@@ -142,6 +160,16 @@ impl Ledger {
             }),
         ]);
         self.queue.push(Ticket::UNCLAIMED, chores);
+    }
+
+    fn note_prompt(&mut self, words: &str) {
+        let earlier = if self.saved.repair.has_unverified() { &*self.saved.prompts } else { "" };
+        self.saved.prompts =
+            text_core::clip_start(&format!("{earlier}\n{words}"), MAX_PROMPT_CHARS).into_owned();
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.saved.has_begun
     }
 
     /// Scans, so that the standing shows no pass that later changes have outdated.
@@ -184,6 +212,7 @@ impl Ledger {
             Report::Surveyed(survey) => self.surveyed(survey),
             Report::Admitted(admission) => self.admitted(admission),
             Report::Checked(outcome, dependents) => self.checked(outcome, dependents),
+            Report::Declined => self.declined(),
         }
     }
 
@@ -211,7 +240,8 @@ impl Ledger {
     pub fn guidance(&self) -> Option<String> {
         let Setup { config, has_graph, .. } = &self.setup;
         let checks = self.checks().map_or(&[][..], |checks| &checks.before_done);
-        (config.enabled && config.contract).then(|| tools::guidance(checks, *has_graph))
+        (config.enabled && config.contract && !self.saved.is_off)
+            .then(|| tools::guidance(checks, *has_graph))
     }
 
     pub fn status(&self, reasons: bool) -> String {

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::calls::{BEFORE_WRITING, Background, Span};
 use super::hints::Hints;
 use super::queue::{Chore, Scanning};
+use super::stop::Fault;
 use super::{Ledger, NOW, Ticket};
 use crate::memory::Memory;
 use crate::{Changed, Check, Checks, Config, Event, Moment, Repair, TreeId, tools};
@@ -39,6 +40,18 @@ pub(super) struct Saved {
     /// The project's memory, as it was last read or stored.
     pub memory: Option<String>,
     pub has_recalled: bool,
+    /// The user's words since the last pass. The failures that they name are the task.
+    pub prompts: String,
+    pub is_agent_at_work: bool,
+    pub is_off: bool,
+    pub skips_next: bool,
+    /// The check that failed last, which runs first.
+    pub last_blocking: Option<String>,
+    pub fault: Option<Fault>,
+    /// What the agent has been told at no cost, and is not told again.
+    pub reminders: BTreeSet<String>,
+    /// The last of them, in case it does not arrive.
+    pub last_reminders: Vec<String>,
 }
 
 impl Saved {
@@ -59,6 +72,14 @@ impl Saved {
             told: BTreeSet::new(),
             memory: None,
             has_recalled: false,
+            prompts: String::new(),
+            is_agent_at_work: false,
+            is_off: false,
+            skips_next: false,
+            last_blocking: None,
+            fault: None,
+            reminders: BTreeSet::new(),
+            last_reminders: Vec::new(),
         }
     }
 }
@@ -88,9 +109,10 @@ impl Ledger {
     /// Goes on with the run that was restored, under a new checkpoint and with the rounds that are left.
     pub fn resume(&mut self, at: SystemTime) {
         let (label, config) = (tools::RESUMED.to_owned(), self.config());
+        let is_verified = !self.saved.repair.has_unverified() && !self.saved.span.is_open;
         let of_background = self.saved.background.may_have_written;
         let chores = [
-            Chore::scan_if(|_| true, Moment::Prompt { label, at, config }),
+            Chore::scan_if(|_| true, Moment::Prompt { label, at, config, is_verified }),
             Chore::digest_if(|_| true),
             Chore::then(move |it| it.credit_the_gap(of_background)),
             Chore::scan_if(|it| it.saved.span.is_open, BEFORE_WRITING),

@@ -69,7 +69,11 @@ impl Ledger {
                 self.memory.known.accept(result);
             }
         }
+        if outcome.status != Status::Stale && !run.accepts() {
+            self.follow_last_failures(&mut outcome);
+        }
         self.is_memory_unstored |= self.memory != remembered;
+        let Some(run) = self.checking.front() else { return };
         let with_ignored = matches!(run.purpose, Purpose::Request { .. });
         let chores = [
             Chore::Digest { when: |_| true, with_ignored },

@@ -1,5 +1,9 @@
 //! What happens when the agent says that it is done.
 
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
 use super::calls::BEFORE_WRITING;
 use super::checking::{Checking, Purpose};
 use super::queue::Chore;
@@ -8,6 +12,18 @@ use crate::{
     ActionId, Changed, Decision, Level, Message, Outcome, RepairStep, Status, VerifyError, tools,
 };
 
+/// A check that fails this quickly is worth trying at each stop.
+const QUICK: Duration = Duration::from_secs(5);
+const MAX_REMINDERS: usize = 2000;
+
+/// What has kept the last gate from judging the agent's changes.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Fault {
+    standing: String,
+    /// Whether it costs little to look, or the agent has run a command since.
+    pub may_be_mended: bool,
+}
+
 impl Ledger {
     /// With `waiting`, something that the agent has started since the prompt will wake it.
     pub fn stop(&mut self, waiting: bool) -> Ticket {
@@ -15,6 +31,12 @@ impl Ledger {
         let has_verdict = |it: &Self| it.saved.ignored_files.is_some();
         let may_be_owed = |it: &Self| it.is_owed() || it.saved.background.may_have_written;
         let chores = Self::end_all_calls().into_iter().chain([
+            Chore::then(|it| {
+                it.saved.is_agent_at_work = false;
+                if it.saved.fault.as_ref().is_some_and(|fault| fault.may_be_mended) {
+                    it.saved.repair.retry();
+                }
+            }),
             Chore::scan_if(may_be_owed, BEFORE_WRITING),
             Chore::Digest { when: has_verdict, with_ignored: true },
             Chore::then(|it| {
@@ -37,10 +59,12 @@ impl Ledger {
 
     pub fn undelivered(&mut self) {
         self.saved.repair.undelivered(NOW);
+        self.saved.last_reminders.drain(..).for_each(|it| _ = self.saved.reminders.remove(&it));
         self.set_standing(tools::NOT_YET);
     }
 
     fn decide(&mut self, ticket: Ticket, waiting: bool) {
+        self.heed_user(waiting);
         let was_owed = self.is_owed();
         self.saved.repair.stopped(NOW, self.queue.digests.tree, waiting);
         let decision = match self.saved.repair.step(NOW) {
@@ -52,6 +76,7 @@ impl Ledger {
             RepairStep::Wait(_) => None,
         };
         if was_owed && !self.is_owed() {
+            self.saved.repair.taken_back();
             self.set_standing(tools::NOT_RUN);
         }
         self.answers.insert(ticket, Answer { decision, ..Answer::default() });
@@ -70,8 +95,36 @@ impl Ledger {
         // Without a decision, the agent is at work again and will stop again.
         let decision = self.saved.repair.decide(id, outcome.status, self.queue.digests.work);
         let check = outcome.blocking().map(|result| result.check.name.clone());
-        let message = self.report(decision, run, &outcome).map(|text| Message { text, check });
-        Answer { decision, found: Some(Ok(outcome)), message }
+        let (decision, text) = match decision {
+            Some(Decision::Finished(_)) if self.has_news(&outcome) => {
+                self.set_standing(tools::NOT_YET);
+                (
+                    Some(self.saved.repair.remind(run.changed.clone())),
+                    Some(tools::reminder(&outcome)),
+                )
+            }
+            _ => (decision, self.report(decision, run, &outcome)),
+        };
+        self.saved.is_agent_at_work = matches!(decision, Some(Decision::SendBack { .. }));
+        Answer {
+            decision,
+            found: Some(Ok(outcome)),
+            message: text.map(|text| Message { text, check }),
+        }
+    }
+
+    /// Whether the agent has yet to hear of some old failure or weakened test. It is then taken to have.
+    fn has_news(&mut self, outcome: &Outcome) -> bool {
+        let may_send_back = self.setup.config.max_attempts > 0 && outcome.blocking().is_none();
+        let weakened = outcome.weakened().map(|it| format!("weakened {}", it.test));
+        let all = outcome.old().map(|name| format!("old {name}")).chain(weakened);
+        let saved = &mut self.saved;
+        saved.last_reminders = all
+            .filter(|it| {
+                saved.reminders.len() < MAX_REMINDERS && saved.reminders.insert(it.clone())
+            })
+            .collect();
+        may_send_back && outcome.status != Status::Stale && !saved.last_reminders.is_empty()
     }
 
     /// Tells the user, and gives the text for the agent.
@@ -86,6 +139,9 @@ impl Ledger {
             Some(Decision::SendBack { attempt }) => {
                 self.set_standing(tools::repairing(outcome, attempt, &config));
                 outcome.caveats.iter().for_each(|caveat| self.warn_once(caveat.clone()));
+                self.saved.last_reminders.clear();
+                // If nothing changes, the check runs once more before the gate gives up: it may be flaky.
+                self.reusable.iter_mut().for_each(|(_, results)| results.retain(|it| !it.blocks()));
                 return Some(tools::send_back(outcome, attempt, &config, &run.dependents));
             }
             Some(Decision::GaveUp(why)) => {
@@ -95,7 +151,20 @@ impl Ledger {
             }
             Some(Decision::Finished(status)) => {
                 self.conclude(run, outcome);
-                let is_flawless = outcome.caveats.is_empty()
+                let earlier = self.saved.fault.take();
+                if let Some(result) = outcome.blocking().filter(|_| status == Status::Environment) {
+                    let standing = self.saved.standing.clone();
+                    let is_repeat = earlier.is_some_and(|it| it.standing == standing);
+                    self.saved.fault =
+                        Some(Fault { standing, may_be_mended: result.elapsed < QUICK });
+                    if is_repeat {
+                        return None;
+                    }
+                    self.tell(Level::Warning, outcome.to_string());
+                    return Some(tools::fault_note(outcome));
+                }
+                let is_flawless = !outcome.has_note()
+                    && outcome.old().next().is_none()
                     && outcome.results.iter().all(|it| it.failure().is_none());
                 match status {
                     // The standing says so, and a project without checks is not nagged.

@@ -1,10 +1,11 @@
 //! What the ledger asks of its driver, and what it is told in return.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::driver::Transcript;
 use crate::products::Products;
 use crate::{
     Changed, Check, CheckResult, Checks, Config, ConfigError, Known, Moment, Outcome, Scan, TreeId,
@@ -42,6 +43,8 @@ pub(crate) enum Report {
     Admitted(Result<(), String>),
     /// With the files that use each changed one, if it failed.
     Checked(Outcome, Dependents),
+    /// The user has not agreed to accept what the checks found.
+    Declined,
 }
 
 pub(crate) type Dependents = Vec<(String, Vec<String>)>;
@@ -53,6 +56,12 @@ pub(crate) struct Order {
     pub changed: Changed,
     pub known: Known,
     pub reusable: Vec<CheckResult>,
+    /// The checks that the agent has run itself.
+    pub own_runs: BTreeMap<String, Transcript>,
+    #[cfg_attr(not(all(feature = "disk", unix)), expect(dead_code, reason = "only for the past"))]
+    pub prompts: String,
+    #[cfg_attr(not(all(feature = "disk", unix)), expect(dead_code, reason = "only for the past"))]
+    pub products: Products,
     pub accepts: bool,
     /// False for the checks that follow an edit, which the user does not see.
     pub is_gate: bool,

@@ -12,11 +12,11 @@ use text_core::output::Counts;
 
 pub(crate) use first_format::FirstFormat;
 
-use crate::Known;
 use crate::known::Accepted;
 use crate::products::Products;
 use crate::prune::Fingerprint;
 use crate::prune::{Identity, Part};
+use crate::{Known, TreeId};
 
 const VERSION: u64 = 2;
 
@@ -24,6 +24,8 @@ const VERSION: u64 = 2;
 pub(crate) struct Memory {
     pub known: Known,
     pub products: Products,
+    /// By check, the tests that failed when it last ran, and the files that it ran on.
+    pub last_failures: BTreeMap<String, (Option<TreeId>, Accepted)>,
     /// Whether what is stored is of a later version, and must be left alone.
     is_later: bool,
 }
@@ -42,6 +44,8 @@ struct Stored {
     #[serde(default)]
     accepted: BTreeMap<String, StoredCheck>,
     products: Vec<String>,
+    #[serde(default, rename = "lastFailures")]
+    last_failures: BTreeMap<String, (Option<TreeId>, StoredCheck)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,6 +62,37 @@ struct StoredFailure {
     fingerprint: String,
     test: String,
     own_name: String,
+    #[serde(default)]
+    file: String,
+}
+
+impl StoredCheck {
+    fn of(accepted: &Accepted) -> Self {
+        let failures = accepted.failures.iter().map(|it| StoredFailure {
+            name: it.name.clone(),
+            part: it.part,
+            fingerprint: it.fingerprint.to_string(),
+            test: it.test.to_string(),
+            own_name: it.own_name.to_string(),
+            file: it.file.clone(),
+        });
+        Self { tests: accepted.tests, failures: failures.collect() }
+    }
+
+    fn read(self) -> Accepted {
+        let identity = |it: StoredFailure| {
+            Some(Identity {
+                part: it.part,
+                fingerprint: parse(&it.fingerprint)?,
+                test: parse(&it.test)?,
+                own_name: parse(&it.own_name)?,
+                name: it.name,
+                file: it.file,
+            })
+        };
+        let failures = self.failures.into_iter().filter_map(identity).collect();
+        Accepted { failures, tests: self.tests, first_format: Vec::new() }
+    }
 }
 
 fn parse(hex: &str) -> Option<Fingerprint> {
@@ -65,6 +100,11 @@ fn parse(hex: &str) -> Option<Fingerprint> {
 }
 
 impl Memory {
+    #[cfg(all(feature = "disk", unix))]
+    pub fn of(known: Known) -> Self {
+        Self { known, ..Self::default() }
+    }
+
     /// Text that is damaged or of a later version accepts nothing, so every failure counts.
     pub fn decode(text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}');
@@ -73,27 +113,21 @@ impl Memory {
         }
         let Ok(stored) = serde_json::from_str::<Stored>(text) else { return Self::default() };
 
-        let mut known: BTreeMap<String, Accepted> = BTreeMap::new();
+        let mut known: BTreeMap<_, _> =
+            stored.accepted.into_iter().map(|(check, it)| (check, it.read())).collect();
         for (check, list) in stored.known {
             known.entry(check).or_default().first_format =
                 list.iter().filter_map(|it| parse(it)).collect();
         }
-        for (check, StoredCheck { tests, failures }) in stored.accepted {
-            let identity = |it: StoredFailure| {
-                Some(Identity {
-                    part: it.part,
-                    fingerprint: parse(&it.fingerprint)?,
-                    test: parse(&it.test)?,
-                    own_name: parse(&it.own_name)?,
-                    name: it.name,
-                })
-            };
-            let accepted = known.entry(check).or_default();
-            accepted.tests = tests;
-            accepted.failures = failures.into_iter().filter_map(identity).collect();
-        }
         let products = stored.products.into_iter().map(PathBuf::from).collect();
-        Self { known: Known(known), products: Products(Arc::new(products)), is_later: false }
+        let last =
+            stored.last_failures.into_iter().map(|(check, (tree, it))| (check, (tree, it.read())));
+        Self {
+            known: Known(known),
+            products: Products(Arc::new(products)),
+            last_failures: last.collect(),
+            is_later: false,
+        }
     }
 
     pub fn encode(&self) -> io::Result<String> {
@@ -102,10 +136,19 @@ impl Memory {
                 "this project's known failures were stored by a later version of Deckwatch",
             ));
         }
+        let last = self.last_failures.iter();
         let mut stored = Stored {
             version: VERSION,
             known: BTreeMap::new(),
-            accepted: BTreeMap::new(),
+            accepted: self
+                .known
+                .0
+                .iter()
+                .map(|(check, it)| (check.clone(), StoredCheck::of(it)))
+                .collect(),
+            last_failures: last
+                .map(|(check, (tree, it))| (check.clone(), (*tree, StoredCheck::of(it))))
+                .collect(),
             products: self
                 .products
                 .0
@@ -113,23 +156,13 @@ impl Memory {
                 .filter_map(|it| it.to_str().map(str::to_owned))
                 .collect(),
         };
-        for (check, Accepted { failures, tests, first_format }) in &self.known.0 {
+        for (check, Accepted { first_format, .. }) in &self.known.0 {
             if !first_format.is_empty() {
                 stored.known.insert(
                     check.clone(),
                     first_format.iter().map(Fingerprint::to_string).collect(),
                 );
             }
-            let failures = failures.iter().map(|it| StoredFailure {
-                name: it.name.clone(),
-                part: it.part,
-                fingerprint: it.fingerprint.to_string(),
-                test: it.test.to_string(),
-                own_name: it.own_name.to_string(),
-            });
-            stored
-                .accepted
-                .insert(check.clone(), StoredCheck { tests: *tests, failures: failures.collect() });
         }
         Ok(serde_json::to_string(&stored)?)
     }

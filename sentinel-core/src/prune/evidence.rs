@@ -24,7 +24,7 @@ pub struct Failures {
 pub(crate) struct Evidence {
     pub tests: Option<Counts>,
     pub seen: Vec<Seen>,
-    /// The [`Identity::own_name`] of the accepted tests that were said to pass, and to be skipped.
+    /// The [`Identity::own_name`] of the tests that were said to pass, and to be skipped.
     pub passed: HashSet<Fingerprint>,
     pub skipped: HashSet<Fingerprint>,
     /// Whether every test that passed was named.

@@ -47,6 +47,8 @@ pub(crate) struct Identity {
     pub own_name: Fingerprint,
     /// For people, without secrets.
     pub name: String,
+    /// The file that it is in; empty if unknown.
+    pub file: String,
 }
 
 /// Hashes words, however they are spaced.
@@ -109,14 +111,15 @@ impl Identity {
         hasher.add(test);
         message.lines().for_each(|line| hasher.add_steadily(line));
         let (fingerprint, name, own_name) = (hasher.finish(), clip(shown), own_name(name));
-        Self { part: Part::Test, fingerprint, test, own_name, name }
+        Self { part: Part::Test, fingerprint, test, own_name, name, file: String::new() }
     }
 
     pub(super) fn of_stray(line: &Line) -> Self {
         let mut hasher = Hasher::default();
         hasher.add_loosely(&line.raw);
         let all = hasher.finish();
-        Self { part: Part::Stray, fingerprint: all, test: all, own_name: all, name: String::new() }
+        let (name, file) = Default::default();
+        Self { part: Part::Stray, fingerprint: all, test: all, own_name: all, name, file }
     }
 
     pub(super) fn put_in(&mut self, package: &str) {
@@ -148,6 +151,7 @@ impl Identity {
             test,
             own_name: own_name(names.last().map_or("", String::as_str)),
             name: clip(&shown.join(" ")),
+            file: file_of(block).to_owned(),
         }
     }
 
@@ -162,7 +166,8 @@ impl Identity {
         add_what_was_said(&mut hasher, block);
         let shown = block.with(Role::File).chain(first).map(|line| line.text.trim());
         let name = clip(&shown.collect::<Vec<_>>().join(" "));
-        Self { part: Part::Rule, fingerprint: hasher.finish(), test, own_name: test, name }
+        let file = file_of(block).to_owned();
+        Self { part: Part::Rule, fingerprint: hasher.finish(), test, own_name: test, name, file }
     }
 }
 

@@ -87,7 +87,8 @@ impl Pruner {
     /// of the project.
     #[must_use]
     pub(crate) fn within(mut self, root: &Path) -> Self {
-        self.reader.root = root.join("").to_string_lossy().into_owned();
+        let root = root.join("").to_string_lossy().into_owned();
+        self.reader.roots.extend((root.len() > 1).then_some(root));
         self
     }
 
@@ -105,7 +106,7 @@ impl Pruner {
         let found = &mut self.reader.splitter.found;
         found.accepted = accepted.failures.len() + accepted.first_format.len();
         self.reader.first_format = (!accepted.first_format.is_empty()).then(Default::default);
-        self.reader.awaited = accepted.failures.iter().map(|it| it.own_name).collect();
+        self.reader.notes_names = true;
         self.accepted = accepted;
         self
     }

@@ -1,26 +1,28 @@
 //! The part of a pruner that takes whole lines, and a runner's reports.
 
 use std::borrow::Cow;
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 
 use text_core::output::{self, Counts, Shape};
 use text_core::{RedactStream, Redacted};
 
 use super::evidence::Evidence;
-use super::identity::{self, Fingerprint, Identity};
+use super::identity::{self, Identity};
 use super::junit::{self, Case, Ending};
 use super::line::Line;
 use super::split::Splitter;
 use crate::memory::FirstFormat;
 
+const MAX_NAMES: usize = 500_000;
+
 pub(super) struct Reader {
     redaction: RedactStream,
     pub splitter: Splitter,
     number: u64,
-    /// The project's folder, with a slash at the end; empty if unknown.
-    pub root: String,
-    /// The accepted tests, by [`Identity::own_name`].
-    pub awaited: HashSet<Fingerprint>,
+    /// The folders of the project and of a copy, each with a slash at the end.
+    pub roots: Vec<String>,
+    /// Whether the tests that pass or are skipped are noted by name.
+    pub notes_names: bool,
     pub evidence: Evidence,
     pub first_format: Option<Box<FirstFormat>>,
 }
@@ -31,8 +33,8 @@ impl Reader {
             redaction,
             splitter: Splitter::default(),
             number: 0,
-            root: String::new(),
-            awaited: HashSet::new(),
+            roots: Vec::new(),
+            notes_names: false,
             evidence: Evidence::default(),
             first_format: None,
         }
@@ -41,7 +43,7 @@ impl Reader {
     pub fn read(&mut self, text: &str, log: &mut dyn FnMut(&Redacted)) {
         let (label, rest) = output::split_label(text);
         let shape = self.splitter.found.tally.read(rest);
-        if matches!(shape, Shape::Passed | Shape::Skipped) && !self.awaited.is_empty() {
+        if matches!(shape, Shape::Passed | Shape::Skipped) && self.notes_names {
             self.note_test(&output::test_name(rest), shape == Shape::Passed);
         }
         let redacted = self.redaction.clean(text);
@@ -62,7 +64,7 @@ impl Reader {
                 Ending::Skipped => counts.skipped += 1,
                 Ending::Failed { message, details } => failed.push((name, message, details)),
             }
-            if !matches!(ending, Ending::Failed { .. }) && !self.awaited.is_empty() {
+            if !matches!(ending, Ending::Failed { .. }) && self.notes_names {
                 self.note_test(name, matches!(ending, Ending::Passed));
             }
         }
@@ -90,7 +92,8 @@ impl Reader {
             if let Some(entry) = self.splitter.found.entries.get_mut(entries) {
                 let lines = printed.get_mut(&identity.own_name).and_then(VecDeque::pop_front);
                 entry.printed_at = lines.unwrap_or(0..=u64::MAX);
-                (entry.identity, entry.is_mention) = (identity, false);
+                let file = std::mem::take(&mut entry.identity.file);
+                (entry.identity, entry.is_mention) = (Identity { file, ..identity }, false);
             }
         }
         Some(counts)
@@ -102,16 +105,15 @@ impl Reader {
     }
 
     fn without_root<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        if self.root.len() > 1 && text.contains(&self.root) {
-            text.replace(&format!("file://{}", self.root), "").replace(&self.root, "").into()
-        } else {
-            text.into()
-        }
+        self.roots.iter().fold(text.into(), |text, root| match text.contains(root) {
+            true => text.replace(&format!("file://{root}"), "").replace(root, "").into(),
+            false => text,
+        })
     }
 
     fn note_test(&mut self, name: &str, has_passed: bool) {
         let Evidence { passed, skipped, .. } = &mut self.evidence;
-        let name = Some(identity::own_name(name)).filter(|name| self.awaited.contains(name));
+        let name = (passed.len() + skipped.len() < MAX_NAMES).then(|| identity::own_name(name));
         if has_passed { passed.extend(name) } else { skipped.extend(name) }
     }
 }

@@ -1,23 +1,29 @@
 //! The whole engine behind the few calls that a harness can make.
 
+mod inquiry;
+#[cfg(all(feature = "disk", unix))]
+mod past;
 #[cfg(all(feature = "disk", unix))]
 mod rewind;
 mod types;
+mod user;
 mod worker;
 mod writes;
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_lite::future;
-use host_core::Host;
 use host_core::sync::{Shared, lock};
+use host_core::{Exit, Host};
 use serde_json::Value;
 
 pub use types::{Event, Level, Message, Permission, Stop, VerifyError};
 pub use writes::Writes;
 
+use crate::driver::Transcript;
 use crate::ledger::{Ledger, Setup, Target, Ticket};
 use crate::{Changed, Config, ConfigError, Decision, Outcome, Workspace, graph};
 use worker::Worker;
@@ -132,6 +138,30 @@ impl<W: ?Sized> Session<W> {
         self.worker.ledger.lock().guidance()
     }
 
+    /// Says, ahead of [`before_tool`](Self::before_tool), that the call `id` runs `script` in `folder`,
+    /// and whether that may write. True if it is a check's command: then tell [`ran`](Self::ran) how it ends.
+    pub fn announce(&self, id: &str, script: &str, folder: &Path, may_write: bool) -> bool {
+        let workspace = &self.worker.workspace;
+        let folder = workspace.locate(folder).unwrap_or_else(|| folder.to_owned());
+        self.worker.update(|it| {
+            it.announce(id, script, may_write, workspace.root(), &folder);
+            it.is_own_run(id)
+        })
+    }
+
+    /// Gives the true exit status and the whole output of the command of the call `id`. If nothing
+    /// that may write follows, the gate takes them for its check's, and does not run that.
+    pub fn ran(&self, id: &str, exit: Exit, output: Vec<u8>) {
+        let transcript = Transcript {
+            exit,
+            output,
+            elapsed: Duration::ZERO,
+            reports: None,
+            went_further: false,
+        };
+        self.worker.update(|ledger| ledger.own_run_ended(id, transcript));
+    }
+
     /// Makes sure that the files are saved before the tool call `id` writes to them.
     pub async fn before_tool(&self, id: &str, writes: Writes) {
         let Worker { host, workspace, .. } = &*self.worker;
@@ -149,6 +179,9 @@ impl<W: ?Sized> Session<W> {
             self.worker.update(|it| targets.iter().for_each(|target| it.enter(id, target)));
         };
         future::or(prepare, give_up).await;
+        if self.worker.ledger.lock().is_own_run(id) {
+            workspace.before_checks().await;
+        }
     }
 
     /// Records what the tool call `id` wrote, and gives any hint to append to its result. After an

@@ -46,7 +46,7 @@ impl<W: ?Sized> Session<W> {
                 self.worker.update(|ledger| ledger.rewound(paths, by_agent, report.to_string()));
             }
         };
-        self.worker.ask_holding(Ledger::rewind, rewind).await;
+        self.worker.ask_holding(Ledger::rewind, rewind, |_| std::future::ready(true)).await;
         result
     }
 

@@ -79,7 +79,7 @@ pub struct Stop {
     pub decision: Decision,
     /// What the gate found, if it ran.
     pub outcome: Option<Outcome>,
-    /// For the agent: the failure to mend or, if it is not sent back, a note for its next turn.
+    /// For the agent: what to mend or to know of or, if it is not sent back, a note for its next turn.
     pub message: Option<Message>,
 }
 
@@ -102,6 +102,9 @@ pub enum VerifyError {
         /// The names that there are.
         known: Vec<String>,
     },
+    /// The user has not agreed to accept the failures.
+    #[error("nothing was accepted")]
+    Declined,
     /// The accepted failures could not be stored.
     #[error("the failures could not be recorded: {0}")]
     Remember(#[source] io::Error),

@@ -4,18 +4,16 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use futures_lite::future;
 use host_core::Host;
 use host_core::sync::{Shared, lock};
 
 use super::{Event, Permission};
-use crate::driver::{Surroundings, drive};
-use crate::ledger::{Answer, Digests, Ledger, Order, Report, Scanned, Step, Survey, Ticket, Work};
+use crate::ledger::{Answer, Digests, Ledger, Report, Scanned, Step, Survey, Ticket, Work};
 use crate::products::{Products, is_source};
-use crate::workspace::{inside, outside};
-use crate::{Check, Config, Gate, Log, Moment, Status, TreeId, Workspace, config, graph};
+use crate::{Check, Config, Moment, Outcome, TreeId, Workspace, config};
 
 const TURN_POLL: Duration = Duration::from_millis(200);
 
@@ -45,14 +43,16 @@ impl Worker {
 
     /// Makes a request, and does its work.
     pub async fn ask(&self, request: impl FnOnce(&mut Ledger) -> Ticket) -> Answer {
-        self.ask_holding(request, future::ready(())).await
+        self.ask_holding(request, future::ready(()), |_| future::ready(true)).await
     }
 
-    /// The same, and awaits `on_hold` when the ledger holds the scans for it.
-    pub async fn ask_holding(
+    /// The same, and awaits `on_hold` when the ledger holds the scans for it. Checks count only if
+    /// `confirm` agrees to their outcome.
+    pub async fn ask_holding<Confirmed: Future<Output = bool>>(
         &self,
         request: impl FnOnce(&mut Ledger) -> Ticket,
         on_hold: impl Future<Output = ()>,
+        confirm: impl Fn(Outcome) -> Confirmed,
     ) -> Answer {
         let held = Held(self, self.update(request));
         let mut on_hold = std::pin::pin!(on_hold);
@@ -78,7 +78,12 @@ impl Worker {
                     }
                     Report::Admitted(admission)
                 }
-                Step::Do(Work::Check(order)) => self.check(*order).await,
+                Step::Do(Work::Check(order)) => match self.check(*order).await {
+                    Report::Checked(outcome, _) if !confirm(outcome.clone()).await => {
+                        Report::Declined
+                    }
+                    report => report,
+                },
             };
             self.update(|ledger| ledger.take(report));
         }
@@ -159,51 +164,6 @@ impl Worker {
                 (self.listener)(Event::Queued);
             }
             self.host.clock().sleep_until(self.host.now() + TURN_POLL).await;
-        }
-    }
-
-    async fn check(&self, order: Order) -> Report {
-        let Order { checks, config, changed, known, reusable, accepts, is_gate } = order;
-        if is_gate {
-            self.workspace.before_checks().await;
-        }
-        let gate = Gate::in_project(&*self.workspace, checks, &config)
-            .within(self.workspace.root())
-            .reporting_to(self.workspace.report_file())
-            .known(known)
-            .accepting(accepts)
-            .reusing(reusable)
-            .favouring(changed.paths().iter().map(|it| it.display().to_string()).collect());
-        let outcome = drive(&self.host, gate, &Around { worker: self, is_shown: is_gate }).await;
-        let wants_graph = config.mindplace && is_gate && outcome.status == Status::Failed;
-        let graph = wants_graph.then(|| self.workspace.read(graph::FILE)).flatten();
-        let dependents = graph.map(|json| graph::dependents(&json, changed.paths()));
-        Report::Checked(outcome, dependents.unwrap_or_default())
-    }
-}
-
-struct Around<'a> {
-    worker: &'a Worker,
-    is_shown: bool,
-}
-
-impl Surroundings for Around<'_> {
-    fn folder(&self, relative: &Path) -> io::Result<PathBuf> {
-        let workspace = &self.worker.workspace;
-        inside(workspace.root(), &workspace.locate(relative).ok_or_else(|| outside(relative))?)
-    }
-
-    fn log(&self, check: &str) -> Option<Box<dyn Log>> {
-        self.worker.workspace.log(check)
-    }
-
-    fn reports(&self, cwd: &Path, place: &Path, since: SystemTime) -> Vec<String> {
-        self.worker.workspace.reports(cwd, place, since)
-    }
-
-    fn progress(&self, check: &str, elapsed: Duration) {
-        if self.is_shown {
-            (self.worker.listener)(Event::Running { check: check.to_owned(), elapsed });
         }
     }
 }

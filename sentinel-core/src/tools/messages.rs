@@ -12,6 +12,7 @@ use crate::config::TOML_FILE;
 use crate::{Check, CheckResult, CheckStatus, Config, ConfigError, GiveUp, Kind, Outcome, Status};
 
 const COMMAND_CHARS: usize = 200;
+pub(super) const LISTED: usize = 20;
 
 pub(crate) const SNAPSHOT_LATE: &str = "The snapshot is taking too long, so the agent goes on without it. \
     Files that were not saved in time cannot be rewound.";
@@ -87,6 +88,12 @@ impl fmt::Display for Outcome {
                     details(result)
                 )?;
             }
+            (Status::Weakened, _) => {
+                write!(f, "Not verified: these tests fail on the new code, and no longer can.")?;
+                self.weakened().take(LISTED).try_for_each(|test| write!(f, "\n  {test}"))?;
+                let more = self.weakened().count().saturating_sub(LISTED);
+                (more > 0).then(|| write!(f, "\n  and {more} more")).transpose()?;
+            }
             (Status::KnownFailures, _) => {
                 write!(f, "Checked: no new failures; {} known.", self.known())?
             }
@@ -110,7 +117,15 @@ impl fmt::Display for Outcome {
                 write!(f, "\n{}", details(result))?;
             }
         }
-        self.caveats.iter().try_for_each(|caveat| write!(f, "\nNote: {caveat}"))
+        if self.old().next().is_some() {
+            write!(f, "\nFailing already before this work: {}.", some_of(self.old()))?;
+        }
+        let mut changed = self.results.iter().flat_map(|result| &result.changed_tests).peekable();
+        if changed.peek().is_some() {
+            write!(f, "\nTests that now expect something else: {}.", some_of(changed))?;
+        }
+        let notes = self.results.iter().flat_map(|result| &result.notes);
+        notes.chain(&self.caveats).try_for_each(|caveat| write!(f, "\nNote: {caveat}"))
     }
 }
 

@@ -6,6 +6,7 @@
 mod call;
 #[cfg(all(feature = "disk", unix))]
 mod checkpoints;
+mod findings;
 mod messages;
 mod status;
 
@@ -18,6 +19,8 @@ pub use call::on_disk::call;
 pub use call::{ToolError, verify};
 #[cfg(all(feature = "disk", unix))]
 pub use checkpoints::{checkpoint_line, checkpoint_list, no_diff, rewound, user_rewound, ways_on};
+pub use findings::known;
+pub(crate) use findings::*;
 pub use host_core::{ArgumentError, Reply, ToolSpec};
 pub use messages::superseded;
 pub(crate) use messages::*;
@@ -34,6 +37,7 @@ pub const REWIND: &str = "sentinel_rewind";
 /// The prompt rules. [`Session::guidance`](crate::Session::guidance) adds the checks' names.
 pub const GUIDANCE: &str = "\
 - When you stop after changing files, the project's checks run, and a failure comes back to you.
+- To run them sooner, call sentinel_verify. They do not run again if nothing changes after it.
 - Say that something works only if you saw it pass; otherwise say that it is unverified.
 - Mend the cause of a failure. Never weaken, skip or delete a check or a test to get past it.
 - If the fix lies outside your task, stop and explain; do not widen the change.";

@@ -9,6 +9,10 @@ use crate::{Check, Checks, Config, ConfigError, Known, Outcome, Status};
 pub(crate) const NOT_RUN: &str = "not run";
 pub(crate) const OUTDATED: &str = "stale: files have changed since the checks ran";
 pub(crate) const RESUMED: &str = "(after a restart)";
+pub(crate) const INTERRUPTED: &str = "not verified: the checks were interrupted";
+pub(crate) const SKIPPED: &str = "not verified: skipped";
+pub(crate) const UNCHECKED: &str = "not verified";
+pub(crate) const OFF: &str = "off";
 pub(crate) const NOT_YET: &str = "not verified yet";
 
 pub(super) fn duration(duration: Duration) -> String {
@@ -30,6 +34,7 @@ pub(crate) fn standing(outcome: &Outcome) -> String {
         }
         Status::Passed => "passed".to_owned(),
         Status::KnownFailures => format!("no new failures; {} known", outcome.known()),
+        Status::Weakened => "not verified: tests were weakened".to_owned(),
         Status::Failed => format!("{} failed", blocking_name(outcome)),
         Status::Environment
             if outcome.blocking().is_none() && outcome.skipped_every_test().is_some() =>
@@ -40,11 +45,7 @@ pub(crate) fn standing(outcome: &Outcome) -> String {
         Status::NoChecks => "not verified: no checks".to_owned(),
         Status::Stale => "not verified: stale".to_owned(),
     };
-    if outcome.is_green() && !outcome.caveats.is_empty() {
-        standing + ", with a note"
-    } else {
-        standing
-    }
+    if outcome.is_green() && outcome.has_note() { standing + ", with a note" } else { standing }
 }
 
 pub(crate) fn repairing(outcome: &Outcome, attempt: u32, config: &Config) -> String {

@@ -216,6 +216,7 @@ impl Builder {
         let mut state = State::new(restored.unwrap_or_else(|| Supervisor::new(config)));
         (state.gate.is_restored, state.lookout.is_switched_off) =
             (saved.is_some(), self.kept.is_lookout_off);
+        state.gate.is_switched_off = self.kept.is_gate_off;
         let saved_gate = saved.map(|saved| saved["sentinel"].clone());
 
         // Only this machine's disk has them.
@@ -295,6 +296,9 @@ fn start(core: &Arc<Core>, drivers: Drivers) -> Boxed<()> {
     }
     if kept.is_gate_owed {
         core.with_sentinel(|session| session.owe());
+    }
+    if kept.is_gate_off {
+        core.with_sentinel(|session| session.switch(false));
     }
     core.lose_waits(|_| true);
 

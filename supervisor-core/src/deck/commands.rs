@@ -1,11 +1,12 @@
 //! The commands that a host may offer its user.
 
-use sentinel_core::{Level, Session, Status, Workspace};
+use sentinel_core::{Level, Session, Status, VerifyError, Workspace, tools};
 
 use super::core::Core;
+use super::permission::USER_THINKS;
 use crate::Engine;
 
-const SENTINEL_USAGE: &str = "status, checks, verify [step], accept [step], cancel, approve, diff [id], rewind [id] [--path P…] [--merge] [--force]";
+const SENTINEL_USAGE: &str = "status, checks, verify [step], accept [step], known [clear], skip, off, on, cancel, approve, diff [id], rewind [id] [--path P…] [--merge] [--force]";
 
 pub(super) type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -126,7 +127,9 @@ impl Core {
             // A run, and the gate that it still owes, keep the checks that it began with.
             !state.gate.has_begun || state.supervisor.is_idle() && !session.is_owed()
         });
-        if verb == "approve" || is_between_runs && !matches!(verb, "diff" | "rewind" | "cancel") {
+        if verb == "approve"
+            || is_between_runs && !matches!(verb, "diff" | "rewind" | "cancel" | "skip" | "off")
+        {
             self.configure().await;
         }
         match (verb, rest) {
@@ -134,26 +137,25 @@ impl Core {
                 session.refresh().await;
                 self.notify(Level::Info, session.status(verb == "checks"));
             }
-            ("verify" | "accept", step) => {
-                let run = async {
-                    if verb == "accept" {
-                        session.accept(step).await
-                    } else {
-                        session.verify(step).await
-                    }
-                };
-                let outcome =
-                    self.unless_cancelled(run).await.ok_or("the checks were cancelled")??;
-                let level = match outcome.status {
-                    Status::Passed | Status::KnownFailures if outcome.caveats.is_empty() => {
-                        Level::Info
-                    }
-                    Status::Failed => Level::Error,
-                    _ => Level::Warning,
-                };
-                self.notify(level, format!("Sentinel: {outcome}"));
+            ("verify" | "accept", step) => self.run_checks(session, step, verb == "accept").await?,
+            ("known", None) => self.notify(Level::Info, tools::known(&session.known())),
+            ("known", Some("clear" | "--clear")) => {
+                session.forget_known()?;
+                self.notify(Level::Info, tools::known(&session.known()));
             }
-            ("cancel", None) => self.cancel_checks(),
+            ("cancel", None) => {
+                if self.state.lock().gate.is_judging {
+                    session.interrupted();
+                }
+                self.cancel_checks();
+            }
+            ("skip", None) => {
+                session.skip();
+                self.cancel_checks();
+                self.notify(Level::Info, "Sentinel: the checks are skipped once. The next change is checked together with these.");
+            }
+            ("on", None) => self.switch_gate(session, true),
+            ("off", None) => self.switch_gate(session, false),
             #[cfg(all(feature = "disk", unix))]
             ("diff", rest) => self.diff(session, rest.unwrap_or_default()).await?,
             #[cfg(all(feature = "disk", unix))]
@@ -161,5 +163,52 @@ impl Core {
             _ => return Err(format!("expected one of: {SENTINEL_USAGE}").into()),
         }
         Ok(())
+    }
+
+    async fn run_checks(
+        &self,
+        session: &Session<dyn Workspace>,
+        step: Option<&str>,
+        accepts: bool,
+    ) -> Result {
+        let confirm = async |failures: String| {
+            let text = self.clean(failures);
+            !self.abilities.has_user
+                || self.confirm("Accept these failures?", &text, USER_THINKS).await == Some(true)
+        };
+        let run = async {
+            if accepts {
+                session.accept_if(step, confirm).await
+            } else {
+                session.verify(step).await
+            }
+        };
+        let outcome = match self.unless_cancelled(run).await.ok_or("the checks were cancelled")? {
+            Err(declined @ VerifyError::Declined) => {
+                self.notify(Level::Info, format!("Sentinel: {declined}"));
+                return Ok(());
+            }
+            found => found?,
+        };
+        let level = match outcome.status {
+            Status::Passed | Status::KnownFailures if outcome.caveats.is_empty() => Level::Info,
+            Status::Failed => Level::Error,
+            _ => Level::Warning,
+        };
+        self.notify(level, format!("Sentinel: {outcome}"));
+        Ok(())
+    }
+
+    fn switch_gate(&self, session: &Session<dyn Workspace>, is_on: bool) {
+        self.state.lock().gate.is_switched_off = !is_on;
+        session.switch(is_on);
+        if is_on {
+            return self.notify(Level::Info, "Sentinel: the checks are on.");
+        }
+        self.cancel_checks();
+        self.notify(
+            Level::Info,
+            "Sentinel: the checks are off for this session. Checkpoints go on.",
+        );
     }
 }

@@ -91,9 +91,16 @@ impl Core {
         }
         {
             let state = self.state.lock();
-            let has_given_up = |note: &&Message| matches!(note.topic, Topic::GaveUp { .. });
-            let note = state.supervisor.notes().iter().rfind(has_given_up).cloned();
-            kept = Kept { note, is_lookout_off: state.lookout.is_switched_off, ..kept };
+            let is_of_gate = |note: &&Message| {
+                matches!(note.topic, Topic::GaveUp { .. } | Topic::Unverified { .. })
+            };
+            let note = state.supervisor.notes().iter().rfind(is_of_gate).cloned();
+            kept = Kept {
+                note,
+                is_lookout_off: state.lookout.is_switched_off,
+                is_gate_off: state.gate.is_switched_off,
+                ..kept
+            };
             if state.is_closed {
                 return;
             }

@@ -95,9 +95,11 @@ impl Core {
         let Some(session) = self.sentinel() else { return Some(no_verdict) };
         self.begin_run(None).await;
         self.report_background(false);
+        self.state.lock().gate.is_judging = true;
         let stop =
-            self.unless_cancelled(self.guard(Engine::Sentinel, session.stopped(waiting))).await?;
-        let Some(stop) = stop else { return Some(no_verdict) };
+            self.unless_cancelled(self.guard(Engine::Sentinel, session.stopped(waiting))).await;
+        self.state.lock().gate.is_judging = false;
+        let Some(stop) = stop? else { return Some(no_verdict) };
         if stop.outcome.is_some() {
             self.state.lock().gate.outcome = stop.outcome;
         }
@@ -106,7 +108,8 @@ impl Core {
                 Decision::SendBack { attempt } => {
                     self.message(text, Topic::Repair { check, attempt })
                 }
-                _ => self.message(text, Topic::GaveUp { check }),
+                Decision::GaveUp(_) => self.message(text, Topic::GaveUp { check }),
+                _ => self.message(text, Topic::Unverified { check }),
             });
         // What is awaited may yet change files.
         Some(Event::Judged { message, is_put_off: waiting || stop.decision == Decision::NotYet })
@@ -117,6 +120,7 @@ impl Core {
         self.report_background(true);
         let settled = self.guard(*engine, session.settled()).await;
         self.state.lock().writing_calls.clear();
+        self.state.lock().gate.own_runs.clear();
         settled
     }
 

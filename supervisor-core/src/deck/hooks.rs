@@ -132,6 +132,7 @@ impl Hooks {
         {
             core.state.lock().writing_calls.insert(call.id.clone(), false);
         }
+        core.announce(call).await;
         let began = Event::CallBegan {
             id: call.id.clone(),
             role,
@@ -176,6 +177,11 @@ impl Hooks {
         self.0.handle(Event::Stopped).await;
     }
 
+    /// The user has typed a prompt while the agent is busy. This ends a running gate, which stays owed.
+    pub fn typed(&self) {
+        self.0.cancel_checks();
+    }
+
     /// Says whether the agent goes on.
     pub async fn finishing(&self) -> Finish {
         self.confirm_deliveries().await;
@@ -195,6 +201,9 @@ impl Hooks {
 
     /// The agent is idle. This completes the run's checkpoint.
     pub async fn settled(&self, aborted: bool) {
+        if std::mem::take(&mut self.0.state.lock().gate.is_judging) && aborted {
+            self.0.with_sentinel(|session| session.interrupted());
+        }
         self.confirm_deliveries().await;
         self.0.handle(Event::Settled { aborted }).await;
     }

@@ -10,6 +10,7 @@ mod effects;
 mod gate;
 mod hooks;
 mod lookout;
+mod own_runs;
 mod permission;
 mod polls;
 mod state;

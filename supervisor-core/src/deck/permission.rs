@@ -123,7 +123,7 @@ impl Process for WhileAllowed {
     async fn spawn(&self, command: &Command) -> Result<Box<dyn Child>, SpawnError> {
         let core = self.0.upgrade().ok_or_else(|| SpawnError::Refused(CLOSED.into()))?;
         core.refuse_if_withheld().await?;
-        core.host.spawn(command).await
+        Ok(core.witness_started(command, core.host.spawn(command).await?))
     }
 }
 

@@ -37,6 +37,13 @@ pub(super) struct Gate {
     pub standing: Option<String>,
     /// What it last found at a stop, until the agent changes files again.
     pub outcome: Option<sentinel_core::Outcome>,
+    /// Whether the gate of a stop is running, or was dropped since the agent last settled.
+    pub is_judging: bool,
+    pub is_switched_off: bool,
+    /// The calls that are about to run a check's command.
+    pub own_runs: BTreeSet<String>,
+    /// The call that is starting a background process, and its command.
+    pub starting: Option<(String, host_core::Command)>,
     /// Raising it ends the checks that are running.
     pub cancellations: u64,
     /// The text of a configuration in JavaScript, and what it exported.

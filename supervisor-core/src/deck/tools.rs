@@ -93,7 +93,8 @@ impl Core {
         let mut request = Request::from_json(&call.tool, &call.args)?;
         match &mut request {
             Request::ProcessStart(launch) => {
-                launch.instead = self.approve(&call.id, &launch.command).await?
+                launch.instead = self.approve(&call.id, &launch.command).await?;
+                self.state.lock().gate.starting = Some((call.id.clone(), launch.command.clone()));
             }
             Request::WatchCreate(_, Target::Poll(poll)) => {
                 if let Some(instead) = self.approve(&call.id, &poll.command).await? {
@@ -102,9 +103,10 @@ impl Core {
             }
             _ => {}
         }
-        let reply = watch_core::tools::perform(&self.watches, request).await?;
+        let reply = watch_core::tools::perform(&self.watches, request).await;
+        self.state.lock().gate.starting.take_if(|(id, _)| *id == call.id);
         self.oversee_watched_processes();
-        Ok(reply)
+        reply
     }
 
     async fn sentinel_tool(&self, call: &Call) -> Result<Reply, String> {

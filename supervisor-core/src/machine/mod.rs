@@ -279,6 +279,9 @@ impl Supervisor {
         let verdict = self.state.verdict.take();
         let goes_on = is_due || verdict.as_ref().is_some_and(is_repair);
         match verdict {
+            Some(note @ Message { topic: Topic::Unverified { .. }, .. }) if !goes_on => {
+                self.note(note)
+            }
             // A host that ends with the run gives the agent's answer only if that is the last message.
             Some(note) if !goes_on && !self.config.wakes => self.note(note),
             verdict => messages.extend(verdict),

@@ -110,6 +110,7 @@ impl Settings {
         let language = locale.map(|locale| self.text("LANGUAGE").unwrap_or(locale));
         config.translated_messages =
             language.is_some_and(|it| !it.starts_with("en") && !it.starts_with('C'));
+        config.python_environment = self.path("VIRTUAL_ENV").or_else(|| self.path("CONDA_PREFIX"));
         config.redactor = self.redactor();
         config
     }

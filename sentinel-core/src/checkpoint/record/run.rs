@@ -172,9 +172,11 @@ impl Run {
                 }
                 let id = id.map_or_else(|| layout.next_id(lock), Ok)?;
                 self.manifest.save(layout, lock, id)?;
-                self.id = Some(id);
-                // A rewind needs none of them, so a full disk must not fail the record.
+                // A rewind needs none of what follows, so a full disk must not fail the record.
                 let _ = keep_results(store, lock, catalog, &self.manifest);
+                if let (None, Some(first)) = (self.id.replace(id), &self.first) {
+                    let _ = store.keep_tree(lock, id, self.manifest.session.as_deref(), first);
+                }
             }
         }
         self.unsaved = false;

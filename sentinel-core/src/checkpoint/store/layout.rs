@@ -34,6 +34,8 @@ pub struct Layout {
     pub leases: PathBuf,
     /// The scans that open runs would be recorded from if they died, named after their leases.
     pub baselines: PathBuf,
+    /// The scans from before runs and sessions.
+    pub trees: PathBuf,
 }
 
 /// Proof that this process has the store to itself. The system releases it if the process dies.
@@ -56,6 +58,7 @@ impl Layout {
             unfinished: top.join("unfinished"),
             leases: top.join("leases"),
             baselines: top.join("baselines"),
+            trees: top.join("trees"),
             root: project.root().to_owned(),
             top,
         }

@@ -1,0 +1,118 @@
+//! A project's earlier states, and copies of it that have them.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use blocking::unblock;
+use host_core::scan::{State, Tree};
+use host_core::sync::lock;
+use tempfile::TempDir;
+
+use super::Disk;
+use super::replica::{Plan, Replica};
+use crate::checkpoint::{Checkpoint, CheckpointError, CheckpointId, Origin};
+use crate::project::{make_private, write_durably};
+
+const LOCK_FILE: &str = "lock";
+/// A larger file holds no tests that a person wrote.
+const MAX_TEXT_BYTES: usize = 4 << 20;
+
+/// Where one session's copies are. The lock tells others that it is still in use.
+#[derive(Debug)]
+pub(super) struct Scratch {
+    folder: TempDir,
+    _lock: File,
+}
+
+impl Scratch {
+    fn new(all: &Path) -> Option<Self> {
+        make_private(all).ok()?;
+        for left in fs::read_dir(all).ok()?.flatten().map(|entry| entry.path()) {
+            if File::open(left.join(LOCK_FILE)).is_ok_and(|lock| lock.try_lock().is_ok()) {
+                let _ = fs::remove_dir_all(left);
+            }
+        }
+        // Some runners pass over a project whose path has a part that starts with a dot.
+        let folder = tempfile::Builder::new().prefix("session-").tempdir_in(all).ok()?;
+        let lock = tempfile::NamedTempFile::new_in(&folder).ok()?;
+        lock.as_file().try_lock().ok()?;
+        Some(Self { _lock: lock.persist(folder.path().join(LOCK_FILE)).ok()?, folder })
+    }
+}
+
+impl Disk {
+    /// Has the checks judge the project as the gate would judge the run `id`, or the newest run: a
+    /// failure from before it is old, and the tests from before it must not have been weakened.
+    pub fn since(mut self, id: Option<CheckpointId>) -> Result<Self, CheckpointError> {
+        let is_it = |it: &Checkpoint| id.map_or(it.rewind_of.is_none(), |id| it.id == id);
+        let run = self.store.list()?.into_iter().find(is_it);
+        let run = run.ok_or(id.map_or(CheckpointError::NoRun, CheckpointError::NotFound))?;
+        (self.origin, self.label) = (Origin::Run(run.id), run.label);
+        Ok(self)
+    }
+
+    /// The prompt or command of the run that is judged, if that is not this session's.
+    pub(crate) fn label(&self) -> &str {
+        &self.label
+    }
+
+    pub(crate) fn present(&self) -> Option<Tree> {
+        lock(&self.tree).clone()
+    }
+
+    /// The files before the session's first change.
+    pub(crate) async fn origin(&self) -> Option<Tree> {
+        let (store, origin) = (self.store.clone(), self.origin.clone());
+        unblock(move || store.tree_at(&origin)).await
+    }
+
+    /// The files before the changes that have yet to pass the gate.
+    pub(crate) async fn baseline(&self) -> Option<Tree> {
+        let recording = self.recording.clone();
+        match unblock(move || lock(&recording).baseline.clone()).await {
+            None => self.origin().await,
+            baseline => baseline,
+        }
+    }
+
+    /// What has been found out about the origin; `None` if there is no origin.
+    pub(crate) fn notes(&self) -> Option<String> {
+        Some(fs::read_to_string(self.store.notes_file(&self.origin)?).unwrap_or_default())
+    }
+
+    /// If they cannot be kept, the same is only found out again.
+    pub(crate) fn keep_notes(&self, text: &str) {
+        if let Some(file) = self.store.notes_file(&self.origin) {
+            let _ = write_durably(&file, &file.with_file_name(""), text.as_bytes());
+        }
+    }
+
+    /// The text of each of these earlier files; empty for what is none.
+    pub(crate) async fn texts(&self, files: Vec<State>) -> Option<Vec<String>> {
+        let store = self.store.clone();
+        let read = move || {
+            let contents = store.contents().ok()?;
+            let text = |state: State| {
+                let State::File { digest, .. } = state else { return String::new() };
+                let mut bytes = std::io::Cursor::new(vec![0; MAX_TEXT_BYTES].into_boxed_slice());
+                let length =
+                    contents.copy(&digest, &mut bytes).map_or(0, |()| bytes.position() as usize);
+                String::from_utf8_lossy(&bytes.get_ref()[..length]).into_owned()
+            };
+            Some(files.into_iter().map(text).collect())
+        };
+        unblock(read).await
+    }
+
+    /// `None` if no faithful copy can be made.
+    pub(crate) async fn replica(&self, plan: Plan) -> Option<Replica> {
+        let (store, scratch) = (self.store.clone(), Arc::clone(&self.scratch));
+        let all: PathBuf = self.project.state_folder().join("copies");
+        unblock(move || {
+            let folder = scratch.get_or_init(|| Scratch::new(&all)).as_ref()?.folder.path();
+            Replica::build(&plan, folder, || store.contents().map_err(std::io::Error::other)).ok()
+        })
+        .await
+    }
+}

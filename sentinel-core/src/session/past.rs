@@ -1,0 +1,332 @@
+//! Running checks in copies of the project, to compare it with what it was.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use host_core::scan::{Change, Omission, State, Tree};
+
+use super::Event;
+use super::worker::Worker;
+use crate::disk::{Plan, Replica, Tripwire, Version, elsewhere};
+use crate::driver::{Surroundings, Transcripts, drive};
+use crate::known::Accepted;
+use crate::ledger::Order;
+use crate::memory::Memory;
+use crate::outlook::Outlook;
+use crate::prune::{Part, hash_words};
+use crate::weakening::files::{self, is_hook, part_of, with_earlier_tests};
+use crate::weakening::{Edits, Runs};
+use crate::workspace::inside;
+use crate::{
+    Changed, Check, CheckResult, CheckStatus, Disk, Files, Gate, Kind, Known, Outcome, Workspace,
+    tools,
+};
+
+/// Has runners name each test, and go on past a file that they cannot load.
+const THOROUGH: &str = "export GOFLAGS=\"$GOFLAGS -v\" PYTEST_ADDOPTS=\"$PYTEST_ADDOPTS --continue-on-collection-errors\"\n";
+
+/// What one run of the gate can learn from the checkpoints.
+pub(super) struct Past<'a> {
+    worker: &'a Worker,
+    disk: &'a Disk,
+    order: &'a Order,
+    /// The failures at the origin, for each check that has been tried there; `None` without an origin.
+    ages: Option<Known>,
+}
+
+/// A failure is known by its report if there is one, and else by its text.
+fn key(check: &Check, has_report: bool) -> String {
+    hash_words([&*check.name, &*check.cmd, if has_report { "report" } else { "text" }]).to_string()
+}
+
+impl<'a> Past<'a> {
+    pub fn of(worker: &'a Worker, order: &'a Order) -> Option<Self> {
+        let disk = worker.workspace.disk().filter(|_| order.is_gate)?;
+        Some(Self {
+            worker,
+            disk,
+            order,
+            ages: disk.notes().map(|text| Memory::decode(&text).known),
+        })
+    }
+
+    /// The failures of `check` at the origin, but for those that the user has asked about.
+    /// `None` if it has yet to be tried there.
+    pub fn old(&self, check: &Check, has_report: bool) -> Option<Accepted> {
+        let Some(ages) = &self.ages else { return Some(Accepted::default()) };
+        let old = ages.0.get(&key(check, has_report))?.clone();
+        Some(old.unless_named_in(&format!("{}\n{}", self.order.prompts, self.disk.label())))
+    }
+
+    pub async fn try_at_origin(&mut self, check: &Check) {
+        let found = self.failures_at_origin(check).await.unwrap_or_default();
+        self.note(check, |has_report, old| *old = found[usize::from(has_report)].clone());
+    }
+
+    /// A failure that was mended is new if it comes back.
+    pub fn forget_mended(&mut self, check: &Check, result: &CheckResult) {
+        if result.status == CheckStatus::Passed && result.weakened.is_empty() {
+            self.note(check, |_, old| *old = Accepted::default());
+        } else if self.old(check, true).is_some() {
+            self.note(check, |_, old| {
+                old.failures.retain(|it| !result.evidence.passed.contains(&it.own_name))
+            });
+            let mended = |has_report| {
+                self.old(check, has_report).filter(|old| old.is_shown_by(&result.evidence))
+            };
+            if let Some(has_report) =
+                [true, false].into_iter().find(|it| result.is_complete && mended(*it).is_some())
+            {
+                let evidence = &result.evidence;
+                self.note(check, |mode, old| {
+                    if mode == has_report {
+                        *old = old.after(evidence)
+                    }
+                });
+            }
+        }
+    }
+
+    fn note(&mut self, check: &Check, change: impl Fn(bool, &mut Accepted)) {
+        let Some(ages) = &mut self.ages else { return };
+        let before = ages.clone();
+        for has_report in [false, true] {
+            change(has_report, ages.0.entry(key(check, has_report)).or_default());
+        }
+        if *ages != before {
+            Memory::of(ages.clone()).encode().iter().for_each(|text| self.disk.keep_notes(text));
+        }
+    }
+
+    /// By text and by report. `None` if the earlier files cannot be run faithfully.
+    async fn failures_at_origin(&self, check: &Check) -> Option<[Accepted; 2]> {
+        let (origin, present) = (self.disk.origin().await?, self.disk.present()?);
+        let mut changes = present.changes_since(&origin);
+        changes.retain(|it| it.is_file() || !self.is_made(it));
+        let real_code: Vec<_> =
+            changes.iter().filter(|it| it.is_file()).map(|it| it.path.clone()).collect();
+        let replaced = changes.into_iter().map(|it| (it.path, Version::Saved(it.before))).collect();
+        let replica =
+            self.disk.replica(self.plan(present, replaced, Some(origin.started()))).await?;
+
+        let tripwire = Tripwire::set(self.disk.root(), &real_code).ok()?;
+        let trial = Trial::new(self, &replica, "on the earlier files", "");
+        let reported = trial.run(check).await?;
+        trial.transcripts.drop_reports();
+        let printed = trial.run(check).await?;
+        (!tripwire.is_tripped())
+            .then(|| [printed, reported].map(|it| it.if_accepted.unwrap_or_default()))
+    }
+
+    /// Whether a change that no scan covers is only of what tools make. The copy has a rule for those.
+    fn is_made(&self, change: &Change) -> bool {
+        let is_still_there = matches!(change.after, State::Unrecorded(_));
+        is_still_there
+            || self.order.products.contains(&change.path)
+            || matches!(change.before, State::Unrecorded(Omission::Cache))
+    }
+
+    fn plan(
+        &self,
+        present: Tree,
+        replaced: BTreeMap<PathBuf, Version>,
+        as_of: Option<i64>,
+    ) -> Plan {
+        Plan {
+            root: self.disk.root().to_owned(),
+            present,
+            replaced,
+            as_of,
+            products: self.order.products.clone(),
+        }
+    }
+
+    /// Runs the earlier tests against the new code, if the agent has touched any.
+    pub async fn examine_tests(&self, check: &Check, result: &mut CheckResult) -> Option<()> {
+        if check.warn_only || Outlook::of(check, self.disk).runs_no_tests() {
+            return None;
+        }
+        let (baseline, present) = (self.disk.baseline().await?, self.disk.present()?);
+        let (edits, earlier) = self.earlier_tests(&baseline, &present).await?;
+        let is_manifest = |path: &PathBuf| part_of(path) == Some(files::Part::Manifest);
+        let (manifests, others) = earlier
+            .keys()
+            .fold((false, false), |(m, o), it| (m || is_manifest(it), o || !is_manifest(it)));
+
+        let mut then = self.run_tests(check, &present, earlier.clone()).await;
+        // The new code may need what the manifest has gained.
+        if manifests && others && then.as_ref().is_none_or(|it| !it.is_complete) {
+            let tests = earlier.into_iter().filter(|(path, _)| !is_manifest(path)).collect();
+            then = self.run_tests(check, &present, tests).await;
+        }
+        let could_run = |it: &CheckResult| {
+            it.evidence.has_failed_test
+                || it.failure().is_none_or(|it| it.pruned.kind == Kind::Code)
+        };
+        let Some(then) = then.filter(could_run) else {
+            result.notes.extend(tools::earlier_tests_did_not_run(&edits.lost_by_text()));
+            return None;
+        };
+        if then.status == CheckStatus::Passed {
+            return None;
+        }
+
+        let needs_control = result.tests.is_none() || edits.has_untouched(&then.evidence);
+        let control = if needs_control {
+            self.run_tests(check, &present, BTreeMap::new()).await
+        } else {
+            None
+        };
+        let now = control.as_ref().filter(|it| it.is_complete).unwrap_or(result);
+        let output = then.failure().map_or("", |failure| &failure.pruned.text);
+        let mut findings =
+            edits.judge(&Runs { earlier: &then.evidence, output, present: &now.evidence });
+        let redact =
+            |name: &mut String| *name = self.order.config.redactor.redact(name).into_owned();
+        findings
+            .weakened
+            .iter_mut()
+            .map(|it| &mut it.test)
+            .chain(&mut findings.changed)
+            .for_each(redact);
+        (result.weakened, result.changed_tests) = (findings.weakened, findings.changed);
+        Some(())
+    }
+
+    /// The touched tests, and the files that bring the earlier ones back. `None` if there is nothing to try.
+    async fn earlier_tests(
+        &self,
+        baseline: &Tree,
+        present: &Tree,
+    ) -> Option<(Edits, BTreeMap<PathBuf, Version>)> {
+        let is_agents = |it: &Change| match &self.order.changed {
+            Changed::Paths(paths) => paths.contains(&it.path),
+            Changed::Unknown => true,
+        };
+        let mut changes = present.changes_since(baseline);
+        changes.retain(|it| {
+            it.is_file()
+                && is_agents(it)
+                && part_of(&it.path).is_some()
+                && !matches!(it.before, State::Unrecorded(_))
+        });
+        let texts = self.disk.texts(changes.iter().map(|it| it.before.clone()).collect()).await?;
+
+        let (mut edits, mut earlier, mut is_worthwhile) =
+            (Edits::default(), BTreeMap::new(), false);
+        for (Change { path, before, .. }, then) in changes.into_iter().zip(texts) {
+            let now = self.disk.read(&path.to_string_lossy());
+            edits.add(&path, &then, now.as_deref().unwrap_or_default());
+            let (is_new, part) = (before == State::Absent, part_of(&path)?);
+            let version = match (part, &now) {
+                (files::Part::Inline, Some(now)) => {
+                    with_earlier_tests(now, &then).map(Version::Text)
+                }
+                // Code that is gone has taken its tests along, and a new manifest is of a new package.
+                (files::Part::Inline, None) => None,
+                (files::Part::Manifest, _) if is_new => None,
+                _ => Some(Version::Saved(before)),
+            };
+            is_worthwhile |= version.is_some() && (!is_new || is_hook(&path));
+            earlier.extend(version.map(|version| (path, version)));
+        }
+        is_worthwhile.then_some((edits, earlier))
+    }
+
+    async fn run_tests(
+        &self,
+        check: &Check,
+        present: &Tree,
+        replaced: BTreeMap<PathBuf, Version>,
+    ) -> Option<CheckResult> {
+        let purpose = if replaced.is_empty() { "in a copy" } else { "with the earlier tests" };
+        let replica = self.disk.replica(self.plan(present.clone(), replaced, None)).await?;
+        Trial::new(self, &replica, purpose, THOROUGH).run(check).await
+    }
+
+    /// Says if the checks have judged the code of another checkout.
+    pub fn look_elsewhere(&self, outcome: &mut Outcome) {
+        let root = self.disk.root();
+        for result in &mut outcome.results {
+            let failed = result
+                .evidence
+                .seen
+                .iter()
+                .filter(|it| matches!(it.identity.part, Part::Test | Part::Rule));
+            let folder = result.check.cwd.clone().unwrap_or_default();
+            let places: Vec<_> = failed
+                .map(|it| elsewhere::nested_work_tree(root, &folder.join(&it.identity.file)))
+                .collect();
+            if let (CheckStatus::Failed(failure), Some(tree)) =
+                (&mut result.status, places.iter().flatten().next())
+            {
+                failure.advice = Some(tools::in_other_work_tree(tree));
+                if places.iter().all(Option::is_some) && result.is_complete {
+                    failure.pruned.kind = Kind::Environment;
+                }
+            }
+        }
+        let borrowed = outcome.is_green().then(|| {
+            elsewhere::borrowed_code(root, self.order.config.python_environment.as_deref())
+        });
+        outcome.caveats.extend(borrowed.flatten().map(|folder| tools::borrowed_code(&folder)));
+    }
+}
+
+/// Runs of a check in a copy. The second only reads the output of the first again.
+struct Trial<'a> {
+    past: &'a Past<'a>,
+    replica: &'a Replica,
+    purpose: &'a str,
+    prelude: String,
+    transcripts: Transcripts,
+}
+
+impl<'a> Trial<'a> {
+    fn new(past: &'a Past<'a>, replica: &'a Replica, purpose: &'a str, prelude: &str) -> Self {
+        Self {
+            past,
+            replica,
+            purpose,
+            prelude: replica.prelude.clone() + prelude,
+            transcripts: Transcripts::default(),
+        }
+    }
+
+    async fn run(&self, check: &Check) -> Option<CheckResult> {
+        let Past { worker, disk, order, .. } = self.past;
+        // A command that names the real folder would run there.
+        let root = disk.root().to_string_lossy();
+        if check.cmd.contains(&*root) || check.env.values().any(|value| value.contains(&*root)) {
+            return None;
+        }
+        let gate = Gate::in_project(*disk, vec![check.clone()], &order.config)
+            .within(disk.root())
+            .in_copy(&self.replica.root, &self.prelude)
+            .reporting_to(disk.report_file());
+        drive(&worker.host, gate, self).await.results.pop()
+    }
+}
+
+impl Surroundings for Trial<'_> {
+    fn folder(&self, relative: &Path) -> io::Result<PathBuf> {
+        inside(&self.replica.root, relative)
+    }
+
+    fn transcripts(&self) -> Option<&Transcripts> {
+        Some(&self.transcripts)
+    }
+
+    fn reports(&self, cwd: &Path, place: &Path, since: SystemTime) -> Vec<String> {
+        self.past.disk.reports(&self.replica.root.join(cwd), place, since)
+    }
+
+    fn progress(&self, check: &str, elapsed: Duration) {
+        (self.past.worker.listener)(Event::Running {
+            check: format!("{check} {}", self.purpose),
+            elapsed,
+        });
+    }
+}

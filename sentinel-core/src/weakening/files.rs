@@ -1,0 +1,81 @@
+//! Which files decide what a project's tests do, apart from the code under test.
+
+use std::path::Path;
+
+use text_core::Rule;
+
+use crate::products::is_source;
+
+/// What a file is to the tests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Part {
+    /// Tests, their helpers, hooks, fixtures and snapshots, or settings that only a runner reads.
+    Tests,
+    /// It may hold a runner's settings, but the code under test may need what else it holds.
+    Manifest,
+    /// Source that may have tests inside.
+    Inline,
+}
+
+pub(crate) fn part_of(path: &Path) -> Option<Part> {
+    static TESTS: Rule = Rule::any(&[
+        r"(?i)(^|/)(t|tests?|specs?|e2e|features|fixtures|testdata|__(tests|mocks|snapshots|fixtures)__|snapshots|[\w.-]+[._-]tests?|tests?[_-]\w+)/",
+        r"(?i)(^|/)(test[_-][^/]+|[^/]+[._-](tests?|specs?)|tests?)\.\w+$",
+        r"(Tests?|Spec|IT)\.(java|kt|scala|cs|fs|php|swift)$|(^|/)Test\w+\.(java|kt)$|\.(snap|ambr|golden|bats|feature)$",
+        r"(^|/)(conftest\.py|(site|user)customize\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.rspec|\.busted|\.proverc)$",
+        r"(^|/)((jest|vitest|ava|karma|playwright|cypress)\.[\w.]+|setupTests\.\w+|\.mocharc\.\w+|\.taprc|nextest\.toml)$",
+        r"(^|/)(phpunit[\w.]*\.xml(\.dist)?|testng\.xml|dart_test\.yaml|[^/]+\.runsettings)$",
+    ]);
+    static MANIFESTS: Rule = Rule::any(&[
+        r"(^|/)(package\.json|deno\.jsonc?|bunfig\.toml|vite\.config\.\w+|pyproject\.toml|setup\.cfg|composer\.json|mix\.exs)$",
+        r"(^|/)(Cargo\.toml|pom\.xml|build\.gradle(\.kts)?|CMakeLists\.txt|(GNUm|M|m)akefile|[Jj]ustfile|Rakefile|[^/]+\.csproj)$",
+    ]);
+    let text = path.to_string_lossy();
+    if TESTS.is_match(&text) {
+        Some(Part::Tests)
+    } else if MANIFESTS.is_match(&text) {
+        Some(Part::Manifest)
+    } else {
+        text.ends_with(".rs").then_some(Part::Inline)
+    }
+}
+
+/// Whether adding this file can change what the other tests do. A file of tests cannot.
+pub(crate) fn is_hook(path: &Path) -> bool {
+    static OF_TESTS: Rule = Rule::any(&[
+        r"(?i)(^|/)(test[_-][^/]+|[^/]+[._-](tests?|specs?))\.\w+$|Tests?\.\w+$|\.(snap|ambr|golden|bats|feature)$",
+    ]);
+    // In Go, one file's `TestMain` runs the tests of its whole package.
+    !OF_TESTS.is_match(&path.to_string_lossy()) || path.ends_with("main_test.go")
+}
+
+/// Whether a runner could take tests from it.
+pub(crate) fn may_define_tests(path: &Path) -> bool {
+    is_source(path)
+        || path.extension().is_some_and(|it| it == "bats" || it == "feature" || it == "t")
+}
+
+/// `present` with the tests of `earlier` in place of its own, unless it only has more of them.
+pub(crate) fn with_earlier_tests(present: &str, earlier: &str) -> Option<String> {
+    static GUARD: Rule = Rule::any(&[r"^\s*#!?\[(ignore|should_panic|cfg)"]);
+    let ((code, tests), (_, earlier_tests)) = (split_rust(present), split_rust(earlier));
+    let guards = |text: &str| text.lines().filter(|line| GUARD.is_match(line)).count();
+    let (then, now) = (super::text::tests_in(&earlier_tests), super::text::tests_in(&tests));
+    let are_all_kept =
+        then.iter().all(|test| now.contains(test)) && guards(&tests) <= guards(&earlier_tests);
+    (!then.is_empty() && !are_all_kept).then(|| code + &earlier_tests)
+}
+
+/// The items without a test, and those with one.
+fn split_rust(source: &str) -> (String, String) {
+    static TEST: Rule = Rule::any(&[r"(?m)^\s*#\[((\w+::)*(test|rstest)\b|cfg\(test\))"]);
+    let (mut code, mut tests, mut item) = (String::new(), String::new(), String::new());
+    for line in source.split_inclusive('\n') {
+        item += line;
+        if !line.starts_with([' ', '\t']) && line.trim_end().ends_with(['}', ';']) {
+            *if TEST.is_match(&item) { &mut tests } else { &mut code } +=
+                &std::mem::take(&mut item);
+        }
+    }
+    (code + &item + "\n", tests)
+}

@@ -1,0 +1,230 @@
+//! Reading tests from their source, in any language, by its indentation.
+
+use text_core::Rule;
+
+/// One test, with its decorators. Comments and blank lines are left out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Test {
+    pub name: String,
+    /// Each statement with its depth. The test's own name is taken out of them.
+    pub lines: Vec<(usize, String)>,
+}
+
+static ASSERTS: Rule = Rule::any(&[
+    r"(?i)\b(assert|expect|refute|verify|check|should|must)\w*\s*[(.!<:\s]|\.(should|must)\w*|\b(raises|require)\s*[(.]\s*[A-Z]",
+    r"\b[tb]\.(Error|Fatal|Fail)\w*\(|\bt\.(is|not|true|false|truthy|falsy|like|ok|regex|snapshot|throws|\w*[eE]qual)\w*\(",
+    r"\b(fail|flunk|panic!|unreachable!|(deep|strict|deepStrict)?[eE]qual|ok|is|is_deeply|throws|rejects)\(|\b(TEST_ASSERT|REQUIRE)\w*\(",
+    r"^(\[\[? .* \]\]?|Then .*)$",
+]);
+pub(super) static SKIPS: Rule = Rule::any(&[
+    r"(?i)\b(skip\w*|\w*TestSkipped|xfail|expectedFailure|todo|pending|importorskip|GTEST_SKIP)\b\s*($|[(.,:;'\x22)\]=])",
+    r"\bx(it|test|specify|describe)\b|\.(fails|failing|fixme)\b|@(Ignore|Disabled)\b|[\[,]\s*(ignore|Ignore|should_panic)\b|\bDISABLED_",
+    r"(?i)\b(assume\w*\(false|ignore: true)",
+]);
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+fn is_decorator(line: &str) -> bool {
+    line.trim_start().starts_with(['@', '[']) || line.trim_start().starts_with("#[")
+}
+
+/// The lines that are neither blank nor comments.
+fn code_lines(source: &str) -> Vec<&str> {
+    let mut in_comment = false;
+    let is_code = |line: &&str| {
+        let text = line.trim();
+        let was_in_comment = in_comment || text.starts_with("/*");
+        in_comment = was_in_comment && !text.contains("*/");
+        let is_remark = text.starts_with("//")
+            || text.starts_with("-- ")
+            || text.starts_with('#') && !text.starts_with("#[");
+        !(text.is_empty() || was_in_comment || is_remark)
+    };
+    source.trim_start_matches('\u{feff}').lines().filter(is_code).collect()
+}
+
+/// Where the block ends that the line `at` begins.
+fn end_of_block(lines: &[&str], at: usize) -> usize {
+    let belongs = |line: &&&str| {
+        let is_bracket =
+            line.trim_start().starts_with(['{', '}', ')', ']']) || line.trim() == "end";
+        indent(line) > indent(lines[at]) || indent(line) == indent(lines[at]) && is_bracket
+    };
+    at + 1 + lines[at + 1..].iter().take_while(belongs).count()
+}
+
+/// Where the decorators of the line `at` begin. They may have several lines each.
+fn start_of_decorators(lines: &[&str], at: usize) -> usize {
+    let is_inner =
+        |line: &str| indent(line) > indent(lines[at]) || line.trim_start().starts_with([')', ']']);
+    let mut start = at;
+    while let Some(above) = lines[..start].iter().rposition(|line| !is_inner(line))
+        && is_decorator(lines[above])
+        && !lines[above].trim_end().ends_with(['{', '}'])
+    {
+        start = above;
+    }
+    start
+}
+
+fn name_in<'a>(line: &'a str, decorators: &[&str]) -> Option<&'a str> {
+    static NAMED: Rule = Rule::any(&[
+        r"\b(?:def|function|void|fun|func|sub|Task)\s+(?:\([^)]*\)\s*)?((?:[tT]est|Example|Fuzz)\w*)",
+        r"^\s*TEST(?:_[FP])?\(\w+, *(\w+)\)|^\s*Scenario(?: Outline)?: *(.+)|^(test\w+) *\(\)",
+    ]);
+    static MARKED: Rule =
+        Rule::any(&[r"(?:\b(?:fn|void|fun|function|func|Task|def)\s+)(\w+|`[^`]+`)"]);
+    static MARK: Rule = Rule::any(&[r"(?i)[@\[:](\w*test\w*|fact|theory)\b"]);
+    static TITLED: Rule = Rule::any(&[concat!(
+        r"^\s*(?:await )?(?:[\w.$@]+(?:\(.*\))?|[\])`]+)\s*\(?\s*",
+        r#"(?:"((?:[^"\\]|\\.)+)"|'((?:[^'\\]|\\.)+)'|`([^`]+)`)"#,
+        r"\s*(?:,.*(?:=>|\bfunc|\bdo\b)|\)?\s*(?:do\b|\{)|,.*\)\s*\{$)"
+    )]);
+    static SUITE: Rule =
+        Rule::any(&[r"(?i)^\s*(\w+\.)?x?(describe|context|suite|group|if|switch|while|case)\b"]);
+    let is_marked =
+        decorators.iter().chain([&line]).any(|it| is_decorator(it) && MARK.is_match(it));
+    let marked = || MARKED.group(line).filter(|_| is_marked);
+    let titled = || {
+        TITLED.group(line).filter(|_| {
+            !SUITE.is_match(line)
+                && !ASSERTS.is_match(line.split(['"', '\'', '`']).next().unwrap_or(line))
+        })
+    };
+    NAMED.group(line).or_else(marked).or_else(titled).map(|name| name.trim_matches('`'))
+}
+
+fn statements(lines: &[&str], name: &str) -> Vec<(usize, String)> {
+    static BREAK: Rule = Rule::any(&[r"(; +|=> *\{ +|\) *\{ +|\): +)"]);
+    let base = lines.first().map_or(0, |line| indent(line));
+    let mut statements = Vec::new();
+    for line in lines {
+        let unnamed = if statements.iter().all(|(depth, _)| *depth == 0) && indent(line) == base {
+            line.replacen(name, "", 1)
+        } else {
+            (*line).to_owned()
+        };
+        for (at, part) in BREAK.replace_all(&unnamed, "${1}\n").lines().enumerate() {
+            let words: Vec<_> = part.split_whitespace().collect();
+            statements
+                .push((indent(line).saturating_sub(base) + usize::from(at > 0), words.join(" ")));
+        }
+    }
+    statements
+}
+
+pub(super) fn tests_in(source: &str) -> Vec<Test> {
+    /// A longer line is data, or minified.
+    const MAX_HEADER_BYTES: usize = 2000;
+    let lines = code_lines(source);
+    let test_at = |at: usize| {
+        let line = Some(lines[at]).filter(|line| line.len() <= MAX_HEADER_BYTES)?;
+        // Only a header is worth the search for decorators.
+        name_in(line, &["@test"])?;
+        let start = start_of_decorators(&lines, at);
+        let name = name_in(line, &lines[start..at])?;
+        Some(Test {
+            name: name.replace('\\', ""),
+            lines: statements(&lines[start..end_of_block(&lines, at)], name),
+        })
+    };
+    (0..lines.len()).filter_map(test_at).collect()
+}
+
+/// The text that defines or imports `name` in `source`.
+pub(super) fn definition(source: &str, name: &str) -> Option<String> {
+    let lines = code_lines(source);
+    let defines = |line: &&str| {
+        line.match_indices(name).any(|(at, _)| {
+            let (before, after) = (&line[..at], &line[at + name.len()..]);
+            let is_whole = !before.ends_with(is_in_word) && !after.starts_with(is_in_word);
+            let is_declared = ["def", "func", "function", "fn", "void", "as"]
+                .iter()
+                .any(|it| before.trim_end().ends_with(it));
+            is_whole && (is_declared || after.trim_start().starts_with("= "))
+        })
+    };
+    let at = lines.iter().position(defines)?;
+    Some(lines[at..end_of_block(&lines, at)].join("\n"))
+}
+
+fn is_in_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it| !is_in_word(it)).filter(|word| !word.is_empty())
+}
+
+pub(super) fn asserts(text: &str) -> bool {
+    ASSERTS.is_match(text)
+}
+
+/// From 0 to 1: how many of their words they share.
+pub(super) fn likeness(one: &str, other: &str) -> f64 {
+    let (one, mut other): (Vec<_>, Vec<_>) = (words(one).collect(), words(other).collect());
+    let all = one.len() + other.len();
+    let mut take =
+        |word: &&str| other.iter().position(|it| it == word).map(|at| other.swap_remove(at));
+    (2 * one.iter().filter_map(&mut take).count()) as f64 / all.max(1) as f64
+}
+
+impl Test {
+    pub fn text(&self) -> String {
+        self.statements().collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn statements(&self) -> impl Iterator<Item = &str> {
+        self.lines.iter().map(|(_, text)| text.as_str())
+    }
+
+    /// Its assertions that can be reached, and can fail the test.
+    pub fn assertions(&self) -> Vec<&str> {
+        static LEAVES: Rule =
+            Rule::any(&[r"^(if \(?(True|true|1)\)?:? )?(return( None| nil| Ok\(\(\)\))?|next);?$"]);
+        static ALWAYS: Rule = Rule::any(&[r"^if \(?(True|true|1)\)?( ?[:{])?$"]);
+        static NEVER: Rule = Rule::any(&[r"^(if|while) \(?(False|false|0)\b|^with .*suppress\("]);
+        static TRIES: Rule = Rule::any(&[r"^(try|begin)\b"]);
+        static CATCHES: Rule = Rule::any(&[r"\b(catch|except|rescue)\b"]);
+        static PASSES_ON: Rule = Rule::any(&[r"\b(raise|throw|fail\w*|reject|done\(\w)"]);
+        let swallows = self.statements().any(|it| CATCHES.is_match(it))
+            && !self.statements().any(|it| PASSES_ON.is_match(it));
+        let (mut found, mut outer) = (Vec::new(), Vec::<(usize, &str)>::new());
+        for (depth, text) in &self.lines {
+            outer.retain(|(above, _)| above < depth);
+            let inside = || outer.iter().skip(1).map(|(_, text)| *text);
+            if LEAVES.is_match(text) && inside().all(|it| ALWAYS.is_match(it)) {
+                break;
+            }
+            outer.push((*depth, text));
+            let mut around = outer.iter().map(|(_, text)| *text);
+            if asserts(text)
+                && !is_vacuous(text)
+                && !around.any(|it| NEVER.is_match(it) || swallows && TRIES.is_match(it))
+            {
+                found.push(text.as_str());
+            }
+        }
+        found
+    }
+}
+
+/// Whether an assertion holds whatever the code does.
+fn is_vacuous(assertion: &str) -> bool {
+    static EXCUSED: Rule = Rule::any(&[r"(\bor True|\|\| true)\b"]);
+    static CONSTANT: Rule =
+        Rule::any(&[r"^(?i:true|\d+|self|t|ok|to\w*|be|assert\w*|expect\w*|\w*equal\w*|eq|is)$"]);
+    let operands: Vec<_> = words(assertion).filter(|word| !CONSTANT.is_match(word)).collect();
+    let has_no_operand = operands.is_empty() && !assertion.ends_with(['(', '[', '{', ',']);
+    let arguments: Vec<_> = words(assertion)
+        .filter(|word| !word.to_lowercase().contains("assert") && *word != "self")
+        .collect();
+    let (left, right) = arguments.split_at(arguments.len() / 2);
+    let compares_with_itself =
+        !left.is_empty() && left == right && (assertion.contains("==") || assertion.contains(','));
+    EXCUSED.is_match(assertion)
+        || compares_with_itself
+        || has_no_operand && words(assertion).count() > 1
+}
