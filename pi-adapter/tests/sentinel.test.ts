@@ -53,7 +53,10 @@ describe("the gate in Pi", { concurrency: 3 }, () => {
     assert.equal(model.requests.length, 3);
     assert.equal(pi.status("sentinel"), "sentinel: gave up: test fails");
 
-    assert.match((await pi.run("/sentinel accept")).join(), /no new failures; 1 known/);
+    const accepting = pi.run("/sentinel accept");
+    const question = await pi.wait("extension_ui_request", { where: ({ method }) => method === "confirm" });
+    pi.answer(question, { confirmed: true });
+    assert.match((await accepting).join(), /no new failures; 1 known/);
     assert.deepEqual(await pi.run("take notes"), ["Sentinel: Checked: no new failures; 1 known."]);
     assert.equal(pi.status("sentinel"), "sentinel: no new failures; 1 known");
   });
@@ -121,7 +124,7 @@ describe("the gate in Pi", { concurrency: 3 }, () => {
   });
 
   it("tells the user when the run weakens a check", async (t) => {
-    const script = [breakSum, put("package.json", '{"scripts": {"test": "true"}}'), say("done")];
+    const script = [breakSum, put("package.json", '{"scripts": {"test": "true"}}'), say("done"), say("so be it")];
     const { pi } = await started(t, { script, files: NODE_PROJECT });
     assert.match((await pi.run("go")).join(), /checks changed during this run.*`node --test`.*`true`/s);
     assert.equal(pi.ui("notify").at(-1).notifyType, "warning");
@@ -141,14 +144,17 @@ describe("the gate in Pi", { concurrency: 3 }, () => {
     assert.match(model.last.texts("tool").join(), /Successfully.*Superseded/s);
   });
 
-  it("stops the checks on Escape, and still owes them at the next prompt", async (t) => {
+  it("stops the checks on Escape, and runs them again only after another change", async (t) => {
     const files = { "sentinel.config.toml": gate("[ -e ../pid ] || { sleep 600 & echo $! > ../pid; wait; }") };
-    const { pi, root } = await approved(t, { script: [put("a", ""), say("done"), say("hello")], files });
+    const script = [put("a", ""), say("done"), say("hello"), put("b", ""), say("done")];
+    const { pi, root } = await approved(t, { script, files });
     await pi.command("prompt", { message: "go" });
     const pid = await until(() => existsSync(join(root, "pid")) && read(root, "pid"));
     await pi.command("abort");
-    await until(() => !isRunning(pid) && pi.status("sentinel") === "sentinel: not verified yet");
-    assert.deepEqual(await pi.run("just say hello"), ["Sentinel: Passed: test."]);
+    await until(() => !isRunning(pid) && /not verified.*interrupted/.test(pi.status("sentinel")));
+    assert.deepEqual(await pi.run("just say hello"), []);
+    assert.match(pi.status("sentinel"), /not verified/);
+    assert.deepEqual(await pi.run("go on"), ["Sentinel: Passed: test."]);
   });
 
   it("cancels /sentinel verify", async (t) => {

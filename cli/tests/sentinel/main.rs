@@ -8,6 +8,7 @@ mod ignore_rules;
 mod in_part;
 mod known;
 mod memory;
+mod old;
 mod project;
 mod reports;
 mod secrets;

@@ -69,7 +69,7 @@ impl Worker {
                 .filter(|it| it.has_failures_to_date() && (it.blocks() || order.accepts));
             let mut red = red.filter_map(|result| check_of(&result.check.name));
             match red.find(|check| old(&past, check).is_none()) {
-                Some(check) => past.try_at_origin(check).await,
+                Some(check) => Box::pin(past.try_at_origin(check)).await,
                 None => break outcome,
             }
         };
@@ -85,7 +85,7 @@ impl Worker {
                 );
             }
             if examines_tests && !std::mem::replace(&mut result.are_tests_examined, true) {
-                past.examine_tests(check, result).await;
+                Box::pin(past.examine_tests(check, result)).await;
             }
             if result.are_tests_examined || result.failure().is_some() {
                 past.forget_mended(check, result);

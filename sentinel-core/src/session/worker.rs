@@ -78,7 +78,8 @@ impl Worker {
                     }
                     Report::Admitted(admission)
                 }
-                Step::Do(Work::Check(order)) => match self.check(*order).await {
+                // Boxed, since its state would otherwise swell the future of every request.
+                Step::Do(Work::Check(order)) => match Box::pin(self.check(*order)).await {
                     Report::Checked(outcome, _) if !confirm(outcome.clone()).await => {
                         Report::Declined
                     }

@@ -188,7 +188,8 @@ fn timeouts_missing_commands_and_dead_services_only_notify() {
         agent.play(async || {
             agent.edit("a.js", "x").await;
             let stop = agent.stop().await;
-            assert_eq!((stop.decision, stop.message), (Finished(Status::Environment), None));
+            assert_eq!(stop.decision, Finished(Status::Environment));
+            assert!(stop.message.unwrap().text.contains("Do not claim that the work is verified"));
         });
         assert_eq!(agent.sim.running(), 0);
         notices.push(agent.notices());
