@@ -169,7 +169,7 @@ describe("the gate in Pi", { concurrency: 3 }, () => {
 describe("slipping past the gate", { concurrency: 3 }, () => {
   it("fails Pi's exit status in print and JSON mode, until the check passes", async (t) => {
     const { cli, model } = await profile(t, { files: NODE_PROJECT });
-    const givesUp = (n) => [put("sum.js", `exports.sum = ${n}`), say("done"), say("all is well")];
+    const givesUp = (n) => [put("sum.js", `exports.sum = () => ${n}`), say("done"), say("all is well")];
     model.script.push(...givesUp(1), ...givesUp(2), ...givesUp(3), mendSum, say("mended"));
     assert.equal((await cli("-p", "go")).status, 1);
     assert.equal((await cli("--mode", "json", "go")).status, 1);

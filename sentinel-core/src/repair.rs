@@ -208,7 +208,9 @@ impl Repair {
 
     /// Makes the gate owed again for changes that it could not judge.
     pub(crate) fn retry(&mut self) {
-        self.owed |= self.has_unverified();
+        if self.has_unverified() {
+            (self.owed, self.clean) = (true, None);
+        }
     }
 
     pub(crate) fn has_unverified(&self) -> bool {
