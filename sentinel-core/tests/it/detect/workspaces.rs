@@ -15,6 +15,8 @@ fn a_workspace_checks_the_changed_packages_and_their_dependents() {
         ("libs/core/package.json", r#"{"name": "core", "scripts": {"test": "x"}}"#),
         ("libs/old/package.json", r#"{"name": "old", "scripts": {"test": "x"}}"#),
         ("tools/deep/cli/package.json", r#"{"name": "cli", "scripts": {"test": "x"}}"#),
+        ("shared/rate.js", ""),
+        ("libs/fixtures/rates.csv", ""),
     ];
     for root in [
         ("package.json", r#"{"workspaces": ["libs/*", "./tools/**", "!libs/old"]}"#),
@@ -31,7 +33,9 @@ fn a_workspace_checks_the_changed_packages_and_their_dependents() {
         let checks = checks(&[&members[..], &[root]].concat());
         assert_eq!(run_for(&checks, "libs/core/a.js"), ["test:core", "test:app"], "{root:?}");
         assert_eq!(run_for(&checks, "libs/ui/a.css"), ["test:app"]);
-        assert_eq!(run_for(&checks, "tsconfig.base.json"), ["test:core", "test:cli", "test:app"]);
+        for outside in ["tsconfig.base.json", ".env", "shared/rate.js", "libs/fixtures/rates.csv"] {
+            assert_eq!(run_for(&checks, outside), ["test:core", "test:cli", "test:app"]);
+        }
     }
     let scripted =
         ("package.json", r#"{"workspaces": ["libs/*"], "scripts": {"test": "turbo test"}}"#);

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use crate::Globs;
-use crate::manifests::{Package, paths};
+use crate::manifests::{Manifests, Package, paths};
 
 /// A package that depends on more members than this is concerned by a change in any of them.
 const MAX_LISTED: usize = 24;
@@ -41,6 +41,31 @@ pub(super) fn in_order(packages: &[Rc<Package>]) -> Vec<Member> {
     let mut order: Vec<_> = (0..packages.len()).collect();
     order.sort_by_key(|at| depths[*at]);
     order.into_iter().map(member).collect()
+}
+
+/// Patterns for the files of the workspace at `root` that lie in no member. Any test may read them.
+pub(super) fn outside_members(project: &Manifests, root: &str) -> Vec<String> {
+    let packages = project.members(root);
+    let members: BTreeSet<_> = packages.iter().map(|it| it.folder.as_str()).collect();
+    let mut above = BTreeSet::from([root]);
+    for member in &members {
+        let mut folder = paths::parent(member);
+        while folder.len() > root.len() && above.insert(folder) {
+            folder = paths::parent(folder);
+        }
+    }
+
+    let mut patterns = Vec::new();
+    for folder in above.difference(&members) {
+        patterns.push(paths::join(&Globs::escape(folder), "*"));
+        let inner = project.subfolders(folder).into_iter().map(|name| paths::join(folder, &name));
+        let others = inner.filter(|it| !members.contains(&**it) && !above.contains(&**it));
+        patterns.extend(others.map(|it| paths::join(&Globs::escape(&it), "**")));
+        if patterns.len() > MAX_LISTED {
+            return vec![paths::join(&Globs::escape(root), "**")];
+        }
+    }
+    patterns
 }
 
 /// `start` and all that it uses; `None` if those are too many to list.

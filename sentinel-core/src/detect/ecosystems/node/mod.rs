@@ -58,6 +58,7 @@ fn detect(folder: Folder) -> Found {
     let root = folder.project.package(folder.path).unwrap_or_default();
     let manager = Manager::of(folder);
     let members = LazyCell::new(|| dependents::in_order(&folder.project.members(folder.path)));
+    let outside = LazyCell::new(|| dependents::outside_members(folder.project, folder.path));
 
     // A script at the root speaks for the whole workspace. Each check comes with the folders that
     // concern it, which for the root's are all.
@@ -78,8 +79,11 @@ fn detect(folder: Folder) -> Found {
         [] => check.on(folder.globs(&[pattern])),
         _ => {
             let own = concerns.iter().map(|it| paths::join(it, pattern));
-            let shared = paths::join(&Globs::escape(folder.path), SHARED);
-            check.on(Globs::detected(own.chain([shared]).collect()))
+            let shared = match pattern {
+                "**" => outside.clone(),
+                _ => vec![paths::join(&Globs::escape(folder.path), SHARED)],
+            };
+            check.on(Globs::detected(own.chain(shared).collect()))
         }
     };
 
