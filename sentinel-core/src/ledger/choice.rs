@@ -53,17 +53,12 @@ impl Ledger {
     /// It stays behind any check that may make what it needs.
     fn put_last_failure_first(&self, checks: &mut [Check]) {
         static PREPARES: Rule = Rule::any(&[
-            r"(?i)build|compil|bundl|\bgen|codegen|install|set-?up|prepar|migrat|config|cmake|\b(make|tsc|cc|gcc|javac|cp|mkdir|up|start)\b",
+            r"(?i)build|compil|bundl|\bgen|codegen|install|set-?up|prepar|migrat|cmake|\b(configure|make|tsc|cc|gcc|javac|cp|mkdir|up|start)\b",
         ]);
         let is_last = |check: &Check| Some(&check.name) == self.saved.last_blocking.as_ref();
         let Some(at) = checks.iter().position(is_last) else { return };
         let prepares = |check: &Check| {
-            PREPARES.is_match(&format!(
-                "{} {} {}",
-                check.name,
-                check.cmd,
-                check.why.replace("configured", "")
-            ))
+            PREPARES.is_match(&format!("{} {} {}", check.name, check.cmd, check.why))
         };
         let from = checks[..at].iter().rposition(prepares).map_or(0, |last| last + 1);
         checks[from..=at].rotate_right(1);

@@ -10,6 +10,7 @@ mod remote;
 mod repair;
 mod runners;
 mod session;
+mod time;
 #[cfg(all(feature = "disk", feature = "tokio"))]
 mod disk {
     mod budgets;

@@ -97,7 +97,7 @@ impl Core {
 
     /// Reads the command of `call` until it ends or moves. Also gives the end of its output.
     pub async fn follow(&self, call: &Call, mut running: Adopted) -> (Ending, Vec<u8>) {
-        running.child = self.witness(&call.id, running.child);
+        running.child = self.witness(&call.id, &running.command, running.child);
         let arguments = tools::Arguments::from_json(&call.args);
         let chosen = self.chosen_judge().await.filter(|_| arguments.lookout);
         let supervised = chosen.and_then(|chosen| {

@@ -37,12 +37,13 @@ impl Core {
             let may_write = !script.is_empty() && observe_core::may_write(&self.folder, &script);
             session.announce(&call.id, &script, &folder, may_write)
         })?;
-        is_check.then(|| _ = self.state.lock().gate.own_runs.insert(call.id.clone()))
+        is_check.then(|| _ = self.state.lock().gate.own_runs.insert(call.id.clone(), script))
     }
 
-    /// `child`, which reports its end to the sentinel if the call `id` runs a check.
-    pub fn witness(&self, id: &str, child: Box<dyn Child>) -> Box<dyn Child> {
-        let is_check = self.state.lock().gate.own_runs.remove(id);
+    /// `child`, which reports its end to the sentinel if the call `id` runs a check. Another hook may
+    /// have rewritten the `script` since it was announced.
+    pub fn witness(&self, id: &str, script: &str, child: Box<dyn Child>) -> Box<dyn Child> {
+        let is_check = self.state.lock().gate.own_runs.remove(id).is_some_and(|it| it == script);
         match self.sentinel().filter(|_| is_check) {
             Some(session) => {
                 let (session, call) = (session.clone(), id.to_owned());
@@ -57,7 +58,7 @@ impl Core {
         let started =
             self.state.lock().gate.starting.take_if(|(_, it)| it.program == command.program);
         match started {
-            Some((id, _)) => self.witness(&id, child),
+            Some((id, _)) => self.witness(&id, &command.to_string(), child),
             None => child,
         }
     }

@@ -40,8 +40,8 @@ pub(super) struct Gate {
     /// Whether the gate of a stop is running, or was dropped since the agent last settled.
     pub is_judging: bool,
     pub is_switched_off: bool,
-    /// The calls that are about to run a check's command.
-    pub own_runs: BTreeSet<String>,
+    /// The calls that are about to run a check, each with its command.
+    pub own_runs: BTreeMap<String, String>,
     /// The call that is starting a background process, and its command.
     pub starting: Option<(String, host_core::Command)>,
     /// Raising it ends the checks that are running.
