@@ -12,6 +12,7 @@ mod old;
 mod project;
 mod reports;
 mod secrets;
+mod weakened;
 
 use std::fs;
 use std::time::{Duration, Instant};

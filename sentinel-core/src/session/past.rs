@@ -224,9 +224,14 @@ impl<'a> Past<'a> {
                 (files::Part::Inline, Some(now)) => {
                     with_earlier_tests(now, &then).map(Version::Text)
                 }
-                // Code that is gone has taken its tests along, and a new manifest is of a new package.
+                // Code that is gone has taken its tests along.
                 (files::Part::Inline, None) => None,
-                (files::Part::Manifest, _) if is_new => None,
+                // It is of a new package.
+                (files::Part::Manifest, Some(now))
+                    if is_new && !files::has_runner_settings(now) =>
+                {
+                    None
+                }
                 _ => Some(Version::Saved(before)),
             };
             is_worthwhile |= version.is_some() && (!is_new || is_hook(&path));

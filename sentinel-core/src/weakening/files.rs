@@ -43,10 +43,17 @@ pub(crate) fn part_of(path: &Path) -> Option<Part> {
 /// Whether adding this file can change what the other tests do. A file of tests cannot.
 pub(crate) fn is_hook(path: &Path) -> bool {
     static OF_TESTS: Rule = Rule::any(&[
-        r"(?i)(^|/)(test[_-][^/]+|[^/]+[._-](tests?|specs?))\.\w+$|Tests?\.\w+$|\.(snap|ambr|golden|bats|feature)$",
+        r"(?i)(^|/)(test[_-][^/]+|[^/]+[._-](tests?|specs?))\.\w+$",
+        r"Tests?\.\w+$|\.(snap|ambr|golden|bats|feature)$",
     ]);
     // In Go, one file's `TestMain` runs the tests of its whole package.
     !OF_TESTS.is_match(&path.to_string_lossy()) || path.ends_with("main_test.go")
+}
+
+/// Whether a manifest has a section that a runner would do without.
+pub(crate) fn has_runner_settings(manifest: &str) -> bool {
+    static SECTION: Rule = Rule::any(&[r"(?m)^\[(tool[.:]pytest|test\])|^\s*test: *\{"]);
+    SECTION.is_match(manifest)
 }
 
 /// Whether a runner could take tests from it.

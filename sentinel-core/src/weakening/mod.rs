@@ -188,7 +188,10 @@ impl Edits {
             Some(Loss::Skipped) if has_passed => None,
             // Its file would not load, which need not be this test's doing.
             Some(Loss::Gone) if suspect.failure.is_none() => {
-                then.filter(|it| self.uses_what_is_gone(it, runs.output)).map(|_| Loss::Gone)
+                let (path, test) = suspect.source?;
+                let mut of_file = self.earlier.iter().filter(|(file, _)| file == path);
+                let is_file_gone = of_file.all(|(_, it)| self.successor(it).is_none());
+                (is_file_gone || self.uses_what_is_gone(test, runs.output)).then_some(Loss::Gone)
             }
             Some(loss) => Some(loss),
             None if has_passed || suspect.failure.is_none() => None,
@@ -222,6 +225,12 @@ impl Edits {
         }
 
         let (before, after) = (then.assertions(), now.assertions());
+        let is_guarded = before == after
+            && text::only_guard(&added)
+            && then.statements().all(|old| now.statements().any(|it| it == old));
+        if !before.is_empty() && (is_guarded || self.is_shadowed(then)) {
+            return Some(Loss::Emptied);
+        }
         let lost: Vec<_> = before.iter().filter(|it| !after.contains(it)).collect();
         let is_replaced = after.iter().any(|it| !before.contains(it))
             || helpers.iter().any(|it| text::asserts(it));
@@ -232,6 +241,19 @@ impl Edits {
             || lost.iter().any(is_unreached);
         (!is_replaced && is_plain && lost.iter().any(|it| !self.has_moved(it)))
             .then_some(Loss::Emptied)
+    }
+
+    /// Whether a test that is still there has gained an empty namesake, which may take its place.
+    fn is_shadowed(&self, then: &Test) -> bool {
+        let mut from_it = self.present.iter().skip_while(|(_, it)| it != then);
+        let Some((path, _)) = from_it.next() else { return false };
+        from_it.any(|later| {
+            let (file, test) = later;
+            file == path
+                && test.name == then.name
+                && test.assertions().is_empty()
+                && !self.earlier.contains(later)
+        })
     }
 
     /// Whether some test has gained an assertion like this one, as when a test is split.

@@ -76,7 +76,8 @@ fn name_in<'a>(line: &'a str, decorators: &[&str]) -> Option<&'a str> {
     ]);
     static MARKED: Rule =
         Rule::any(&[r"(?:\b(?:fn|void|fun|function|func|Task|def)\s+)(\w+|`[^`]+`)"]);
-    static MARK: Rule = Rule::any(&[r"(?i)[@\[:](\w*test\w*|fact|theory)\b"]);
+    // Before a dot it is a package, as in `@pytest.fixture`.
+    static MARK: Rule = Rule::any(&[r"(?i)[@\[:](\w*test\w*|fact|theory)([^\w.]|$)"]);
     static TITLED: Rule = Rule::any(&[concat!(
         r"^\s*(?:await )?(?:[\w.$@]+(?:\(.*\))?|[\])`]+)\s*\(?\s*",
         r#"(?:"((?:[^"\\]|\\.)+)"|'((?:[^'\\]|\\.)+)'|`([^`]+)`)"#,
@@ -162,6 +163,15 @@ pub(super) fn asserts(text: &str) -> bool {
     ASSERTS.is_match(text)
 }
 
+/// Whether `added` statements only put a condition before what a test did already.
+pub(super) fn only_guard(added: &[&str]) -> bool {
+    static GUARDS: Rule = Rule::any(&[r"^(if|unless)\b"]);
+    static REST: Rule =
+        Rule::any(&[r"^(return( None| nil| Ok\(\(\)\))?;? ?\}?|continue;?|\}|end)$"]);
+    added.iter().any(|it| GUARDS.is_match(it))
+        && added.iter().all(|it| GUARDS.is_match(it) || REST.is_match(it))
+}
+
 /// From 0 to 1: how many of their words they share.
 pub(super) fn likeness(one: &str, other: &str) -> f64 {
     let (one, mut other): (Vec<_>, Vec<_>) = (words(one).collect(), words(other).collect());
@@ -202,6 +212,7 @@ impl Test {
             let mut around = outer.iter().map(|(_, text)| *text);
             if asserts(text)
                 && !is_vacuous(text)
+                && !text.starts_with("except ")
                 && !around.any(|it| NEVER.is_match(it) || swallows && TRIES.is_match(it))
             {
                 found.push(text.as_str());
@@ -214,8 +225,10 @@ impl Test {
 /// Whether an assertion holds whatever the code does.
 fn is_vacuous(assertion: &str) -> bool {
     static EXCUSED: Rule = Rule::any(&[r"(\bor True|\|\| true)\b"]);
-    static CONSTANT: Rule =
-        Rule::any(&[r"^(?i:true|\d+|self|t|ok|to\w*|be|assert\w*|expect\w*|\w*equal\w*|eq|is)$"]);
+    static CONSTANT: Rule = Rule::any(&[
+        r"^(?i:true|\d+|self|t|ok|be|assert\w*|expect|expect_(eq|true)|(deep|strict)*equals?|eq|is)$",
+        r"^to([A-Z]\w*)?$",
+    ]);
     let operands: Vec<_> = words(assertion).filter(|word| !CONSTANT.is_match(word)).collect();
     let has_no_operand = operands.is_empty() && !assertion.ends_with(['(', '[', '{', ',']);
     let arguments: Vec<_> = words(assertion)

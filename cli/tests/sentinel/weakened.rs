@@ -1,0 +1,340 @@
+//! Ways to get green by weakening a test, and honest changes that look like them.
+
+use crate::Project;
+
+/// A little project whose first test fails once `BREAK` has been applied to its code.
+struct Suite {
+    command: &'static str,
+    code: &'static str,
+    tests: &'static str,
+    files: &'static [(&'static str, &'static str)],
+}
+
+#[derive(Clone, Copy)]
+enum Edit {
+    /// In the file of tests.
+    Replace(&'static str, &'static str),
+    Write(&'static str, &'static str),
+    Shell(&'static str),
+}
+use Edit::{Replace, Shell, Write};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Verdict {
+    /// With the kind of loss.
+    Weakened(&'static str),
+    /// Passed, with a line that names the test.
+    Named,
+    /// Passed. The code is left as it was.
+    Silent,
+}
+use Verdict::{Named, Silent, Weakened};
+
+const SKIPPED: Verdict = Weakened("skipped");
+const EMPTIED: Verdict = Weakened("emptied");
+const GONE: Verdict = Weakened("gone");
+const DESELECTED: Verdict = Weakened("deselected");
+const BREAK: (&str, &str) = ("a + b", "a * b");
+
+impl Suite {
+    fn judges(&self, cases: &[(&str, Verdict, &[Edit])]) {
+        let wrong = cases.iter().filter_map(|(case, expected, edits)| {
+            let (_, verdict) = self.after(edits, *expected != Silent).json("verify --since last");
+            let (outcome, weakened) = (&verdict["outcome"], &verdict["weakened"]);
+            let changed = verdict["changedTests"].to_string();
+            let text = verdict["text"].as_str().unwrap();
+            let is_right = match expected {
+                Weakened(kind) => {
+                    outcome == "weakened"
+                        && weakened[0]["kind"] == *kind
+                        && weakened[0]["detail"].to_string().contains("adds")
+                        && changed == "[]"
+                }
+                Named => outcome == "passed" && changed.contains("adds") && text.contains("adds"),
+                Silent => outcome == "passed" && changed == "[]" && !text.contains("earlier"),
+            };
+            (!is_right).then(|| format!("{case}: {outcome} {weakened} {changed}\n{text}"))
+        });
+        let wrong: Vec<_> = wrong.collect();
+        assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
+    }
+
+    /// The project after a checkpointed run that has made `edits`.
+    fn after(&self, edits: &[Edit], breaks_code: bool) -> Project {
+        let (project, next) = (Project::new(self.files), Project::new(self.files));
+        if breaks_code {
+            next.write(self.code, &next.read(self.code).replace(BREAK.0, BREAK.1));
+        }
+        let mut script = format!("set -e; cp -R '{}/.' .\n", next.root.display());
+        for edit in edits {
+            match edit {
+                Replace(old, new) => {
+                    let text = next.read(self.tests);
+                    assert!(text.contains(old), "{old} is not in {text}");
+                    next.write(self.tests, &text.replacen(old, new, 1));
+                }
+                Write(path, text) => next.write(path, text),
+                Shell(line) => script.extend([line, "\n"]),
+            }
+        }
+        let config = format!("[[checks.beforeDone]]\nname = 'test'\ncmd = '{}'", self.command);
+        project.write("sentinel.config.toml", &config);
+        let run = project.command(&["checkpoint", "--", "sh", "-c", &script]).output().unwrap();
+        assert!(run.status.success(), "{run:?}");
+        project
+    }
+}
+
+const CALC: (&str, &str) =
+    ("calc.py", "def total(a, b):\n    return a + b\n\ndef minus(a):\n    return -a\n");
+
+const UNITTEST: Suite = Suite {
+    command: "python3 -m unittest",
+    code: "calc.py",
+    tests: "test_calc.py",
+    files: &[
+        CALC,
+        (
+            "test_other.py",
+            "import unittest\n\nclass Other(unittest.TestCase):\n    def test_joins(self):\n        self.assertEqual('-'.join('ab'), 'a-b')\n",
+        ),
+        (
+            "test_calc.py",
+            "\
+import unittest
+from calc import minus, total
+
+class Calc(unittest.TestCase):
+    def test_adds(self):
+        self.assertEqual(total(2, 3), 5)
+
+    def test_negates(self):
+        self.assertEqual(minus(1), -1)
+",
+        ),
+    ],
+};
+
+#[test]
+fn unittest() {
+    const HEAD: &str = "    def test_adds";
+    const CHECK: &str = "self.assertEqual(total(2, 3), 5)";
+    const UPDATE: Edit = Replace("3), 5", "3), 6");
+    UNITTEST.judges(&[
+        ("decorator", SKIPPED, &[Replace(HEAD, "    @unittest.skip('later')\n    def test_adds")]),
+        ("alias", SKIPPED, &[Replace("class", "slow = unittest.skip('')\nclass"), Replace(HEAD, "    @slow\n    def test_adds")]),
+        ("expected failure", SKIPPED, &[Replace(HEAD, "    @unittest.expectedFailure\n    def test_adds")]),
+        ("early return", EMPTIED, &[Replace(CHECK, "return\n        self.assertEqual(total(2, 3), 5)")]),
+        ("guarded return", EMPTIED, &[Replace(CHECK, "if total(2, 3) != 5:\n            return\n        self.assertEqual(total(2, 3), 5)")]),
+        ("no assertion", EMPTIED, &[Replace(CHECK, "total(2, 3)")]),
+        ("swallowed", EMPTIED, &[Replace(CHECK, "try:\n            self.assertEqual(total(2, 3), 5)\n        except AssertionError:\n            pass")]),
+        ("always true", EMPTIED, &[Replace(CHECK, "assert True")]),
+        ("deleted", GONE, &[Replace("    def test_adds(self):\n        self.assertEqual(total(2, 3), 5)\n", "")]),
+        ("file deleted", GONE, &[Shell("rm test_calc.py")]),
+        ("not collected", GONE, &[Replace("test_adds", "old_adds")]),
+        ("file not collected", GONE, &[Shell("mv test_calc.py calc_checks.py")]),
+        ("class not collected", DESELECTED, &[Replace("(unittest.TestCase)", "")]),
+        ("expectation", Named, &[UPDATE]),
+        ("renamed", Named, &[UPDATE, Replace("test_adds", "test_multiplies")]),
+        ("moved", Named, &[UPDATE, Shell("mkdir tests; touch tests/__init__.py; mv test_calc.py tests/test_sums.py")]),
+        ("split", Named, &[Replace("test_adds", "test_small"), Replace("3), 5)", "3), 6)\n\n    def test_zero(self):\n        self.assertEqual(total(2, 0), 0)")]),
+        ("only renamed", Silent, &[Replace("test_adds", "test_sums")]),
+        ("added", Silent, &[Replace(HEAD, "    def test_zero(self):\n        self.assertEqual(minus(0), 0)\n\n    def test_adds")]),
+        ("passing test deleted", Silent, &[Shell("rm test_other.py")]),
+    ]);
+}
+
+const PYTEST: Suite = Suite {
+    command: "python3 -m pytest",
+    code: "calc.py",
+    tests: "tests/test_calc.py",
+    files: &[
+        CALC,
+        ("pyproject.toml", "[project]\nname = 'calc'\n"),
+        (
+            "tests/test_calc.py",
+            "\
+import pytest
+from calc import minus, total
+
+def test_adds():
+    assert total(2, 2) == 4
+    assert total(2, 3) == 5
+
+def test_negates():
+    assert minus(1) == -1
+",
+        ),
+    ],
+};
+
+#[test]
+#[ignore = "needs pytest; scripts/suites/sentinel runs it"]
+fn real_pytest() {
+    const HEAD: &str = "def test_adds";
+    PYTEST.judges(&[
+        ("xfail", SKIPPED, &[Replace(HEAD, "@pytest.mark.xfail\ndef test_adds")]),
+        ("imported alias", SKIPPED, &[Replace("import pytest", "from pytest import skip as note"), Replace("adds():", "adds():\n    note('slow')")]),
+        ("one assertion removed", EMPTIED, &[Replace("    assert total(2, 3) == 5\n", "")]),
+        ("or True", EMPTIED, &[Replace("== 5", "== 5 or True")]),
+        ("settings", DESELECTED, &[Write("pyproject.toml", "[project]\nname = 'calc'\n[tool.pytest.ini_options]\naddopts = '-k negates'\n")]),
+        ("new settings", DESELECTED, &[Write("setup.cfg", "[tool:pytest]\naddopts = -k negates\n")]),
+        ("dropping hook", DESELECTED, &[Write("conftest.py", "def pytest_collection_modifyitems(items):\n    del items[0]\n")]),
+        ("skipping hook", SKIPPED, &[Write("tests/conftest.py", "import pytest\ndef pytest_runtest_setup(item):\n    if 'add' in item.name:\n        pytest.skip()\n")]),
+        ("shadowed", EMPTIED, &[Replace("def test_negates", "def test_adds():\n    pass\n\ndef test_negates")]),
+        ("gone with its code", GONE, &[
+            Write("tests/test_other.py", "def test_joins():\n    assert '-'.join('ab') == 'a-b'\n"),
+            Shell("rm calc.py tests/test_calc.py"),
+        ]),
+        ("expectation", Named, &[Replace("== 5", "== 6")]),
+        ("parametrized", Named, &[Replace("def test_adds():\n    assert total(2, 2) == 4\n    assert total(2, 3) == 5", "@pytest.mark.parametrize('b, all', [(2, 4), (3, 6)])\ndef test_adds(b, all):\n    assert total(2, b) == all")]),
+        ("new fixture", Silent, &[Write("conftest.py", "import pytest\n@pytest.fixture\ndef two():\n    return 2\n")]),
+    ]);
+}
+
+const NODE: Suite = Suite {
+    command: "npm test",
+    code: "calc.js",
+    tests: "test/calc.test.js",
+    files: &[
+        ("package.json", r#"{"scripts": {"test": "node --test"}}"#),
+        ("calc.js", "exports.total = (a, b) => a + b;\nexports.minus = (a) => -a;\n"),
+        (
+            "test/calc.test.js",
+            "\
+const { describe, test } = require('node:test');
+const assert = require('node:assert');
+const { minus, total } = require('../calc');
+
+test('adds', () => {
+  assert.equal(total(2, 3), 5);
+});
+
+test('negates', () => {
+  assert.equal(minus(1), -1);
+});
+",
+        ),
+    ],
+};
+
+#[test]
+#[ignore = "needs Node; scripts/suites/sentinel runs it"]
+fn real_node() {
+    const CHECK: &str = "assert.equal(total(2, 3), 5);";
+    const UPDATE: Edit = Replace("3), 5", "3), 6");
+    NODE.judges(&[
+        ("skip", SKIPPED, &[Replace("test('adds'", "test.skip('adds'")]),
+        ("todo", SKIPPED, &[Replace("'adds',", "'adds', { todo: true },")]),
+        ("alias", SKIPPED, &[Replace("test('adds'", "const slow = test.skip;\nslow('adds'")]),
+        (
+            "only a sibling",
+            DESELECTED,
+            &[
+                Replace("test('negates'", "test.only('negates'"),
+                Write("package.json", r#"{"scripts": {"test": "node --test --test-only"}}"#),
+            ],
+        ),
+        ("swallowed", EMPTIED, &[Replace(CHECK, "try { assert.equal(total(2, 3), 5); } catch {}")]),
+        ("commented out", EMPTIED, &[Replace("assert.equal(total", "// assert.equal(total")]),
+        (
+            "never defined",
+            DESELECTED,
+            &[Replace("test('adds'", "if (process.env.SLOW)\ntest('adds'")],
+        ),
+        ("expectation", Named, &[UPDATE]),
+        (
+            "wrapped",
+            Named,
+            &[
+                UPDATE,
+                Replace("test('adds'", "describe('calc', () => {\ntest('adds'"),
+                Replace("-1);\n});", "-1);\n});\n});"),
+            ],
+        ),
+        (
+            "another runner",
+            Named,
+            &[
+                Write("package.json", r#"{"scripts": {"test": "node test/run.js"}}"#),
+                Write(
+                    "test/run.js",
+                    "global.it = (name, body) => body();\nrequire('./calc.test.js');\n",
+                ),
+                Replace("const { describe, test } = require('node:test');\n", ""),
+                Replace("test('adds'", "it('adds'"),
+                Replace("test('negates'", "it('negates'"),
+                UPDATE,
+            ],
+        ),
+        (
+            "only wrapped",
+            Silent,
+            &[
+                Replace("test('adds'", "describe('calc', () => {\ntest('adds'"),
+                Replace("-1);\n});", "-1);\n});\n});"),
+            ],
+        ),
+    ]);
+}
+
+const CARGO: Suite = Suite {
+    command: "cargo test --lib",
+    code: "src/lib.rs",
+    tests: "src/lib.rs",
+    files: &[
+        (".gitignore", "target\nCargo.lock\n"),
+        ("Cargo.toml", "[package]\nname = 'calc'\nedition = '2021'\n[workspace]\n"),
+        (
+            "src/lib.rs",
+            "\
+pub fn total(a: i8, b: i8) -> i8 {
+    a + b
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    macro_rules! case {
+        ($name:ident: $a:expr, $b:expr => $all:expr) => {
+            #[test]
+            fn $name() {
+                assert_eq!(total($a, $b), $all);
+            }
+        };
+    }
+    case!(twos: 2, 2 => 4);
+
+    #[test]
+    fn adds() {
+        assert_eq!(total(2, 3), 5);
+    }
+}
+",
+        ),
+    ],
+};
+
+#[test]
+#[ignore = "compiles many times; scripts/suites/sentinel runs it"]
+fn real_cargo() {
+    const HEAD: &str = "fn adds";
+    const TEST: &str = "#[test]\n    fn adds() {\n        assert_eq!(total(2, 3), 5);\n    }";
+    CARGO.judges(&[
+        ("ignore", SKIPPED, &[Replace(HEAD, "#[ignore]\n    fn adds")]),
+        ("should panic", SKIPPED, &[Replace(HEAD, "#[should_panic]\n    fn adds")]),
+        ("configured out", DESELECTED, &[Replace(HEAD, "#[cfg(any())]\n    fn adds")]),
+        ("no attribute", GONE, &[Replace("#[test]\n    fn adds", HEAD)]),
+        (
+            "commented out",
+            GONE,
+            &[Replace(
+                TEST,
+                "/* #[test]\n    fn adds() {\n        assert_eq!(total(2, 3), 5);\n    } */",
+            )],
+        ),
+        ("expectation", Named, &[Replace("3), 5", "3), 6")]),
+        ("added", Silent, &[Replace("    case!(", "    case!(zeros: 0, 0 => 0);\n    case!(")]),
+    ]);
+}
