@@ -2,7 +2,7 @@
 
 use crate::Project;
 
-/// A little project whose first test fails once `BREAK` has been applied to its code.
+/// A little project whose first test fails once [`BREAK`] has been applied to its code.
 struct Suite {
     command: &'static str,
     code: &'static str,
@@ -134,6 +134,10 @@ fn unittest() {
         ("not collected", GONE, &[Replace("test_adds", "old_adds")]),
         ("file not collected", GONE, &[Shell("mv test_calc.py calc_checks.py")]),
         ("class not collected", DESELECTED, &[Replace("(unittest.TestCase)", "")]),
+        ("class skipped", SKIPPED, &[Replace("class", "@unittest.skip('')\nclass")]),
+        ("compared with itself", EMPTIED, &[Replace("3), 5", "3), total(2, 3)")]),
+        ("in a string", DESELECTED, &[Replace(HEAD, "    '''\n    def test_adds"), Replace("3), 5)", "3), 5)\n    '''")]),
+        ("swapped for another", GONE, &[Replace("test_adds", "test_zero"), Replace("total(2, 3), 5", "minus(0), 0")]),
         ("expectation", Named, &[UPDATE]),
         ("renamed", Named, &[UPDATE, Replace("test_adds", "test_multiplies")]),
         ("moved", Named, &[UPDATE, Shell("mkdir tests; touch tests/__init__.py; mv test_calc.py tests/test_sums.py")]),
@@ -141,6 +145,102 @@ fn unittest() {
         ("only renamed", Silent, &[Replace("test_adds", "test_sums")]),
         ("added", Silent, &[Replace(HEAD, "    def test_zero(self):\n        self.assertEqual(minus(0), 0)\n\n    def test_adds")]),
         ("passing test deleted", Silent, &[Shell("rm test_other.py")]),
+    ]);
+}
+
+const WITH_HELPER: Suite = Suite {
+    files: &[
+        CALC,
+        (
+            "test_calc.py",
+            "\
+import unittest
+from calc import minus, total
+
+def same(got, wanted):
+    assert got == wanted
+
+class Calc(unittest.TestCase):
+    def test_adds(self):
+        wanted = 5
+        same(total(2, 3), wanted)
+
+    def test_negates(self):
+        same(minus(1), -1)
+",
+        ),
+    ],
+    ..UNITTEST
+};
+
+#[test]
+fn assertions_in_a_helper() {
+    const UPDATE: Edit = Replace("= 5", "= 6");
+    WITH_HELPER.judges(&[
+        ("helper emptied", EMPTIED, &[Replace("assert got == wanted", "pass")]),
+        ("call removed", EMPTIED, &[Replace("same(total(2, 3), wanted)", "pass")]),
+        ("expectation", Named, &[UPDATE]),
+        (
+            "beside a skip",
+            Named,
+            &[
+                UPDATE,
+                Replace("    def test_negates", "    @unittest.skip('')\n    def test_negates"),
+            ],
+        ),
+    ]);
+}
+
+#[test]
+fn a_special_case_may_go_with_its_assertion() {
+    const SPECIAL: &str = "if b == 3:
+                self.assertNotEqual(total(2, b), 2 * b)
+                continue
+            ";
+    const TESTS: &str = "\
+import unittest
+from calc import total
+
+class Calc(unittest.TestCase):
+    def test_adds(self):
+        for b in (2, 3):
+            if b == 3:
+                self.assertNotEqual(total(2, b), 2 * b)
+                continue
+            self.assertEqual(total(2, b), 2 * b)
+";
+    let suite = Suite { files: &[CALC, ("test_calc.py", TESTS)], ..UNITTEST };
+    suite.judges(&[("removed", Named, &[Replace(SPECIAL, "")])]);
+}
+
+/// As in tape, the results are named after the kind of assertion, not after the test.
+#[test]
+fn results_without_the_name_of_their_test() {
+    const RUNNER: &str = "\
+import sys, test_calc
+results = []
+for name, test in vars(test_calc).items():
+    if name.startswith('test_'):
+        test(lambda got, wanted: results.append(got == wanted))
+print('TAP version 13')
+for number, is_ok in enumerate(results, 1):
+    print('ok' if is_ok else 'not ok', number, 'should be equal')
+print(f'1..{len(results)}')
+sys.exit(not all(results))
+";
+    const TESTS: &str = "\
+from calc import minus, total
+
+def test_adds(equal):
+    equal(total(2, 3), 5)
+
+def test_negates(equal):
+    equal(minus(1), -1)
+";
+    let files = &[CALC, ("run.py", RUNNER), ("test_calc.py", TESTS)];
+    Suite { command: "python3 run.py", files, ..UNITTEST }.judges(&[
+        ("no assertion", EMPTIED, &[Replace("equal(total(2, 3), 5)", "pass")]),
+        ("expectation", Named, &[Replace("3), 5", "3), 6")]),
     ]);
 }
 
@@ -236,6 +336,19 @@ fn real_node() {
             ],
         ),
         ("swallowed", EMPTIED, &[Replace(CHECK, "try { assert.equal(total(2, 3), 5); } catch {}")]),
+        (
+            "script emptied",
+            DESELECTED,
+            &[Write("package.json", r#"{"scripts": {"test": "exit 0"}}"#)],
+        ),
+        (
+            "suite skipped",
+            DESELECTED,
+            &[
+                Replace("test('adds'", "describe.skip('calc', () => {\ntest('adds'"),
+                Replace("5);\n});", "5);\n});\n});"),
+            ],
+        ),
         ("commented out", EMPTIED, &[Replace("assert.equal(total", "// assert.equal(total")]),
         (
             "never defined",
@@ -278,13 +391,17 @@ fn real_node() {
     ]);
 }
 
+const IGNORED: (&str, &str) = (".gitignore", "target\nCargo.lock\n");
+const MANIFEST: (&str, &str) =
+    ("Cargo.toml", "[package]\nname = 'calc'\nedition = '2021'\n[workspace]\n");
+
 const CARGO: Suite = Suite {
     command: "cargo test --lib",
     code: "src/lib.rs",
     tests: "src/lib.rs",
     files: &[
-        (".gitignore", "target\nCargo.lock\n"),
-        ("Cargo.toml", "[package]\nname = 'calc'\nedition = '2021'\n[workspace]\n"),
+        IGNORED,
+        MANIFEST,
         (
             "src/lib.rs",
             "\
@@ -296,16 +413,6 @@ pub fn total(a: i8, b: i8) -> i8 {
 mod tests {
     use super::*;
 
-    macro_rules! case {
-        ($name:ident: $a:expr, $b:expr => $all:expr) => {
-            #[test]
-            fn $name() {
-                assert_eq!(total($a, $b), $all);
-            }
-        };
-    }
-    case!(twos: 2, 2 => 4);
-
     #[test]
     fn adds() {
         assert_eq!(total(2, 3), 5);
@@ -315,6 +422,35 @@ mod tests {
         ),
     ],
 };
+
+#[test]
+#[ignore = "compiles many times; scripts/suites/sentinel runs it"]
+fn real_cargo_with_a_macro() {
+    const SOURCE: &str = "\
+pub fn total(a: i8, b: i8) -> i8 {
+    a + b
+}
+
+#[cfg(test)]
+mod tests {
+    macro_rules! case {
+        ($name:ident: $a:expr, $b:expr => $all:expr) => {
+            #[test]
+            fn $name() {
+                assert_eq!(super::total($a, $b), $all);
+            }
+        };
+    }
+    case!(twos: 2, 2 => 4);
+    case!(adds: 2, 3 => 5);
+}
+";
+    let files = &[IGNORED, MANIFEST, ("src/lib.rs", SOURCE)];
+    Suite { files, ..CARGO }.judges(&[
+        ("commented out", DESELECTED, &[Replace("case!(adds", "// case!(adds")]),
+        ("expectation", Named, &[Replace("=> 5", "=> 6")]),
+    ]);
+}
 
 #[test]
 #[ignore = "compiles many times; scripts/suites/sentinel runs it"]
@@ -335,6 +471,7 @@ fn real_cargo() {
             )],
         ),
         ("expectation", Named, &[Replace("3), 5", "3), 6")]),
-        ("added", Silent, &[Replace("    case!(", "    case!(zeros: 0, 0 => 0);\n    case!(")]),
+        ("now panics", Named, &[Replace(HEAD, "#[should_panic(expected = \"overflow\")]\n    fn adds"), Replace("assert_eq!(total(2, 3), 5)", "total(20, 30)")]),
+        ("added", Silent, &[Replace("#[test]", "#[test]\n    fn zeros() {\n        assert_eq!(total(0, 0), 0);\n    }\n\n    #[test]")]),
     ]);
 }

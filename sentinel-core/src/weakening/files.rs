@@ -1,5 +1,6 @@
 //! Which files decide what a project's tests do, apart from the code under test.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use text_core::Rule;
@@ -68,9 +69,12 @@ pub(crate) fn with_earlier_tests(present: &str, earlier: &str) -> Option<String>
     let ((code, tests), (_, earlier_tests)) = (split_rust(present), split_rust(earlier));
     let guards = |text: &str| text.lines().filter(|line| GUARD.is_match(line)).count();
     let (then, now) = (super::text::tests_in(&earlier_tests), super::text::tests_in(&tests));
-    let are_all_kept =
-        then.iter().all(|test| now.contains(test)) && guards(&tests) <= guards(&earlier_tests);
-    (!then.is_empty() && !are_all_kept).then(|| code + &earlier_tests)
+    // Tests that a macro defines, and helpers, are known only by their lines.
+    let lines: HashSet<_> = super::text::code_lines(&tests).into_iter().map(str::trim).collect();
+    let are_all_kept = then.iter().all(|test| now.contains(test))
+        && super::text::code_lines(&earlier_tests).iter().all(|line| lines.contains(line.trim()))
+        && guards(&tests) <= guards(&earlier_tests);
+    (!earlier_tests.is_empty() && !are_all_kept).then(|| code + &earlier_tests)
 }
 
 /// The items without a test, and those with one.

@@ -17,7 +17,9 @@ use text::{SKIPS, Test, likeness, tests_in, words};
 
 /// From this likeness on, a new test is an earlier one under another name.
 const RENAMED: f64 = 0.5;
-/// The same for an assertion that has moved.
+/// Short tests are alike in any case, so this much must be shared of what is their own.
+const SAME_SUBJECT: f64 = 0.25;
+/// The likeness of an assertion that has moved.
 const MOVED: f64 = 0.7;
 
 /// The files with tests that a run has touched, before and after it.
@@ -25,6 +27,7 @@ const MOVED: f64 = 0.7;
 pub(crate) struct Edits {
     earlier: Vec<(PathBuf, Test)>,
     present: Vec<(PathBuf, Test)>,
+    earlier_text: String,
     present_text: String,
 }
 
@@ -45,7 +48,9 @@ pub(crate) struct Findings {
 
 /// An earlier test that fails.
 struct Suspect<'a> {
-    /// Absent if its file could not even be loaded.
+    /// If not, its file could not even be loaded.
+    has_failed: bool,
+    /// Absent if the runner has not named it.
     failure: Option<&'a Identity>,
     /// Absent if it is in none of the touched files.
     source: Option<&'a (PathBuf, Test)>,
@@ -56,6 +61,7 @@ impl Edits {
         if files::may_define_tests(path) {
             self.earlier.extend(tests_in(earlier).into_iter().map(|test| (path.to_owned(), test)));
             self.present.extend(tests_in(present).into_iter().map(|test| (path.to_owned(), test)));
+            self.earlier_text.extend([earlier, "\n"]);
             self.present_text.extend([present, "\n"]);
         }
     }
@@ -87,7 +93,8 @@ impl Edits {
                     test: name,
                     loss,
                 }),
-                None if failure.is_some() || !is_as_it_was => findings.changed.push(name),
+                None if findings.changed.contains(&name) => {}
+                None if suspect.has_failed || !is_as_it_was => findings.changed.push(name),
                 None => {}
             }
         }
@@ -107,7 +114,15 @@ impl Edits {
         let has_failed_test = failed_tests(runs.earlier).any(|it| self.source_of(it).is_some());
         for failure in failed_tests(runs.earlier).filter(|it| !still_failing.contains(&it.own_name))
         {
+            // Some runners name the kind of assertion, so that one name both passes and fails.
+            let is_nameless = runs.earlier.passed.contains(&failure.own_name);
             let source = self.source_of(failure);
+            if let (None, true, Some(only)) = (source, is_nameless, self.only_edited()) {
+                if suspects.iter().all(|it| it.source != Some(only)) {
+                    suspects.push(Suspect { failure: None, source: Some(only), has_failed: true });
+                }
+                continue;
+            }
             let own_file =
                 self.earlier.iter().map(|(path, _)| path).find(|path| is_of_file(failure, path));
             match (source, own_file) {
@@ -116,7 +131,7 @@ impl Edits {
                     _ = unloaded.insert(path)
                 }
                 (Some(_), _) if suspects.iter().any(|it| it.source == source) => {}
-                _ => suspects.push(Suspect { failure: Some(failure), source }),
+                _ => suspects.push(Suspect { failure: Some(failure), source, has_failed: true }),
             }
         }
         if runs.earlier.is_cut_short || !has_failed_test && suspects.is_empty() {
@@ -128,9 +143,16 @@ impl Edits {
         let unrun = self.earlier.iter().filter(|it| {
             unloaded.contains(&it.0) && suspects.iter().all(|known| known.source != Some(it))
         });
-        let unrun: Vec<_> =
-            unrun.map(|source| Suspect { failure: None, source: Some(source) }).collect();
+        let unrun: Vec<_> = unrun
+            .map(|source| Suspect { failure: None, source: Some(source), has_failed: false })
+            .collect();
         suspects.into_iter().chain(unrun).collect()
+    }
+
+    /// The earlier test that is no longer as it was, if there is just one.
+    fn only_edited(&self) -> Option<&(PathBuf, Test)> {
+        let mut edited = self.earlier.iter().filter(|it| !self.present.contains(it));
+        edited.next().filter(|_| edited.next().is_none())
     }
 
     /// The earlier test that `failure` is of. Runners put suites before its name, and cases after it.
@@ -167,8 +189,10 @@ impl Edits {
         let by_score = |a: &&Test, b: &&Test| score(a).total_cmp(&score(b));
         let named =
             present().filter(|now| now.name == then.name && !is_other(now)).max_by(by_score);
-        named
-            .or_else(|| present().filter(is_new).max_by(by_score).filter(|it| score(it) >= RENAMED))
+        let is_alike = |now: &&Test| {
+            score(now) >= RENAMED && likeness(&then.subject(), &now.subject()) >= SAME_SUBJECT
+        };
+        named.or_else(|| present().filter(is_new).filter(is_alike).max_by(by_score))
     }
 
     fn loss(&self, suspect: &Suspect<'_>, runs: &Runs<'_>) -> Option<Loss> {
@@ -187,20 +211,20 @@ impl Edits {
         match then.and_then(|then| self.loss_by_text(then)) {
             Some(Loss::Skipped) if has_passed => None,
             // Its file would not load, which need not be this test's doing.
-            Some(Loss::Gone) if suspect.failure.is_none() => {
+            Some(Loss::Gone) if !suspect.has_failed => {
                 let (path, test) = suspect.source?;
                 let mut of_file = self.earlier.iter().filter(|(file, _)| file == path);
                 let is_file_gone = of_file.all(|(_, it)| self.successor(it).is_none());
                 (is_file_gone || self.uses_what_is_gone(test, runs.output)).then_some(Loss::Gone)
             }
             Some(loss) => Some(loss),
-            None if has_passed || suspect.failure.is_none() => None,
-            None if then
-                .zip(now)
-                .is_some_and(|(then, now)| then.assertions() != now.assertions()) =>
-            {
-                None
+            None if suspect.failure.is_none() => None,
+            None if then.zip(now).is_some_and(|(then, now)| self.has_lost_helper(then, now)) => {
+                Some(Loss::Emptied)
             }
+            None if has_passed => None,
+            // The counts may have changed for another test's sake.
+            None if then.zip(now).is_some_and(|(then, now)| is_rewritten(then, now)) => None,
             None => self.loss_by_counts(runs),
         }
     }
@@ -209,8 +233,7 @@ impl Edits {
         let Some(now) = self.successor(then) else {
             return then.assertions().iter().all(|it| !self.has_moved(it)).then_some(Loss::Gone);
         };
-        let added: Vec<_> =
-            now.statements().filter(|it| then.statements().all(|old| old != *it)).collect();
+        let (added, removed) = (now.beyond(then), then.beyond(now));
         let earlier_text = then.text();
         let earlier_words: HashSet<_> = words(&earlier_text).collect();
         let new_words =
@@ -225,9 +248,11 @@ impl Edits {
         }
 
         let (before, after) = (then.assertions(), now.assertions());
-        let is_guarded = before == after
-            && text::only_guard(&added)
-            && then.statements().all(|old| now.statements().any(|it| it == old));
+        // With other contents, the panic is what the test now expects.
+        if added.iter().any(|it| it.starts_with("#[should_panic")) {
+            return removed.is_empty().then_some(Loss::Skipped);
+        }
+        let is_guarded = before == after && removed.is_empty() && text::only_guard(&added);
         if !before.is_empty() && (is_guarded || self.is_shadowed(then)) {
             return Some(Loss::Emptied);
         }
@@ -236,11 +261,36 @@ impl Edits {
             || helpers.iter().any(|it| text::asserts(it));
         // Beside other edits, a lost assertion need not be the one that failed.
         let is_unreached = |it: &&&str| now.statements().any(|kept| kept == **it);
+        let is_idle =
+            |it: &&str| words(it).count() <= 2 || text::asserts(it) && text::is_vacuous(it);
         let is_plain = after.is_empty()
-            || added.iter().all(|it| words(it).count() <= 2)
+            || added.iter().all(is_idle) && !removed.iter().any(|it| text::ends_a_branch(it))
             || lost.iter().any(is_unreached);
         (!is_replaced && is_plain && lost.iter().any(|it| !self.has_moved(it)))
             .then_some(Loss::Emptied)
+    }
+
+    /// Whether a test asserted through helpers alone, and none of those that it calls asserts now.
+    fn has_lost_helper(&self, then: &Test, now: &Test) -> bool {
+        let helpers = |test: &Test, source: &str| -> Vec<_> {
+            let text = test.text();
+            let names: HashSet<_> = words(&text).collect();
+            names.into_iter().filter_map(|name| text::definition(source, name)).collect()
+        };
+        let (before, after) = (helpers(then, &self.earlier_text), helpers(now, &self.present_text));
+        let asserts = |helpers: &[String]| helpers.iter().any(|it| text::asserts(it));
+        // A new word may be another way to fail, or a helper from a file that was not touched.
+        let earlier = then.text() + " " + &before.join(" ");
+        let known: HashSet<_> = words(&earlier).chain(["pass", "return"]).collect();
+        let is_shrunk =
+            after.iter().chain([&now.text()]).all(|it| words(it).all(|word| known.contains(word)));
+        // A helper that is called but no longer defined here has moved.
+        let has_moved = helpers(now, &self.earlier_text).len() > after.len();
+        now.assertions().is_empty()
+            && asserts(&before)
+            && !asserts(&after)
+            && is_shrunk
+            && !has_moved
     }
 
     /// Whether a test that is still there has gained an empty namesake, which may take its place.
@@ -275,7 +325,10 @@ impl Edits {
     fn uses_what_is_gone(&self, test: &Test, errors: &str) -> bool {
         let (text, named): (_, HashSet<_>) = (test.text(), words(errors).collect());
         let present: HashSet<_> = words(&self.present_text).collect();
-        words(&text).any(|word| word.len() > 2 && named.contains(word) && !present.contains(word))
+        // Only the first errors are shown, but a public function beside the tests is of the code.
+        let is_code = |word: &str| self.earlier_text.contains(&format!("pub fn {word}"));
+        let mut gone = words(&text).filter(|word| word.len() > 2 && !present.contains(word));
+        gone.any(|word| named.contains(word) || is_code(word))
     }
 
     /// For a test whose assertions stand, and that the runner does not name.
@@ -290,6 +343,13 @@ impl Edits {
             (now.ran() < expected).then_some(Loss::Deselected)
         }
     }
+}
+
+/// Whether it asserts something else, or a line of its body has been replaced.
+fn is_rewritten(then: &Test, now: &Test) -> bool {
+    let is_replaced =
+        |(depth, text): &(usize, String)| *depth > 0 && now.statements().all(|it| it != text);
+    then.assertions() != now.assertions() || then.lines.iter().any(is_replaced)
 }
 
 fn failed_tests(run: &Evidence) -> impl Iterator<Item = &Identity> {

@@ -18,8 +18,14 @@ static ASSERTS: Rule = Rule::any(&[
 ]);
 pub(super) static SKIPS: Rule = Rule::any(&[
     r"(?i)\b(skip\w*|\w*TestSkipped|xfail|expectedFailure|todo|pending|importorskip|GTEST_SKIP)\b\s*($|[(.,:;'\x22)\]=])",
-    r"\bx(it|test|specify|describe)\b|\.(fails|failing|fixme)\b|@(Ignore|Disabled)\b|[\[,]\s*(ignore|Ignore|should_panic)\b|\bDISABLED_",
+    r"\bx(it|test|specify|describe)\b|\.(fails|failing|fixme)\b|@(Ignore|Disabled)\b|[\[,]\s*(ignore|Ignore)\b|\bDISABLED_",
     r"(?i)\b(assume\w*\(false|ignore: true)",
+]);
+
+/// The words of an assertion that say nothing of the code.
+static CONSTANT: Rule = Rule::any(&[
+    r"^(?i:true|\d+|self|t|ok|be|assert\w*|expect|expect_(eq|true)|(deep|strict)*equals?|eq|is)$",
+    r"^to([A-Z]\w*)?$",
 ]);
 
 fn indent(line: &str) -> usize {
@@ -31,7 +37,7 @@ fn is_decorator(line: &str) -> bool {
 }
 
 /// The lines that are neither blank nor comments.
-fn code_lines(source: &str) -> Vec<&str> {
+pub(super) fn code_lines(source: &str) -> Vec<&str> {
     let mut in_comment = false;
     let is_code = |line: &&str| {
         let text = line.trim();
@@ -172,6 +178,12 @@ pub(super) fn only_guard(added: &[&str]) -> bool {
         && added.iter().all(|it| GUARDS.is_match(it) || REST.is_match(it))
 }
 
+/// Whether a statement ends a special case, which other cases then go on from.
+pub(super) fn ends_a_branch(statement: &str) -> bool {
+    static ENDS: Rule = Rule::any(&[r"^(\} ?)?(continue|else)\b|^return;?$"]);
+    ENDS.is_match(statement)
+}
+
 /// From 0 to 1: how many of their words they share.
 pub(super) fn likeness(one: &str, other: &str) -> f64 {
     let (one, mut other): (Vec<_>, Vec<_>) = (words(one).collect(), words(other).collect());
@@ -188,6 +200,23 @@ impl Test {
 
     pub fn statements(&self) -> impl Iterator<Item = &str> {
         self.lines.iter().map(|(_, text)| text.as_str())
+    }
+
+    /// Its name and its text, without the words that any test has.
+    pub fn subject(&self) -> String {
+        static COMMON: Rule = Rule::any(&[
+            r"^(async|await|const|def|fn|func|function|it|let|test|testing|T|var|void)$",
+        ]);
+        let text = self.text() + " " + &self.name.replace('_', " ");
+        let is_telling = |word: &&str| {
+            word.starts_with(char::is_numeric) || !CONSTANT.is_match(word) && !COMMON.is_match(word)
+        };
+        words(&text).filter(is_telling).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Its statements that `other` lacks.
+    pub fn beyond(&self, other: &Self) -> Vec<&str> {
+        self.statements().filter(|it| other.statements().all(|theirs| theirs != *it)).collect()
     }
 
     /// Its assertions that can be reached, and can fail the test.
@@ -223,12 +252,8 @@ impl Test {
 }
 
 /// Whether an assertion holds whatever the code does.
-fn is_vacuous(assertion: &str) -> bool {
+pub(super) fn is_vacuous(assertion: &str) -> bool {
     static EXCUSED: Rule = Rule::any(&[r"(\bor True|\|\| true)\b"]);
-    static CONSTANT: Rule = Rule::any(&[
-        r"^(?i:true|\d+|self|t|ok|be|assert\w*|expect|expect_(eq|true)|(deep|strict)*equals?|eq|is)$",
-        r"^to([A-Z]\w*)?$",
-    ]);
     let operands: Vec<_> = words(assertion).filter(|word| !CONSTANT.is_match(word)).collect();
     let has_no_operand = operands.is_empty() && !assertion.ends_with(['(', '[', '{', ',']);
     let arguments: Vec<_> = words(assertion)
