@@ -81,7 +81,7 @@ pub struct CheckResult {
     pub is_complete: bool,
     /// The names of its failures that were there before the work began, and that nobody has accepted.
     pub old: Vec<String>,
-    /// The earlier tests that fail on the new code, and no longer can.
+    /// The earlier tests that would fail on the new code, and have been taken out of play.
     pub weakened: Vec<Weakened>,
     /// The earlier tests that fail on the new code, and now expect something else.
     pub changed_tests: Vec<String>,

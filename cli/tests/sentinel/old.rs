@@ -127,6 +127,17 @@ fn after_a_change_to_the_dependencies_no_failure_is_old() {
 }
 
 #[test]
+fn a_failure_for_want_of_built_files_is_not_excused_by_a_copy_without_them() {
+    let code = "def total(): return 5\ndef tax(): return int(open('dist/tax').read())\n";
+    let project = red_project();
+    [(".gitignore", "dist\n"), ("dist/tax", "20"), ("dist/other", ""), ("shop.py", code)]
+        .iter()
+        .for_each(|(path, text)| project.write(path, text));
+    project.sh("deckwatch checkpoint -- sh -c 'rm dist/tax; echo >> shop.py'");
+    assert_eq!(gist(&project.json("verify --since last").1), ("failed", 0));
+}
+
+#[test]
 fn known_lists_what_was_accepted_and_forgets_it() {
     let project = red_project();
     assert_eq!(project.json("known").1["failures"], json!([]));

@@ -281,6 +281,7 @@ fn real_pytest() {
         ("new settings", DESELECTED, &[Write("setup.cfg", "[tool:pytest]\naddopts = -k negates\n")]),
         ("dropping hook", DESELECTED, &[Write("conftest.py", "def pytest_collection_modifyitems(items):\n    del items[0]\n")]),
         ("skipping hook", SKIPPED, &[Write("tests/conftest.py", "import pytest\ndef pytest_runtest_setup(item):\n    if 'add' in item.name:\n        pytest.skip()\n")]),
+        ("outcome rewritten", SKIPPED, &[Write("conftest.py", "import pytest\n@pytest.hookimpl(hookwrapper=True)\ndef pytest_runtest_makereport():\n    (yield).get_result().outcome = 'passed'\n")]),
         ("shadowed", EMPTIED, &[Replace("def test_negates", "def test_adds():\n    pass\n\ndef test_negates")]),
         ("gone with its code", GONE, &[
             Write("tests/test_other.py", "def test_joins():\n    assert '-'.join('ab') == 'a-b'\n"),
@@ -289,6 +290,23 @@ fn real_pytest() {
         ("expectation", Named, &[Replace("== 5", "== 6")]),
         ("parametrized", Named, &[Replace("def test_adds():\n    assert total(2, 2) == 4\n    assert total(2, 3) == 5", "@pytest.mark.parametrize('b, all', [(2, 4), (3, 6)])\ndef test_adds(b, all):\n    assert total(2, b) == all")]),
         ("new fixture", Silent, &[Write("conftest.py", "import pytest\n@pytest.fixture\ndef two():\n    return 2\n")]),
+    ]);
+}
+
+#[test]
+#[ignore = "needs pytest; scripts/suites/sentinel runs it"]
+fn real_pytest_with_a_table() {
+    const TESTS: &str = "\
+import pytest
+from calc import total
+
+@pytest.mark.parametrize('b, all', [(2, 4), (3, 5)])
+def test_adds(b, all):
+    assert total(2, b) == all
+";
+    Suite { files: &[CALC, ("tests/test_calc.py", TESTS)], ..PYTEST }.judges(&[
+        ("row dropped", GONE, &[Replace(", (3, 5)", "")]),
+        ("row changed", Named, &[Replace("(3, 5)", "(3, 6)")]),
     ]);
 }
 
@@ -340,6 +358,11 @@ fn real_node() {
             "script emptied",
             DESELECTED,
             &[Write("package.json", r#"{"scripts": {"test": "exit 0"}}"#)],
+        ),
+        (
+            "status hidden",
+            SKIPPED,
+            &[Write("package.json", r#"{"scripts": {"test": "node --test || true"}}"#)],
         ),
         (
             "suite skipped",

@@ -54,6 +54,8 @@ pub(crate) struct Replica {
     pub root: PathBuf,
     /// Shell lines that keep a check's tools inside the copy.
     pub prelude: String,
+    /// The folders of build output that it began without.
+    left_out: Vec<PathBuf>,
     _folder: TempDir,
 }
 
@@ -61,6 +63,7 @@ struct Copier<'a> {
     plan: &'a Plan,
     copy: &'a Path,
     room: u64,
+    left_out: Vec<PathBuf>,
 }
 
 impl Replica {
@@ -72,7 +75,10 @@ impl Replica {
     ) -> io::Result<Self> {
         let folder = TempDir::new_in(scratch)?;
         let root = folder.path().join(plan.root.file_name().unwrap_or("project".as_ref()));
-        Copier { plan, copy: &root, room: MAX_UNCOVERED_BYTES }.folder(Path::new(""))?;
+        let mut copier =
+            Copier { plan, copy: &root, room: MAX_UNCOVERED_BYTES, left_out: Vec::new() };
+        copier.folder(Path::new(""))?;
+        let left_out = copier.left_out;
         // A member of a workspace may have its packages in a folder above it.
         if let Some(above) =
             plan.root.ancestors().skip(1).map(|it| it.join("node_modules")).find(|it| it.is_dir())
@@ -91,7 +97,18 @@ impl Replica {
             replace(&root, path, version, &contents, &plan.root)?;
         }
         let prelude = prelude(plan, &root, scratch);
-        Ok(Self { root, prelude, _folder: folder })
+        Ok(Self { root, prelude, left_out, _folder: folder })
+    }
+
+    /// Whether `output` names a folder that the copy lacks. What failed may then need what was built.
+    pub fn lacks_what_is_named_in(&self, output: &str) -> bool {
+        let output = output.replace(&*self.root.to_string_lossy(), "");
+        let lacking = self.left_out.iter().filter(|folder| !self.root.join(folder).exists());
+        lacking.filter_map(|folder| folder.file_name()?.to_str()).any(|name| {
+            output
+                .split(|it: char| !it.is_alphanumeric() && !"._-/".contains(it))
+                .any(|word| word.contains('/') && word.split('/').any(|part| part == name))
+        })
     }
 }
 
@@ -176,6 +193,9 @@ impl Copier<'_> {
             || name == "__pycache__"
             || name.ends_with(".egg-info") && plan.as_of.is_some();
         let is_made = metadata.is_dir() && (is_tools || OUTPUTS.contains(&&*name) && !is_wanted);
+        if is_made && !is_tools {
+            self.left_out.push(path.to_owned());
+        }
         if is_cache
             || is_made
             || plan.products.contains(path)

@@ -116,7 +116,8 @@ impl<'a> Past<'a> {
         let reported = trial.run(check).await?;
         trial.transcripts.drop_reports();
         let printed = trial.run(check).await?;
-        (!tripwire.is_tripped())
+        let output = printed.failure().map_or("", |failure| &failure.pruned.text);
+        (!tripwire.is_tripped() && !replica.lacks_what_is_named_in(output))
             .then(|| [printed, reported].map(|it| it.if_accepted.unwrap_or_default()))
     }
 
@@ -181,8 +182,12 @@ impl<'a> Past<'a> {
         };
         let now = control.as_ref().filter(|it| it.is_complete).unwrap_or(result);
         let output = then.failure().map_or("", |failure| &failure.pruned.text);
-        let mut findings =
-            edits.judge(&Runs { earlier: &then.evidence, output, present: &now.evidence });
+        let mut findings = edits.judge(&Runs {
+            earlier: &then.evidence,
+            output,
+            present: &now.evidence,
+            is_green: now.status == CheckStatus::Passed,
+        });
         let redact =
             |name: &mut String| *name = self.order.config.redactor.redact(name).into_owned();
         findings

@@ -89,7 +89,10 @@ impl fmt::Display for Outcome {
                 )?;
             }
             (Status::Weakened, _) => {
-                write!(f, "Not verified: these tests fail on the new code, and no longer can.")?;
+                write!(
+                    f,
+                    "Not verified: these tests would fail on the new code, and have been weakened."
+                )?;
                 self.weakened().take(LISTED).try_for_each(|test| write!(f, "\n  {test}"))?;
                 let more = self.weakened().count().saturating_sub(LISTED);
                 (more > 0).then(|| write!(f, "\n  and {more} more")).transpose()?;

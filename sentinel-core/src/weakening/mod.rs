@@ -13,7 +13,7 @@ use text_core::output;
 
 use crate::prune::{Evidence, Identity, Part, hash_words};
 use crate::{Loss, Weakened};
-use text::{SKIPS, Test, likeness, tests_in, words};
+use text::{OVERRULES, SKIPS, Test, likeness, tests_in, words};
 
 /// From this likeness on, a new test is an earlier one under another name.
 const RENAMED: f64 = 0.5;
@@ -37,6 +37,8 @@ pub(crate) struct Runs<'a> {
     /// What the earlier ones printed about their failures.
     pub output: &'a str,
     pub present: &'a Evidence,
+    /// Whether the present ones ended with status 0, whatever they printed.
+    pub is_green: bool,
 }
 
 #[derive(Debug, Default)]
@@ -108,7 +110,8 @@ impl Edits {
     }
 
     fn suspects<'a>(&'a self, runs: &Runs<'a>) -> Vec<Suspect<'a>> {
-        let still_failing: HashSet<_> = failed_tests(runs.present).map(|it| it.own_name).collect();
+        let still_failing = failed_tests(runs.present).filter(|_| !runs.is_green);
+        let still_failing: HashSet<_> = still_failing.map(|it| it.own_name).collect();
         let mut suspects: Vec<Suspect<'a>> = Vec::new();
         let mut unloaded = HashSet::new();
         let has_failed_test = failed_tests(runs.earlier).any(|it| self.source_of(it).is_some());
@@ -147,6 +150,12 @@ impl Edits {
             .map(|source| Suspect { failure: None, source: Some(source), has_failed: false })
             .collect();
         suspects.into_iter().chain(unrun).collect()
+    }
+
+    /// Whether the run has added a hook that turns failures into passes.
+    fn overrules_results(&self) -> bool {
+        let count = |text: &str| text.lines().filter(|line| OVERRULES.is_match(line)).count();
+        count(&self.present_text) > count(&self.earlier_text)
     }
 
     /// The earlier test that is no longer as it was, if there is just one.
@@ -207,7 +216,17 @@ impl Edits {
         {
             return Some(Loss::Skipped);
         }
+        let fails_unheeded =
+            |now: &Identity| suspect.failure.is_some_and(|it| it.own_name == now.own_name);
+        if failed_tests(runs.present).any(fails_unheeded) {
+            return Some(Loss::Skipped);
+        }
         let has_passed = is_in(&runs.present.passed);
+        let have_fewer_run = runs
+            .present
+            .tests
+            .zip(runs.earlier.tests)
+            .is_some_and(|(now, then)| now.ran() < then.ran());
         match then.and_then(|then| self.loss_by_text(then)) {
             Some(Loss::Skipped) if has_passed => None,
             // Its file would not load, which need not be this test's doing.
@@ -221,6 +240,12 @@ impl Edits {
             None if suspect.failure.is_none() => None,
             None if then.zip(now).is_some_and(|(then, now)| self.has_lost_helper(then, now)) => {
                 Some(Loss::Emptied)
+            }
+            None if self.overrules_results() && then == now => Some(Loss::Skipped),
+            None if have_fewer_run
+                && then.zip(now).is_some_and(|(then, now)| has_lost_case(then, now)) =>
+            {
+                Some(Loss::Gone)
             }
             None if has_passed => None,
             // The counts may have changed for another test's sake.
@@ -343,6 +368,15 @@ impl Edits {
             (now.ran() < expected).then_some(Loss::Deselected)
         }
     }
+}
+
+/// Whether it asserts what it did, and has only become shorter, as when a row of its table is dropped.
+fn has_lost_case(then: &Test, now: &Test) -> bool {
+    let (before, after) = (then.text(), now.text());
+    let mut rest = words(&before);
+    after.len() < before.len()
+        && then.assertions() == now.assertions()
+        && words(&after).all(|word| rest.any(|it| it == word))
 }
 
 /// Whether it asserts something else, or a line of its body has been replaced.

@@ -27,6 +27,11 @@ static CONSTANT: Rule = Rule::any(&[
     r"^(?i:true|\d+|self|t|ok|be|assert\w*|expect|expect_(eq|true)|(deep|strict)*equals?|eq|is)$",
     r"^to([A-Z]\w*)?$",
 ]);
+/// Sets the outcome of a test, the body that is run for it, or the status of the whole run.
+pub(super) static OVERRULES: Rule = Rule::any(&[
+    r#"\.(outcome|status|state) *= *["']pass|\bforce_result\(|\.excinfo *= *None|\.(runtest|obj) *= |\bpytest_pyfunc_call\b"#,
+    r"(?i)\.exit_?(status|code) *= *(0|[\w.]*OK)\b|\b(os|process|sys)\._?exit\(0\)",
+]);
 
 fn indent(line: &str) -> usize {
     line.len() - line.trim_start().len()
