@@ -134,8 +134,12 @@ impl Accepted {
                 parts.filter(|part| part.len() > 5 && part.to_lowercase().contains("test"));
             let stem =
                 file.rsplit_once('.').map(|(stem, _)| stem).filter(|stem| stem.contains('.'));
+            // A failure without a place may have its file in its name.
+            let words = it.name.split_whitespace().map(|word| word.trim_matches(|it| !is_word(it)));
+            let mut files = words.filter(|word| word.contains('.'));
             [own, own.split('[').next().unwrap_or(own), file].into_iter().chain(stem).any(has)
                 || names.any(has)
+                || files.any(has)
         };
         let named: HashSet<_> = self.named().filter(is_named).map(|it| it.own_name).collect();
         self.failures.retain(|it| !named.contains(&it.own_name));
