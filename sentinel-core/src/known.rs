@@ -92,6 +92,15 @@ impl Known {
     }
 }
 
+/// A failure without a place may have its file in its name.
+#[cfg(all(feature = "disk", unix))]
+fn files_in_name(failure: &Identity) -> impl Iterator<Item = &str> {
+    let words = failure.name.split_whitespace();
+    words
+        .map(|word| word.trim_matches(|it: char| !it.is_alphanumeric()))
+        .filter(|it| it.contains('.'))
+}
+
 impl Accepted {
     pub fn is_empty(&self) -> bool {
         self.failures.is_empty() && self.first_format.is_empty()
@@ -114,7 +123,7 @@ impl Accepted {
 
     /// Without those whose test or file `prompts` name, since mending them is the task.
     #[cfg(all(feature = "disk", unix))]
-    pub fn unless_named_in(mut self, prompts: &str) -> Self {
+    pub fn unless_named_in(self, prompts: &str) -> Self {
         let prompts = prompts.to_lowercase();
         let is_word = |it: char| it.is_alphanumeric() || it == '_';
         let has = |phrase: &str| {
@@ -125,7 +134,7 @@ impl Accepted {
             };
             phrase.len() > 2 && prompts.match_indices(&phrase).any(|(at, _)| is_whole(at))
         };
-        let is_named = |it: &&Identity| {
+        let is_named = |it: &Identity| {
             let own = text_core::output::own_name(&it.name);
             let file = it.file.rsplit('/').next().unwrap_or_default();
             // Modules, classes and functions, such as `test_money` or `MoneyTest`.
@@ -134,15 +143,26 @@ impl Accepted {
                 parts.filter(|part| part.len() > 5 && part.to_lowercase().contains("test"));
             let stem =
                 file.rsplit_once('.').map(|(stem, _)| stem).filter(|stem| stem.contains('.'));
-            // A failure without a place may have its file in its name.
-            let words = it.name.split_whitespace().map(|word| word.trim_matches(|it| !is_word(it)));
-            let mut files = words.filter(|word| word.contains('.'));
             [own, own.split('[').next().unwrap_or(own), file].into_iter().chain(stem).any(has)
                 || names.any(has)
-                || files.any(has)
+                || files_in_name(it).any(has)
         };
-        let named: HashSet<_> = self.named().filter(is_named).map(|it| it.own_name).collect();
-        self.failures.retain(|it| !named.contains(&it.own_name));
+        self.without(is_named)
+    }
+
+    /// Without those that speak of a file which was `created` later. They failed for want of it.
+    #[cfg(all(feature = "disk", unix))]
+    pub fn unless_about(self, created: &[std::path::PathBuf]) -> Self {
+        self.without(|it| {
+            files_in_name(it).any(|file| created.iter().any(|new| new.ends_with(file)))
+        })
+    }
+
+    #[cfg(all(feature = "disk", unix))]
+    fn without(mut self, is_dropped: impl Fn(&Identity) -> bool) -> Self {
+        let dropped: HashSet<_> =
+            self.named().filter(|it| is_dropped(it)).map(|it| it.own_name).collect();
+        self.failures.retain(|it| !dropped.contains(&it.own_name));
         if self.named().next().is_none() { Self::default() } else { self }
     }
 

@@ -107,6 +107,8 @@ impl<'a> Past<'a> {
         changes.retain(|it| it.is_file() || !self.is_made(it));
         let real_code: Vec<_> =
             changes.iter().filter(|it| it.is_file()).map(|it| it.path.clone()).collect();
+        let is_new = |it: &&Change| it.is_file() && it.before == State::Absent;
+        let created: Vec<_> = changes.iter().filter(is_new).map(|it| it.path.clone()).collect();
         let replaced = changes.into_iter().map(|it| (it.path, Version::Saved(it.before))).collect();
         let replica =
             self.disk.replica(self.plan(present, replaced, Some(origin.started()))).await?;
@@ -117,8 +119,9 @@ impl<'a> Past<'a> {
         trial.transcripts.drop_reports();
         let printed = trial.run(check).await?;
         let output = printed.failure().map_or("", |failure| &failure.pruned.text);
-        (!tripwire.is_tripped() && !replica.lacks_what_is_named_in(output))
-            .then(|| [printed, reported].map(|it| it.if_accepted.unwrap_or_default()))
+        (!tripwire.is_tripped() && !replica.lacks_what_is_named_in(output)).then(|| {
+            [printed, reported].map(|it| it.if_accepted.unwrap_or_default().unless_about(&created))
+        })
     }
 
     /// Whether a change that no scan covers is only of what tools make. The copy has a rule for those.
