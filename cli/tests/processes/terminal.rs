@@ -24,7 +24,7 @@ impl Terminal {
         rustix::io::ioctl_fionbio(&master, true).unwrap();
         rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC).unwrap();
         // The first terminal that a new session opens becomes its own.
-        let start = r#"setsid; open STDIN, "+<", shift; open STDOUT, ">&", STDIN; open STDERR, ">&", STDIN; exec qw(bash --norc --noediting -i)"#;
+        let start = r#"$SIG{INT} = $SIG{QUIT} = "DEFAULT"; setsid; open STDIN, "+<", shift; open STDOUT, ">&", STDIN; open STDERR, ">&", STDIN; exec qw(bash --norc --noediting -i)"#;
         let mut perl = project.command("perl");
         perl.args(["-MPOSIX", "-e", start]).arg(std::ffi::OsStr::from_bytes(device.as_bytes()));
         let shell = perl

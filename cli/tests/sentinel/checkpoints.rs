@@ -37,10 +37,13 @@ fn in_the_home_folder_nothing_is_copied_or_run() {
 
 #[test]
 fn an_interrupted_command_gets_its_checkpoint() {
+    // Tests that are started in the background ignore it.
+    const HEEDING_INT: &str = "perl -e '$SIG{INT} = q(DEFAULT); exec @ARGV'";
     for signal in ["INT $PPID $$", "TERM $PPID"] {
         let project = Project::new(&[("a", "first")]);
-        project
-            .sh(&format!("deckwatch checkpoint -- sh -c 'rm a; kill -{signal}; exec sleep 600'"));
+        project.sh(&format!(
+            "{HEEDING_INT} deckwatch checkpoint -- sh -c 'rm a; kill -{signal}; exec sleep 600'"
+        ));
         assert_eq!(project.json("rewind").1["restored"], json!(["a"]));
     }
 }

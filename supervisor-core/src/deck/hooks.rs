@@ -27,6 +27,7 @@ pub(super) const SAVED_VERSION: u32 = 1;
 /// | it has started a shell command | [`follow`](Self::follow) |
 /// | it has ended | [`after_tool`](Self::after_tool) |
 /// | the agent ends its turn | [`stopped`](Self::stopped), then [`finishing`](Self::finishing) |
+/// | the user types a prompt meanwhile | [`typed`](Self::typed) |
 /// | it is not going on, or was aborted | [`settled`](Self::settled) |
 /// | the conversation ends | [`shutdown`](Self::shutdown) |
 ///
