@@ -99,5 +99,5 @@ fn the_tools_fit_their_budget() {
     });
     let size = specs.map(|spec| spec.to_string().len()).sum::<usize>() + tools::GUIDANCE.len();
     assert!(size <= 1800, "{size}");
-    assert_eq!(tools::GUIDANCE.lines().count(), 4);
+    assert_eq!(tools::GUIDANCE.lines().count(), 5);
 }
