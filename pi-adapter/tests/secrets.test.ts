@@ -7,7 +7,7 @@ import { call, say, started, until } from "./support/pi.ts";
 describe("the value of a variable with a secret's name", () => {
   it("reaches neither the model nor the session, through any engine or a log that one names", async (t) => {
     const files = {
-      "package.json": { scripts: { test: "sh login.sh; exit 1" } },
+      "package.json": { scripts: { test: "[ ! -e notes.txt ] || { sh login.sh; exit 1; }" } },
       "login.sh": 'echo "error: refused $SHOP_PASSWORD"',
     };
     const watch = { goal: "it answers", success: { line: { contains: "refused" } }, timeoutMs: 60_000 };
