@@ -91,6 +91,8 @@ describe("a server that a start script leaves behind", { concurrency: 2 }, () =>
       await until(() => read(project, "served"));
       model.script.push(call("process_logs", { id: "p1" }), say("done"));
       await pi.run("show the log");
+      // That may have returned on the late end of the wake-up's turn.
+      await until(() => model.requests.length === 5);
       assert.match(model.last.lastResult, /^request$/m);
       assert(isRunning(pid));
       await pi.close();
