@@ -1,4 +1,6 @@
 use std::fmt;
+use std::net::IpAddr;
+use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 
@@ -8,6 +10,12 @@ use async_trait::async_trait;
 pub trait Http: Send + Sync {
     /// Sends one request. Any status is `Ok`.
     async fn send(&self, request: Request) -> Result<Response, HttpError>;
+}
+
+/// Whether the `host` of an address, such as `localhost` or `[::1]`, is this machine.
+pub fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 /// An HTTP request.
@@ -79,6 +87,20 @@ impl Response {
             .iter()
             .find(|(key, _)| key.eq_ignore_ascii_case(name))
             .map(|(_, value)| value.as_str())
+    }
+
+    /// How long it asks the client to wait. A date counts from the reply's own `Date`, so that two
+    /// clocks need not agree, or else from `now`.
+    pub fn retry_after(&self, now: SystemTime) -> Option<Duration> {
+        let length = |header, unit: f64| {
+            let number: f64 = self.header_value(header)?.trim().parse().ok()?;
+            Duration::try_from_secs_f64(number * unit).ok()
+        };
+        let date = |header| httpdate::parse_http_date(self.header_value(header)?).ok();
+        length("retry-after-ms", 0.001).or_else(|| length("retry-after", 1.0)).or_else(|| {
+            let sent = date("date").unwrap_or(now);
+            Some(date("retry-after")?.duration_since(sent).unwrap_or_default())
+        })
     }
 }
 

@@ -17,6 +17,7 @@
 //! # Ok::<(), host_core::SpawnError>(())
 //! ```
 
+mod activity;
 pub mod args;
 mod clock;
 mod command;
@@ -32,11 +33,12 @@ pub mod sim;
 pub mod sync;
 mod tool;
 
+pub use activity::{Activity, Doing, Sampler};
 pub use async_trait::async_trait;
 pub use clock::{Clock, Time, epoch_millis, millis, scale};
 pub use command::{Command, Input, Program};
 pub use host::{Host, Output};
-pub use http::{Http, HttpError, Request, Response};
+pub use http::{Http, HttpError, Request, Response, is_loopback};
 pub use process::{Child, Exit, Process, ProcessEvent, SpawnError, Stream};
 pub use roles::{Role, Roles};
 pub use tool::{ArgumentError, Reply, ToolSpec};

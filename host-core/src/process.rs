@@ -1,9 +1,10 @@
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::Command;
+use crate::{Command, Sampler};
 
 /// Starts processes: locally, in a sandbox or on another machine.
 #[async_trait]
@@ -24,6 +25,16 @@ pub trait Child: Send {
     /// Begins to end the process and all that it started: politely, then by force. Keep calling
     /// [`next`](Self::next), which is then sure to reach the exit.
     fn stop(&mut self);
+
+    /// The same, but first as Ctrl+C would, so that a test runner gets to its teardown.
+    fn interrupt(&mut self) {
+        self.stop();
+    }
+
+    /// What tells the lookout how its processes are doing. Without one, it goes by the output alone.
+    fn sampler(&self) -> Option<Arc<dyn Sampler>> {
+        None
+    }
 
     /// After the exit: lets what the process left in the background outlive this value.
     fn release(&mut self) {}

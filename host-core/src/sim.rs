@@ -15,8 +15,8 @@ use async_trait::async_trait;
 
 use crate::sync::lock;
 use crate::{
-    Child, Clock, Command, Exit, Host, Http, HttpError, Process, ProcessEvent, Request, Response,
-    SpawnError, Stream, Time,
+    Activity, Child, Clock, Command, Exit, Host, Http, HttpError, Process, ProcessEvent, Request,
+    Response, Sampler, SpawnError, Stream, Time,
 };
 
 /// The calendar time at the origin: the start of 2026.
@@ -27,6 +27,7 @@ const SIGTERM: i32 = 15;
 #[derive(Clone, Debug, Default)]
 pub struct Script {
     events: VecDeque<(Duration, ProcessEvent)>,
+    samples: Vec<(Duration, Vec<Activity>)>,
     elapsed: Duration,
 }
 
@@ -53,6 +54,13 @@ impl Script {
     #[must_use]
     pub fn stderr(self, bytes: impl Into<Vec<u8>>) -> Self {
         self.then(ProcessEvent::Output(Stream::Stderr, bytes.into()))
+    }
+
+    /// From now on, a [`Sampler`] finds these processes.
+    #[must_use]
+    pub fn processes(mut self, processes: impl Into<Vec<Activity>>) -> Self {
+        self.samples.push((self.elapsed, processes.into()));
+        self
     }
 
     /// Ends with a status.
@@ -257,6 +265,7 @@ impl Process for Sim {
             sim: self.clone(),
             started: world.now,
             events: script.events,
+            samples: script.samples,
             merged,
             exit: None,
         }))
@@ -267,8 +276,24 @@ struct Playback {
     sim: Sim,
     started: Time,
     events: VecDeque<(Duration, ProcessEvent)>,
+    samples: Vec<(Duration, Vec<Activity>)>,
     merged: bool,
     exit: Option<Exit>,
+}
+
+struct Samples {
+    sim: Sim,
+    started: Time,
+    samples: Vec<(Duration, Vec<Activity>)>,
+}
+
+#[async_trait]
+impl Sampler for Samples {
+    async fn sample(&self) -> Vec<Activity> {
+        let elapsed = self.sim.now().since(self.started);
+        let latest = self.samples.iter().rfind(|(from, _)| *from <= elapsed);
+        latest.map(|(_, processes)| processes.clone()).unwrap_or_default()
+    }
 }
 
 #[async_trait]
@@ -300,6 +325,11 @@ impl Child for Playback {
         let elapsed = self.sim.now().since(self.started);
         self.events.retain(|(after, _)| *after <= elapsed);
         self.events.push_back((elapsed, ProcessEvent::Exit(Exit::Signal(SIGTERM))));
+    }
+
+    fn sampler(&self) -> Option<Arc<dyn Sampler>> {
+        let samples = self.samples.clone();
+        Some(Arc::new(Samples { sim: self.sim.clone(), started: self.started, samples }))
     }
 
     fn may_have_leftovers(&self) -> bool {

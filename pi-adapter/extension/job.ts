@@ -72,11 +72,13 @@ export class Job {
   /** Ends it just as Pi would. */
   readonly abort = (): void => this.#abort.abort();
 
-  /** Kills it with every descendant. Without a sidecar, its process group still goes. */
-  readonly stop = (): void => {
-    const pid = livingPid(this.#child);
-    this.#stopping ??= this.#link.request({ type: "kill", pid, variable: this.#variable }).then(this.abort, this.abort);
-  };
+  readonly stop = (): void => this.kill(false);
+
+  /** Kills it with every descendant, after SIGINT if it `interrupts`. Without a sidecar, its process group still goes. */
+  kill(interrupts: boolean): void {
+    const request = { type: "kill", pid: livingPid(this.#child), variable: this.#variable, interrupts } as const;
+    this.#stopping ??= this.#link.request(request).then(this.abort, this.abort);
+  }
 
   endWithSession(): void {
     endWithSession(this.#link, this.#child, this.#variable);

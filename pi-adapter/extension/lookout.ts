@@ -82,5 +82,5 @@ export function superviseBash(link: Link): Actions["stop"] {
       throw cut ? new Error(error.message.replace(/Command aborted$/, "") + cut.text) : error;
     });
   };
-  return ({ run }) => jobs.get(run)?.stop();
+  return ({ run, interrupts }) => jobs.get(run)?.kill(interrupts);
 }

@@ -2,11 +2,12 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use host_core::{Child, Exit, ProcessEvent, Stream, async_trait};
+use host_core::real::Family;
+use host_core::{Activity, Child, Exit, ProcessEvent, Sampler, Stream, async_trait};
 use supervisor_core::watch_core::Adopted;
 use supervisor_core::{Call, Ending, Hooks};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -30,7 +31,7 @@ impl Commands {
             run,
             progress,
             has_moved: has_moved.clone(),
-            pid: None,
+            leader: Arc::default(),
             skipped: 0,
             exit: None,
         };
@@ -60,13 +61,24 @@ impl Commands {
     }
 }
 
+/// The id of a command's shell, once Pi has told it.
+#[derive(Default)]
+struct Leader(OnceLock<u32>);
+
+#[async_trait]
+impl Sampler for Leader {
+    async fn sample(&self) -> Vec<Activity> {
+        Family::find(self.0.get().copied(), None).activity()
+    }
+}
+
 struct Remote {
     pi: Pi,
     run: u32,
     progress: UnboundedReceiver<Progress>,
     /// Until then the command is Pi's, and outlives this value.
     has_moved: Arc<AtomicBool>,
-    pid: Option<u32>,
+    leader: Arc<Leader>,
     skipped: u64,
     exit: Option<Exit>,
 }
@@ -80,7 +92,7 @@ impl Child for Remote {
                 return ProcessEvent::Exit(exit);
             }
             match self.progress.recv().await {
-                Some(Progress::Pid(pid)) => self.pid = Some(pid),
+                Some(Progress::Pid(pid)) => drop(self.leader.0.set(pid)),
                 Some(Progress::Base64(text)) => {
                     return output(BASE64_STANDARD.decode(text).unwrap_or_default());
                 }
@@ -100,7 +112,15 @@ impl Child for Remote {
     }
 
     fn stop(&mut self) {
-        self.pi.act(Action::Stop { run: self.run });
+        self.pi.act(Action::Stop { run: self.run, interrupts: false });
+    }
+
+    fn interrupt(&mut self) {
+        self.pi.act(Action::Stop { run: self.run, interrupts: true });
+    }
+
+    fn sampler(&self) -> Option<Arc<dyn Sampler>> {
+        Some(self.leader.clone())
     }
 
     fn may_have_leftovers(&self) -> bool {
@@ -112,7 +132,7 @@ impl Child for Remote {
     }
 
     fn pid(&self) -> Option<u32> {
-        self.pid
+        self.leader.0.get().copied()
     }
 }
 

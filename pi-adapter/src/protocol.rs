@@ -136,8 +136,8 @@ wire! {
         Follow { run: u32, call: ToolCall },
         Progress { run: u32, progress: Progress },
         /// Kills a command of Pi's with its descendants, who have inherited `variable`, given as
-        /// `NAME=value`. `pid` is absent unless its first process is running.
-        Kill { pid: Option<u32>, variable: String },
+        /// `NAME=value`. `pid` is absent unless its first process is running. `interrupts` is as in `Stop`.
+        Kill { pid: Option<u32>, variable: String, interrupts: bool },
     }
 
     pub enum Progress {
@@ -222,8 +222,8 @@ wire! {
         Shell,
         /// Puts `command` to the hooks on `bash`. The reply is a `Verdict`.
         AskHooks { call: String, command: String },
-        /// Ends the command of a `Follow`.
-        Stop { run: u32 },
+        /// Ends the command of a `Follow`. If it `interrupts`, SIGINT comes first.
+        Stop { run: u32, interrupts: bool },
         /// From now until `Release`, the nested calls of `call` are a monitor's polls.
         Retain { call: String },
         /// The reply is a list of one item, the tool's annotations; null if it cannot be called.

@@ -78,8 +78,13 @@ impl Session {
             }
             Request::Command { name, args } => hooks.command(&name, &args).await,
             Request::Progress { run, progress } => self.commands.forward(run, progress),
-            Request::Kill { pid, variable } => {
-                let _ = spawn_blocking(move || Family::find(pid, Some(variable)).kill()).await;
+            Request::Kill { pid, variable, interrupts } => {
+                let mut family = Family::find(pid, Some(variable));
+                let end = move || {
+                    interrupts.then(|| family.interrupt());
+                    family.kill();
+                };
+                let _ = spawn_blocking(end).await;
             }
             event => {
                 let record = hooks.guard(Engine::Observe, observe.event(&event));

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep_until};
 use super::pipe::Pipe;
 use super::stand_in::StandIn;
 use super::tree::Tree;
-use crate::{Child, Exit, ProcessEvent, Stream};
+use crate::{Child, Exit, ProcessEvent, Sampler, Stream};
 
 /// How long the exit is held back for a pipe that a descendant keeps open.
 const DRAIN: Duration = Duration::from_millis(250);
@@ -128,6 +128,14 @@ impl Child for LocalChild {
 
     fn stop(&mut self) {
         self.tree.end();
+    }
+
+    fn interrupt(&mut self) {
+        self.tree.interrupt();
+    }
+
+    fn sampler(&self) -> Option<Arc<dyn Sampler>> {
+        Some(self.tree.clone())
     }
 
     fn release(&mut self) {

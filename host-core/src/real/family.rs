@@ -9,8 +9,11 @@ use nix::unistd::{Pid, getpid};
 
 use super::mark::Mark;
 use super::table::{self, Entry, Identity};
+use crate::Activity;
 
 pub(super) const CHECK_EVERY: Duration = Duration::from_millis(20);
+/// How long a command gets for its teardown after SIGINT.
+const AFTER_INTERRUPT: Duration = Duration::from_secs(10);
 /// How long SIGKILL gets. What outlasts it is stuck in the kernel or belongs to another user.
 const AFTER_KILL: Duration = Duration::from_secs(2);
 
@@ -33,6 +36,17 @@ impl Family {
         let pid = pid.and_then(|pid| i32::try_from(pid).ok()).filter(|&pid| pid > 1);
         let leader = pid.map(Pid::from_raw).and_then(table::one).map(|entry| entry.identity);
         Self { variable: variable.filter(|it| it.contains('=')), ..Self::new(leader, None) }
+    }
+
+    /// What each of them is doing.
+    pub fn activity(&mut self) -> Vec<Activity> {
+        super::activity::of(&self.living())
+    }
+
+    /// Sends each SIGINT, as Ctrl+C would, and blocks until those that heed it are gone, for 10 s
+    /// at most. Background jobs ignore it, so a teardown can still use its servers.
+    pub fn interrupt(&mut self) {
+        interrupt(|| self.living());
     }
 
     /// Kills them all at once, and blocks until they are gone, for 2 s at most.
@@ -99,6 +113,22 @@ impl Family {
         members.retain(|member| !member.is_dead && !(self.is_spared)(member));
         members.sort_by_key(|member| (member.identity.started, member.identity.pid));
         members
+    }
+}
+
+/// The work of [`Family::interrupt`], for a family that others look at meanwhile.
+pub(super) fn interrupt(mut living: impl FnMut() -> Vec<Entry>) {
+    let started = Instant::now();
+    let mut heeding = living();
+    heeding.retain(|member| !member.ignores(Signal::SIGINT));
+    for member in &heeding {
+        member.signal(Signal::SIGINT);
+        member.signal(Signal::SIGCONT);
+    }
+    while !heeding.is_empty() && started.elapsed() < AFTER_INTERRUPT {
+        thread::sleep(CHECK_EVERY);
+        let left = living();
+        heeding.retain(|member| left.iter().any(|it| it.identity == member.identity));
     }
 }
 

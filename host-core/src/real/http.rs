@@ -4,16 +4,17 @@ use std::sync::{Arc, OnceLock};
 use async_trait::async_trait;
 use rustls_platform_verifier::BuilderVerifierExt;
 
-use crate::{Http, HttpError, Request, Response};
+use crate::{Http, HttpError, Request, Response, is_loopback};
 
 const MAX_REPLY_BYTES: usize = 1024 * 1024;
 
 /// HTTP and HTTPS on reqwest, with the system's certificates. It follows no redirect, reads at
-/// most 1 MiB, and sends only https through a proxy, so a plain request to loopback stays here.
+/// most 1 MiB, and sends only https through a proxy, and never a request to loopback.
 #[derive(Debug, Default)]
 pub struct HttpClient {
     // Made on first use, since loading the certificates takes time.
     secure: OnceLock<Result<reqwest::Client, HttpError>>,
+    secure_on_loopback: OnceLock<Result<reqwest::Client, HttpError>>,
     plain: OnceLock<Result<reqwest::Client, HttpError>>,
 }
 
@@ -28,7 +29,7 @@ impl HttpClient {
     deprecated,
     reason = "ring lacks post-quantum key exchange, but builds in a fraction of AWS-LC's time"
 )]
-fn client(secure: bool) -> Result<reqwest::Client, HttpError> {
+fn client(secure: bool, is_direct: bool) -> Result<reqwest::Client, HttpError> {
     // Passing the provider leaves the process-wide default to the application.
     let tls = rustls::ClientConfig::builder_with_provider(Arc::new(
         rustls::crypto::ring::default_provider(),
@@ -36,10 +37,11 @@ fn client(secure: bool) -> Result<reqwest::Client, HttpError> {
     .with_safe_default_protocol_versions()
     .map_err(transport)?;
     let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    let (builder, tls) = if secure {
-        (builder, tls.with_platform_verifier().map_err(transport)?)
+    let builder = if is_direct { builder.no_proxy() } else { builder };
+    let tls = if secure {
+        tls.with_platform_verifier().map_err(transport)?
     } else {
-        (builder.no_proxy(), tls.with_root_certificates(rustls::RootCertStore::empty()))
+        tls.with_root_certificates(rustls::RootCertStore::empty())
     };
     builder.tls_backend_preconfigured(tls.with_no_client_auth()).build().map_err(transport)
 }
@@ -58,8 +60,13 @@ impl Http for HttpClient {
     async fn send(&self, request: Request) -> Result<Response, HttpError> {
         let url = reqwest::Url::parse(&request.url).map_err(transport)?;
         let secure = url.scheme() == "https";
-        let slot = if secure { &self.secure } else { &self.plain };
-        let client = slot.get_or_init(|| client(secure)).clone()?;
+        let is_direct = !secure || url.host_str().is_some_and(is_loopback);
+        let slot = match (secure, is_direct) {
+            (false, _) => &self.plain,
+            (true, true) => &self.secure_on_loopback,
+            (true, false) => &self.secure,
+        };
+        let client = slot.get_or_init(|| client(secure, is_direct)).clone()?;
         let mut outgoing =
             client.request(request.method.parse().map_err(transport)?, url).body(request.body);
         for (name, value) in request.headers {

@@ -1,5 +1,6 @@
 //! This machine as a host, on tokio. Use it inside a runtime with I/O and time enabled.
 
+mod activity;
 mod child;
 mod clock;
 mod family;

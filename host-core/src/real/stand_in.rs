@@ -169,6 +169,5 @@ impl State {
 
 /// A shell has its background jobs ignore both of the keyboard's signals.
 fn is_background_job(process: &Entry) -> bool {
-    let ignores = |signal: Signal| process.ignored & 1 << (signal as i32 - 1) != 0;
-    ignores(Signal::SIGINT) && ignores(Signal::SIGQUIT)
+    process.ignores(Signal::SIGINT) && process.ignores(Signal::SIGQUIT)
 }

@@ -1,5 +1,6 @@
 //! The system's list of processes.
 
+use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
 use super::mark::Mark;
@@ -23,6 +24,14 @@ pub(super) struct Entry {
     pub ignored: u64,
 }
 
+impl Entry {
+    pub fn ignores(&self, signal: Signal) -> bool {
+        self.ignored & 1 << (signal as i32 - 1) != 0
+    }
+}
+
+#[cfg(target_os = "linux")]
+pub(super) use system::Stat;
 pub(super) use system::{all, bears, has_variable, one};
 
 #[cfg(target_os = "linux")]
@@ -37,13 +46,26 @@ mod system {
         pids.filter_map(|pid| one(Pid::from_raw(pid))).collect()
     }
 
+    /// The fields of a process's `stat` that follow its name.
+    pub struct Stat(String);
+
+    impl Stat {
+        pub fn of(pid: Pid) -> Option<Self> {
+            let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+            // The name is in parentheses, and may hold any byte.
+            let after_name = stat.rsplit(|&byte| byte == b')').next()?;
+            Some(Self(str::from_utf8(after_name).ok()?.to_owned()))
+        }
+
+        /// Numbered as in proc(5).
+        pub fn field(&self, number: usize) -> Option<&str> {
+            self.0.split_ascii_whitespace().nth(number - 3)
+        }
+    }
+
     pub fn one(pid: Pid) -> Option<Entry> {
-        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        // The name is in parentheses, and may hold any byte.
-        let after_name = stat.rsplit(|&byte| byte == b')').next()?;
-        let fields: Vec<_> = str::from_utf8(after_name).ok()?.split_whitespace().collect();
-        // Numbered as in proc(5).
-        let field = |number: usize| fields.get(number - 3).copied();
+        let stat = Stat::of(pid)?;
+        let field = |number| stat.field(number);
         let id = |number| field(number)?.parse().ok().map(Pid::from_raw);
         Some(Entry {
             identity: Identity { pid, started: field(22)?.parse().ok()? },

@@ -6,14 +6,15 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use async_trait::async_trait;
 use nix::sys::signal::Signal;
 use nix::unistd::{Pid, getsid};
 use rustix::process::{WaitId, WaitIdOptions, waitid};
 
-use super::family::{CHECK_EVERY, Family};
+use super::family::{self, CHECK_EVERY, Family};
 use super::table::Entry;
-use crate::Exit;
 use crate::sync::lock;
+use crate::{Activity, Exit, Sampler};
 
 pub(super) struct Tree {
     pub leader: Pid,
@@ -74,7 +75,17 @@ impl Tree {
         self.wind_up(|_| Some(Signal::SIGTERM), Family::kill);
     }
 
-    /// The same, but a daemon, such as a build server that a check has started, goes on.
+    /// The same, once the command has had SIGINT and time for its teardown.
+    pub fn interrupt(self: &Arc<Self>) {
+        if !self.ending.swap(true, SeqCst) {
+            self.on_a_thread(|tree| {
+                family::interrupt(|| tree.living());
+                tree.signal_and_wait(|_| Some(Signal::SIGTERM), Family::kill);
+            });
+        }
+    }
+
+    /// Like [`end`](Self::end), but a daemon, such as a build server that a check has started, goes on.
     pub fn end_all_but_daemons(self: &Arc<Self>) {
         if !self.is_ending() {
             self.spare(|member| Ok(member.session) != getsid(None));
@@ -123,9 +134,16 @@ impl Tree {
         choose: impl Fn(&Entry) -> Option<Signal>,
         last_resort: fn(&mut Family),
     ) {
-        if self.ending.swap(true, SeqCst) {
-            return;
+        if !self.ending.swap(true, SeqCst) {
+            self.signal_and_wait(choose, last_resort);
         }
+    }
+
+    fn signal_and_wait(
+        self: &Arc<Self>,
+        choose: impl Fn(&Entry) -> Option<Signal>,
+        last_resort: fn(&mut Family),
+    ) {
         let living = self.living();
         if living.is_empty() {
             return self.forget();
@@ -136,24 +154,28 @@ impl Tree {
                 member.signal(Signal::SIGCONT);
             }
         }
-        self.after_grace(move |tree| {
+        self.on_a_thread(move |tree| {
+            let started = Instant::now();
+            while started.elapsed() < tree.grace && !tree.living().is_empty() {
+                thread::sleep(CHECK_EVERY);
+            }
             last_resort(&mut lock(&tree.family));
             tree.forget();
         });
     }
 
-    /// Does `then` when the grace period is over, or sooner if nobody is left.
-    fn after_grace(self: &Arc<Self>, then: impl Fn(&Arc<Self>) + Copy + Send + 'static) {
+    /// Does `work` on this thread if no other can be started.
+    fn on_a_thread(self: &Arc<Self>, work: impl Fn(&Arc<Self>) + Copy + Send + 'static) {
         let tree = self.clone();
-        let wait = move || {
-            let started = Instant::now();
-            while started.elapsed() < tree.grace && !tree.living().is_empty() {
-                thread::sleep(CHECK_EVERY);
-            }
-            then(&tree);
-        };
-        if thread::Builder::new().name("end-tree".into()).spawn(wait).is_err() {
-            then(self);
+        if thread::Builder::new().name("end-tree".into()).spawn(move || work(&tree)).is_err() {
+            work(self);
         }
+    }
+}
+
+#[async_trait]
+impl Sampler for Tree {
+    async fn sample(&self) -> Vec<Activity> {
+        super::activity::of(&self.living())
     }
 }

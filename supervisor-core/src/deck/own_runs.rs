@@ -1,6 +1,8 @@
 //! Showing the sentinel the checks that the agent runs itself, so that it need not run them again.
 
-use host_core::{Child, Command, Exit, ProcessEvent, Role, Stream, async_trait};
+use std::sync::Arc;
+
+use host_core::{Child, Command, Exit, ProcessEvent, Role, Sampler, Stream, async_trait};
 use sentinel_core::{Session, Workspace};
 use watch_core::Target;
 use watch_core::tools::Request;
@@ -94,6 +96,15 @@ impl Child for Witnessed {
     fn stop(&mut self) {
         self.output = None;
         self.child.stop();
+    }
+
+    fn interrupt(&mut self) {
+        self.output = None;
+        self.child.interrupt();
+    }
+
+    fn sampler(&self) -> Option<Arc<dyn Sampler>> {
+        self.child.sampler()
     }
 
     fn release(&mut self) {
