@@ -7,8 +7,10 @@ mod support;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
+use lookout_core::{Config, Recording};
 use support::{deckwatch, peak_mb_of, report, report_ratio, shell, side_by_side};
 
 const GB: usize = 1_000_000_000;
@@ -49,49 +51,68 @@ fn write_log(path: &Path, ending: &str) {
     file.into_inner().unwrap().sync_all().unwrap();
 }
 
+/// `lines` lines that begin with a prompt, one in each `pause` seconds.
+fn recording(lines: u32, pause: u32) -> String {
+    let event = |n| format!("[{}, \"o\", \"{}\\r\\n> \"]\n", n * pause, log_line(n.into()));
+    "{\"version\": 2}\n".to_owned() + &(0..lines).map(event).collect::<String>()
+}
+
+/// What `run` itself uses, in percent, once its command has started. Linux only.
+fn share_of_a_core() -> f64 {
+    let script = "for n in $(seq 99); do sleep 70 & done; wait";
+    let mut run = Command::new(deckwatch());
+    let mut run =
+        run.args(["run", "--", "sh", "-c", script]).stdin(Stdio::piped()).spawn().unwrap();
+    let nanoseconds_used = || -> f64 {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", run.id())).unwrap().flatten();
+        let times =
+            threads.filter_map(|it| std::fs::read_to_string(it.path().join("schedstat")).ok());
+        times.map(|it| it.split(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+    };
+    std::thread::sleep(Duration::from_secs(2));
+    let (began, before) = (Instant::now(), nanoseconds_used());
+    std::thread::sleep(Duration::from_secs(60));
+    let share = 100.0 * (nanoseconds_used() - before) / began.elapsed().as_nanos() as f64;
+    run.wait().unwrap();
+    share
+}
+
 fn main() {
-    for folder in corpus::FOLDERS {
-        let corpus::Score {
-            wrong_stops,
-            stuck,
-            stopped,
-            caught,
-            healthy,
-            suspected,
-            median_seconds,
-        } = corpus::score(folder, |_, _, _| {});
-        report(&format!("{folder} recordings, wrong stops"), wrong_stops.len() as f64, "", 0.0);
-        report(
-            &format!("  {stopped} of {stuck} stuck runs stopped, {caught} caught; median wait"),
-            median_seconds,
-            " s",
-            15.0,
-        );
-        report(
-            &format!("  {suspected} of {healthy} healthy runs suspected"),
-            100.0 * suspected as f64 / healthy as f64,
-            "%",
-            20.0,
-        );
-    }
+    let corpus::Score { wrong_stops, stuck, stopped, caught, healthy, suspected, median_seconds } =
+        corpus::score(&corpus::folders(), |_, _, _| {});
+    report("recordings, wrong stops", wrong_stops.len() as f64, "", 0.0);
+    let found = format!("  {stopped} of {stuck} stuck runs stopped, {caught} caught; median wait");
+    report(&found, median_seconds, " s", 12.0);
+    let share = 100.0 * suspected as f64 / healthy as f64;
+    report(&format!("  {suspected} of {healthy} healthy runs suspected"), share, "%", 15.0);
+
+    report("run beside 100 quiet processes", share_of_a_core(), "% of a core", 0.5);
+    let replay = |pause: u32| {
+        let recording = recording(10_000, pause);
+        move || drop(Recording::parse(&recording).unwrap().replay(None, &Config::default()))
+    };
+    let times = side_by_side(3, replay(60), replay(6));
+    report_ratio("replay of 10,000 lines in a week, against a tenth of the time", times, 1.5);
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("log");
     let log = path.display();
     for (ending, kind) in [(" ", "with no newline"), ("\n", "of log")] {
         write_log(&path, ending);
+        // Long enough for a check, and so for a sample.
+        let logs = format!("{log} ").repeat(20);
         let times = side_by_side(
-            5,
-            || shell(&format!("$DECKWATCH run -- cat {log}")),
-            || shell(&format!("cat {log} | cat")),
+            3,
+            || shell(&format!("$DECKWATCH run -- cat {logs}")),
+            || shell(&format!("cat {logs} | cat")),
         );
-        report_ratio(&format!("run on 1 GB {kind}, against cat | cat"), times, 3.0);
+        report_ratio(&format!("run on 20 GB {kind}, against cat | cat"), times, 1.25);
         let piped = side_by_side(
             3,
             || shell(&format!("$DECKWATCH run -- cat {log} | cat")),
             || shell(&format!("cat {log} | cat")),
         );
-        report_ratio("  the same into a pipe", piped, 3.0);
+        report_ratio("  1 GB into a pipe", piped, 1.25);
         report(
             "  resident",
             peak_mb_of(Command::new(deckwatch()).args(["run", "--", "cat"]).arg(&path)),

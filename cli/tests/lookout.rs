@@ -127,19 +127,22 @@ fn the_environment_chooses_the_judge() {
 #[test]
 fn replay_gives_the_fixed_fields_and_names_a_bad_line() {
     let cast = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../lookout-core/tests/corpus/first/pytest-v-pg-down.cast");
+        .join("../lookout-core/tests/corpus/python/pytest-v-pg-down.cast");
     let output =
         deckwatch(&["replay", "--json", "--command", "pytest -v"]).arg(cast).output().unwrap();
     let result: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(
         (&result["stopped"], &result["at"], &result["suspectAt"]),
-        (&true.into(), &10.0.into(), &Value::Null)
+        (&true.into(), &11.0.into(), &Value::Null)
     );
     assert!(result["evidence"].as_str().unwrap().contains("ERROR"));
     let output = deckwatch(&["replay", "Cargo.toml"]).output().unwrap();
     assert_eq!(
         ended(&output),
-        (2, "deckwatch: Cargo.toml: line 1: expected an asciicast header with \"version\": 2\n")
+        (
+            2,
+            "deckwatch: Cargo.toml: line 1: expected an asciicast header with \"version\": 2 or 3\n"
+        )
     );
 }
 

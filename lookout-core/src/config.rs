@@ -15,6 +15,17 @@ pub enum Stdin {
     Terminal,
 }
 
+/// Where the command's output goes, which decides whether a program may hold some of it back.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Outlet {
+    /// One pipe for both streams, or perhaps two.
+    #[default]
+    AnyPipes,
+    TwoPipes,
+    /// Programs write each line to a terminal at once.
+    Terminal,
+}
+
 /// How one command is supervised.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -33,6 +44,7 @@ pub struct Config {
     pub timeout: Option<Duration>,
     /// Applied to all that a judge or a notice shows.
     pub redactor: Redactor,
+    pub(crate) outlet: Outlet,
 }
 
 impl Default for Config {
@@ -45,6 +57,7 @@ impl Default for Config {
             interval: Duration::from_secs(5),
             timeout: None,
             redactor: Redactor::new(),
+            outlet: Outlet::default(),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use futures_lite::future;
 use host_core::{Command, Exit, Host, ProcessEvent, SpawnError, Stream, Time};
 
+use crate::config::Outlet;
 use crate::{Alarm, Config, Judge, Notice, Report, supervise};
 
 /// What happens while a command runs.
@@ -62,7 +63,11 @@ pub async fn run<F: Future<Output = ()>>(
     config.redactor =
         config.redactor.with_variables(command.env.clone()).with_command(command.words());
     let shown = config.redactor.clean_command(command.words());
-    let (feed, mut supervision) = supervise(host, judge, &shown, &config);
+    if !command.merge_streams {
+        config.outlet = Outlet::TwoPipes;
+    }
+    let (feed, supervision) = supervise(host, judge, &shown, &config);
+    let mut supervision = supervision.sampler(child.sampler());
 
     let outcome = loop {
         // The lookout goes first, so that a flood cannot starve its checks.
@@ -90,7 +95,10 @@ pub async fn run<F: Future<Output = ()>>(
         future::or(on_event(event), stop_when_late).await;
     };
 
-    child.stop();
+    match outcome {
+        Outcome::Stopped(_) => child.interrupt(),
+        _ => child.stop(),
+    }
     while let ProcessEvent::Output(stream, bytes) = child.next().await {
         on_event(Event::Output(stream, bytes)).await;
     }

@@ -3,14 +3,17 @@
 use std::fmt;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use futures_lite::future;
 use host_core::sync::lock;
-use host_core::{Host, Stream};
+use host_core::{Host, Sampler, Stream};
 
 use crate::{CheckId, Config, Judge, JudgeError, Lookout, Report, Step, Verdict};
 
-type Answer<'a> = Pin<Box<dyn Future<Output = (CheckId, Result<Verdict, JudgeError>)> + Send + 'a>>;
+const SAMPLE_WITHIN: Duration = Duration::from_secs(2);
+
+type Boxed<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// Supervises a command that the host runs itself.
 ///
@@ -26,7 +29,7 @@ pub fn supervise<'a>(
         host: host.clone(),
         lookout: Arc::new(Mutex::new(Lookout::new(host.now(), command, config))),
     };
-    (feed.clone(), Supervision { feed, judge, answer: None })
+    (feed.clone(), Supervision { feed, judge, sampler: None, sampling: None, answer: None })
 }
 
 /// Takes a command's output. Its calls never wait, and hold a bounded amount.
@@ -56,7 +59,9 @@ impl Feed {
 pub struct Supervision<'a> {
     feed: Feed,
     judge: &'a dyn Judge,
-    answer: Option<Answer<'a>>,
+    sampler: Option<Arc<dyn Sampler>>,
+    sampling: Option<Boxed<'a, ()>>,
+    answer: Option<Boxed<'a, (CheckId, Result<Verdict, JudgeError>)>>,
 }
 
 /// What a [`Supervision`] found.
@@ -70,9 +75,17 @@ pub enum Alarm {
 }
 
 impl Supervision<'_> {
+    /// Has each check look at the command's processes too, if there is a `sampler`.
+    #[must_use]
+    pub fn sampler(mut self, sampler: Option<Arc<dyn Sampler>>) -> Self {
+        self.sampler = sampler;
+        self
+    }
+
     /// Checks until there is something to say. Cancel-safe: a check in flight is kept.
     pub async fn next(&mut self) -> Alarm {
         loop {
+            self.sample().await;
             let host = &self.feed.host;
             let step = self.feed.lookout().step(host.now());
             match step {
@@ -100,6 +113,22 @@ impl Supervision<'_> {
                     }
                 }
             }
+        }
+    }
+
+    async fn sample(&mut self) {
+        let Some(sampler) = &self.sampler else { return };
+        if self.sampling.is_none() && self.feed.lookout().wants_processes(self.feed.host.now()) {
+            let (sampler, feed) = (sampler.clone(), self.feed.clone());
+            self.sampling = Some(Box::pin(async move {
+                let sample =
+                    feed.host.until(feed.host.now() + SAMPLE_WITHIN, sampler.sample()).await;
+                feed.lookout().processes(feed.host.now(), sample.unwrap_or_default());
+            }));
+        }
+        if let Some(sampling) = &mut self.sampling {
+            sampling.await;
+            self.sampling = None;
         }
     }
 }

@@ -36,6 +36,8 @@ pub struct Verdict {
     pub evidence: Option<BlockId>,
     /// What a rule saw. A verdict with a reason is shown as words, not as probabilities.
     pub reason: Option<String>,
+    /// Whether a check in a moment may say more.
+    pub(crate) is_brewing: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,7 +57,8 @@ impl Verdict {
         continuation: f64,
         evidence: Option<BlockId>,
     ) -> Self {
-        Self { judge: judge.into(), intervention, continuation, evidence, reason: None }
+        let judge = judge.into();
+        Self { judge, intervention, continuation, evidence, reason: None, is_brewing: false }
     }
 
     pub(crate) fn decision(&self, review: &Review) -> Result<Decision, JudgeError> {
@@ -76,7 +79,7 @@ impl Verdict {
     }
 }
 
-/// Why a check gave no verdict. The command keeps running. No variant holds output or a key.
+/// Why a judge gave no verdict. The built-in one then gives it. No variant holds output or a key.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum JudgeError {
@@ -95,6 +98,12 @@ pub enum JudgeError {
     /// A firewall in front of the service refused this request; the key may well be good.
     #[error("a firewall refused this request")]
     Firewall,
+    /// The service refused the request, as a gateway does that has another name for the model.
+    #[error("the service answered HTTP 400 to a request for the model {model}")]
+    BadRequest {
+        /// The name that was sent.
+        model: String,
+    },
     /// The service answered with another error.
     #[error("the service answered HTTP {status}")]
     Status {

@@ -1,4 +1,4 @@
-//! Stops a command when its output shows that it is stuck, and leaves it alone when in doubt.
+//! Stops a command when its output or its processes show that it is stuck, and leaves it alone when in doubt.
 //!
 //! [`run`] starts a command and supervises it. A host that runs commands itself passes their output
 //! to [`supervise`], or steps the pure [`Lookout`]. The [`BuiltIn`] judge needs no key or network;
@@ -27,12 +27,15 @@ mod builtin;
 mod config;
 mod driver;
 mod feed;
+mod idle;
 mod jev;
 mod judge;
 mod machine;
 mod notice;
+mod processes;
 mod replay;
 mod review;
+mod screen;
 pub mod tools;
 mod window;
 
@@ -40,7 +43,11 @@ pub use builtin::BuiltIn;
 pub use config::{Config, Stdin};
 pub use driver::{Event, Outcome, run};
 pub use feed::{Alarm, Feed, Supervision, supervise};
-pub use host_core::{self, Command, Exit, Host, Http, SpawnError, Stream, Time, async_trait};
+pub use host_core::{
+    self, Activity, Command, Doing, Exit, Host, Http, Sampler, SpawnError, Stream, Time,
+    async_trait,
+};
+pub use idle::Idle;
 pub use jev::{Betterleaks, GatewayError, Jev, KeySource, ScannerError};
 pub use judge::{Judge, JudgeError, Verdict};
 pub use machine::{CheckId, Lookout, Report, Step};

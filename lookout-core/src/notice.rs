@@ -1,7 +1,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::{Block, Verdict};
+use crate::{Block, Idle, Verdict};
 
 /// Why a command was stopped or is suspect. `Display` gives the text for an agent or a person.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,8 +11,10 @@ pub struct Notice {
     pub elapsed: Duration,
     /// The judge's answer.
     pub verdict: Verdict,
-    /// The output that shows it.
+    /// The output that shows it. An idle command may have printed none.
     pub evidence: Block,
+    /// What the command waits for, if it does nothing rather than fails.
+    pub idle: Option<Idle>,
     /// Only a stop has one.
     pub(crate) rerun_hint: Option<String>,
 }
@@ -21,6 +23,12 @@ impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Verdict { judge, intervention, continuation, reason, .. } = &self.verdict;
         let seconds = self.elapsed.as_secs();
+        if let (Some(Idle::Serves(_)), Some(reason)) = (&self.idle, reason) {
+            return write!(
+                f,
+                "The lookout finds after {seconds} s that this command is a server, which will not end by itself. {reason}"
+            );
+        }
         match self.rerun_hint {
             Some(_) => writeln!(
                 f,
@@ -32,17 +40,20 @@ impl fmt::Display for Notice {
             )?,
         }
         match reason {
-            Some(reason) => writeln!(
+            Some(reason) if self.idle.is_some() => f.write_str(reason)?,
+            Some(reason) => write!(
                 f,
                 "{reason} (Judge: {judge}. Rule scores, not probabilities: \
                  intervention {intervention}, continuation {continuation}.)"
             )?,
-            None => writeln!(
+            None => write!(
                 f,
                 "Judge {judge} scored \"needs intervention\" {intervention:.2} and \"worth continuing\" {continuation:.2}."
             )?,
         }
-        write!(f, "Evidence ({}):", self.evidence.id())?;
+        if self.evidence.lines().next().is_some() {
+            write!(f, "\nEvidence ({}):", self.evidence.id())?;
+        }
         self.evidence.lines().try_for_each(|line| write!(f, "\n  {line}"))?;
         match &self.rerun_hint {
             Some(hint) => write!(

@@ -2,20 +2,22 @@
 
 use std::time::Duration;
 
-use host_core::Command;
-use host_core::sim::{Script, Sim};
+use host_core::{Stream, Time};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{BuiltIn, Config, Event, Notice, Outcome, Report, run};
+use crate::config::Outlet;
+use crate::{BuiltIn, Config, Lookout, Notice, Report, Step};
 
 const MAX_SECONDS: f64 = 7.0 * 24.0 * 3600.0;
 
-/// A terminal recording in the asciicast v2 format.
+/// A terminal recording in the asciicast format, version 2 or 3.
 #[derive(Clone, Debug)]
 pub struct Recording {
     command: Option<String>,
-    script: Script,
+    /// Each piece of output, and when it came.
+    output: Vec<(Duration, String)>,
+    duration: Duration,
 }
 
 /// Why a text is not a recording.
@@ -47,13 +49,15 @@ struct Header {
 }
 
 impl Recording {
-    /// Reads a recording of at most seven days. It ends at the header's `duration`, or at its last event.
+    /// Reads a recording of at most seven days. It ends at the header's `duration`, or at its last
+    /// event. A last line that is cut short, as when the recorder was killed, is left out.
     pub fn parse(text: &str) -> Result<Self, RecordingError> {
-        const HEADER: &str = "an asciicast header with \"version\": 2";
+        const HEADER: &str = "an asciicast header with \"version\": 2 or 3";
         const EVENT: &str = "an event such as [1.5, \"o\", \"text\"]";
         const TIME: &str = "a time in seconds, from 0 to seven days";
-        let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
-        let mut lines = lines.filter(|(text, _)| !text.trim().is_empty());
+        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
+        let mut lines =
+            lines.filter(|(text, _)| !text.is_empty() && !text.starts_with('#')).peekable();
         let seconds = |seconds: f64, line| {
             let valid = (0.0..=MAX_SECONDS).contains(&seconds);
             valid
@@ -62,45 +66,78 @@ impl Recording {
         };
 
         let (first, line) = lines.next().unwrap_or(("", 1));
-        let header =
-            serde_json::from_str::<Header>(first).ok().filter(|header| header.version == 2);
+        let header = serde_json::from_str::<Header>(first).ok();
+        let header = header.filter(|header| [2, 3].contains(&header.version));
         let header = header.ok_or(RecordingError { line, expected: HEADER })?;
         let duration = seconds(header.duration.unwrap_or(0.0), line)?;
 
-        let (mut script, mut elapsed) = (Script::new(), Duration::ZERO);
-        for (text, line) in lines {
+        let (mut output, mut elapsed) = (Vec::new(), Duration::ZERO);
+        while let Some((text, line)) = lines.next() {
             let malformed = RecordingError { line, expected: EVENT };
-            let (at, kind, data) = serde_json::from_str::<(f64, String, Value)>(text)
-                .map_err(|_| malformed.clone())?;
-            let pause = seconds(at, line)?.saturating_sub(elapsed);
-            (script, elapsed) = (script.wait(pause), elapsed + pause);
-            if kind == "o" {
-                script = script.stdout(data.as_str().ok_or(malformed)?);
+            let (at, kind, data) = match serde_json::from_str::<(f64, String, Value)>(text) {
+                Ok(event) => event,
+                Err(error) if error.is_eof() && lines.peek().is_none() => break,
+                Err(_) => return Err(malformed),
+            };
+            let at = seconds(at, line)?;
+            // Version 3 counts from the event before.
+            elapsed = match header.version {
+                2 => at.max(elapsed),
+                _ => seconds((elapsed + at).as_secs_f64(), line)?,
+            };
+            match (kind.as_str(), data) {
+                ("o", Value::String(text)) => output.push((elapsed, text)),
+                ("o", _) => return Err(malformed),
+                _ => {}
             }
         }
-        Ok(Self {
-            command: header.command,
-            script: script.wait(duration.saturating_sub(elapsed)).exit(0),
-        })
+        Ok(Self { command: header.command, output, duration: duration.max(elapsed) })
     }
 
-    /// Plays it through [`run`]. `command` defaults to the one in the header.
+    /// Shows it to the built-in judge, as the output of a terminal. `command` defaults to the one
+    /// in the header.
     pub fn replay(self, command: Option<&str>, config: &Config) -> Replay {
-        let command = Command::shell(command.or(self.command.as_deref()).unwrap_or_default());
-        let sim = Sim::new();
-        sim.on("", self.script);
-        let mut replay = Replay::default();
-        let on_event = |event| {
-            if let Event::Report(Report::Suspect(notice)) = event {
-                replay.suspect.get_or_insert(notice);
-            }
-            async {}
+        let command = command.or(self.command.as_deref()).unwrap_or_default();
+        let config = Config { outlet: Outlet::Terminal, ..config.clone() };
+        let mut player = Player {
+            lookout: Lookout::new(Time::ZERO, command, &config),
+            now: Time::ZERO,
+            found: Replay::default(),
         };
-        if let Ok(Outcome::Stopped(notice)) =
-            sim.block_on(run(&sim.host(), &BuiltIn, &command, config, on_event))
-        {
-            replay.stop = Some(notice);
+        let end = self.duration.min(config.timeout.unwrap_or(Duration::MAX));
+        for (at, text) in self.output.iter().take_while(|(at, _)| *at <= end) {
+            player.check_until((*at).into());
+            if player.found.stop.is_some() {
+                return player.found;
+            }
+            player.lookout.output(player.now, Stream::Stdout, text.as_bytes());
         }
-        replay
+        player.check_until(end.into());
+        player.found
+    }
+}
+
+struct Player {
+    lookout: Lookout,
+    now: Time,
+    found: Replay,
+}
+
+impl Player {
+    fn check_until(&mut self, end: Time) {
+        loop {
+            match self.lookout.step(self.now) {
+                Step::Check { id, review } => {
+                    self.lookout.answer(self.now, id, Ok(BuiltIn.assess(&review)));
+                }
+                Step::Report(Report::Suspect(notice)) => {
+                    _ = self.found.suspect.get_or_insert(notice)
+                }
+                Step::Report(_) => {}
+                Step::Done(notice) => return self.found.stop = Some(notice),
+                Step::Wait(due) if due > end => return self.now = end,
+                Step::Wait(_) => self.now = self.lookout.next_useful_check(end),
+            }
+        }
     }
 }

@@ -4,9 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use host_core::Stream;
 use text_core::Redacted;
 
 use crate::Stdin;
+use crate::builtin::Record;
 
 /// Names a [`Block`]: `b1`, `b2`, and so on through one command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,6 +24,7 @@ impl fmt::Display for BlockId {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Line {
     pub text: Arc<Redacted>,
+    pub stream: Stream,
     /// When its first and its last byte came, since the command began.
     pub began: Duration,
     pub at: Duration,
@@ -58,10 +61,8 @@ pub struct Review {
     pub(crate) new_lines: usize,
     pub(crate) retained: Option<Block>,
     pub(crate) unreviewed_bytes: u64,
-    /// For the built-in judge: the lines since output was last skipped, and those not yet ended.
-    pub(crate) history: Vec<Line>,
-    /// Whether `history` has lost its oldest lines to the cap.
-    pub(crate) history_is_cut: bool,
+    /// For the built-in judge.
+    pub(crate) record: Record,
     pub(crate) unfinished: Option<Block>,
 }
 

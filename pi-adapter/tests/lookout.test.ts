@@ -54,6 +54,38 @@ describe("the lookout in Pi", { concurrency: 4 }, () => {
     assert.match(model.last.lastResult, /finished\s*$/);
   });
 
+  it("lets a stopped suite run its teardown", async (t) => {
+    const files = { "suite.sh": `trap 'sleep 0.3; touch torn-down; exit 1' INT\n${suite(400)}` };
+    const { pi, model, project } = await started(t, { script: [bash("sh suite.sh"), say("done")], files });
+    await pi.run("test it");
+    assert.match(model.last.lastResult, /The lookout stopped this command/);
+    assert(existsSync(join(project, "torn-down")));
+  });
+
+  it("moves an idle server to the background, and tells the agent its port", async (t) => {
+    const server = `const server = require("node:http").createServer((_, reply) => reply.end("hello"));
+      server.listen(0, "127.0.0.1", () => require("node:fs").writeFileSync("port", \`\${server.address().port}\`));`;
+    const script = [call("bash", { command: "node app.cjs" }), say("done")];
+    const { pi, model, project } = await started(t, { script, files: { "app.cjs": server } });
+    await pi.run("serve it");
+    const port = readFileSync(join(project, "port"), "utf8");
+    assert.match(model.last.lastResult, new RegExp(`is a server.*on port ${port}\\..*background process p1`, "s"));
+    assert.equal(await (await fetch(`http://127.0.0.1:${port}`)).text(), "hello");
+  });
+
+  it("awaits a suspect command in print mode, and says that it cut a server short", async (t) => {
+    const files = {
+      "export.sh": 'for n in $(seq 25); do echo "ERROR: 401 Unauthorized"; sleep 1; done; touch finished',
+      "app.cjs": 'require("node:http").createServer().listen(0, "127.0.0.1")',
+    };
+    const calls = together(call("bash", { command: "sh export.sh" }), call("bash", { command: "node app.cjs" }));
+    const { cli, project } = await profile(t, { script: [calls, say("It is under way."), say("done")], files });
+    const { stderr } = await cli("-p", "go");
+    assert(existsSync(join(project, "finished")));
+    assert.match(stderr, /was cut short: node app\.cjs/);
+    assert.doesNotMatch(stderr, /export\.sh/);
+  });
+
   it("ends the command as Pi does when the user aborts", async (t) => {
     const { pi, project } = await started(t, { script: [bash("sh suite.sh")], files: { "suite.sh": suite(400) } });
     await pi.command("prompt", { message: "test it" });

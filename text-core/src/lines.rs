@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use crate::escape::{Byte, Escape};
-use crate::row::{MAX_LINE_BYTES, Row};
+use crate::row::{MAX_LINE_BYTES, Row, is_c1_control};
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 const BACKSPACE: u8 = 0x08;
@@ -63,7 +63,9 @@ impl LineSplitter {
         let fresh =
             self.row.is_empty() && self.unfinished.is_empty() && self.escape == Escape::Outside;
         if fresh && line.len() <= MAX_LINE_BYTES && !has_control(line) {
-            str::from_utf8(line).ok()
+            str::from_utf8(line)
+                .ok()
+                .filter(|text| text.is_ascii() || !text.contains(is_c1_control))
         } else {
             None
         }

@@ -9,6 +9,11 @@ pub(crate) const CLIP_MARK_START: &str = "[…";
 /// Wider than any terminal; bounds the work that one cursor movement can ask for.
 const MAX_MOVE: usize = 512;
 
+/// The controls outside ASCII. A terminal takes U+009B for `ESC [`, for example.
+pub(crate) fn is_c1_control(character: char) -> bool {
+    ('\u{80}'..='\u{9f}').contains(&character)
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Row {
     before_cursor: String,
@@ -30,7 +35,14 @@ impl Row {
         (self.dropped, self.returned) = (0, false);
     }
 
-    pub fn write(&mut self, mut text: &str) {
+    pub fn write(&mut self, text: &str) {
+        if text.is_ascii() {
+            return self.write_printable(text);
+        }
+        text.split(is_c1_control).for_each(|part| self.write_printable(part));
+    }
+
+    fn write_printable(&mut self, mut text: &str) {
         while !text.is_empty() {
             self.apply_return();
             let (piece, rest) = text.split_at(text.floor_char_boundary(MAX_LINE_BYTES));

@@ -6,12 +6,12 @@ mod run;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Run a command, and stop it if its output shows that it is stuck
+    /// Run a command, and stop it if it is stuck
     #[command(
         after_help = "Exit status: the command's; 123 if it was stopped; 124 if it timed out."
     )]
     Run(run::Arguments),
-    /// Show at once what `run` would do with an asciicast v2 recording
+    /// Show at once what `run` would do with an asciicast recording
     Replay(replay::Arguments),
 }
 

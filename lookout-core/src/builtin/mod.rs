@@ -1,63 +1,102 @@
 //! The offline judge.
 //!
-//! [`streak`] finds one failure that repeats with no success since, [`excuses`] lists reasons why a
-//! healthy command does that, and what is left is suspect. A stop also needs the positive knowledge
-//! in [`proof`]: not recognising a success is no evidence that there was none.
+//! Each line gets a [`reading`] and a template. A [`streak`] is one failure that repeats with no
+//! success since, [`doubts`] are the reasons why a healthy command does that, and what is left is
+//! suspect. A stop also needs proof that nothing is succeeding, for a [`suite`] or a [`batch`].
 
+mod batch;
 mod cause;
 mod command;
-mod excuses;
-mod prompt;
-mod proof;
+mod doubts;
+mod memory;
 mod purpose;
 mod reading;
+mod reminders;
+mod series;
 mod streak;
+mod suite;
+
+use std::time::Duration;
 
 use host_core::async_trait;
 
 use crate::review::Line;
 use crate::{BlockId, Judge, JudgeError, Review, Verdict};
 use command::Shape;
-use purpose::Aim;
-use reading::Reading;
+use doubts::Doubt;
+pub(crate) use memory::{Memory, Record};
+pub(crate) use purpose::Aim;
 use streak::Streak;
 
 const NAME: &str = "built-in";
-const STOP_IS_NEAR: std::time::Duration = std::time::Duration::from_secs(12);
-
-/// The first group of `rule` that matches in `text`, as a number.
-fn first_number(rule: &text_core::Rule, text: &str) -> Option<u64> {
-    rule.group(text)?.parse().ok()
-}
+/// A host may take a suspect command off the lookout, so for this long a stop is waited for.
+const STOP_IS_NEAR: Duration = Duration::from_secs(12);
+/// How long a failure that may be harmless is left in peace.
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// The default judge: deterministic rules that need no key and no network.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BuiltIn;
 
-struct Finding<'a> {
-    certain: bool,
-    reason: String,
-    /// The lines that show it.
-    lines: Vec<&'a Line>,
+/// What the command and its purpose say.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Intent {
+    pub shape: Shape,
+    pub aim: Aim,
+}
+
+impl Intent {
+    pub fn of(command: &str, purpose: Option<&str>) -> Self {
+        Self { shape: Shape::of(command), aim: Aim::of(purpose) }
+    }
+}
+
+/// How near the output comes to showing that nothing can succeed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Proof {
+    Lacking,
+    /// It will, if it goes on like this for a few seconds.
+    Near,
+    Whole,
+}
+
+impl Proof {
+    fn once(has_lasted: bool) -> Self {
+        if has_lasted { Self::Whole } else { Self::Near }
+    }
+}
+
+enum Finding<'a> {
+    Nothing,
+    /// A failure repeats, but has not done so for long enough.
+    Brewing,
+    Alarm {
+        is_certain: bool,
+        reason: String,
+        lines: Vec<&'a Line>,
+    },
 }
 
 impl BuiltIn {
     /// The verdict, for a host without an async runtime.
     pub fn assess(&self, review: &Review) -> Verdict {
-        let (shape, aim) = (Shape::of(review.command()), Aim::of(review.purpose()));
-        let from_tests = shape.runs_tests || matches!(aim, Aim::Test | Aim::Check);
-        let readings = Reading::all(&review.history, from_tests);
-        let finding = prompt::waiting(review, &readings, &shape, aim)
-            .or_else(|| repeated_failure(review, &readings, &shape, aim));
-        match finding.and_then(|finding| Some((evidence(review, &finding.lines)?, finding))) {
-            Some((block, Finding { certain, reason, .. })) => {
-                let mut verdict =
-                    Verdict::new(NAME, 1.0, if certain { 0.0 } else { 0.5 }, Some(block));
-                verdict.reason = Some(reason);
-                verdict
+        let finding = reminders::of_a_question(review).unwrap_or_else(|| repeated_failure(review));
+        let mut verdict = Verdict::new(NAME, 0.0, 1.0, None);
+        match finding {
+            Finding::Nothing => {}
+            Finding::Brewing => verdict.is_brewing = true,
+            Finding::Alarm { is_certain, reason, lines } => {
+                if let Some(block) = evidence(review, &lines) {
+                    verdict = Self::verdict(is_certain, reason, block);
+                }
             }
-            None => Verdict::new(NAME, 0.0, 1.0, None),
         }
+        verdict
+    }
+
+    pub(crate) fn verdict(is_certain: bool, reason: String, evidence: BlockId) -> Verdict {
+        let continuation = if is_certain { 0.0 } else { 0.5 };
+        Verdict { reason: Some(reason), ..Verdict::new(NAME, 1.0, continuation, Some(evidence)) }
     }
 }
 
@@ -72,29 +111,45 @@ impl Judge for BuiltIn {
     }
 }
 
-fn repeated_failure<'a>(
-    review: &Review,
-    readings: &'a [Reading<'a>],
-    shape: &Shape,
-    aim: Aim,
-) -> Option<Finding<'a>> {
-    if review.unreviewed_bytes > 0 || aim == Aim::WantsFailures || shape.failures_are_its_product {
-        return None;
+fn repeated_failure(review: &Review) -> Finding<'_> {
+    let Intent { shape, aim } = &*review.record.intent;
+    if review.unreviewed_bytes > 0 || *aim == Aim::WantsFailures || shape.failures_are_its_product {
+        return Finding::Nothing;
     }
-    let streak = Streak::find(readings)?;
-    let is_the_answer = aim == Aim::Inquiry && streak.failed_tests == 0;
-    if is_the_answer
-        || !streak.is_worrying(review.elapsed)
-        || excuses::any(&streak, shape, aim, review.elapsed)
-    {
-        return None;
-    }
-    let certain = match proof::is_stuck(review, &streak, shape, aim) {
-        // A host may take a suspect command off the lookout, so a stop that is near is waited for.
-        Some(false) if streak.span() < STOP_IS_NEAR => return None,
-        proof => proof == Some(true),
+    let Some(streak) = Streak::find(&review.record).filter(|it| it.goes_on(review.elapsed)) else {
+        return Finding::Nothing;
     };
-    Some(Finding { certain, reason: streak.describe(), lines: streak.evidence() })
+    let proof = match doubts::of(&streak) {
+        Some(Doubt::WorkGoesOn) => return Finding::Nothing,
+        Some(Doubt::MayBeHarmless) if streak.span() < PATIENCE => return Finding::Nothing,
+        Some(Doubt::MayBeHarmless) => Proof::Lacking,
+        None => proof(review, &streak),
+    };
+    let awaits_a_sample = review.record.only_shells_last.is_none();
+    let is_early = match proof {
+        Proof::Whole => false,
+        Proof::Lacking if !awaits_a_sample => !streak.is_worrying(),
+        Proof::Lacking | Proof::Near => streak.span() < STOP_IS_NEAR || !streak.is_worrying(),
+    };
+    if is_early {
+        return Finding::Brewing;
+    }
+    let is_certain = proof == Proof::Whole;
+    Finding::Alarm { is_certain, reason: streak.describe(), lines: streak.evidence() }
+}
+
+fn proof(review: &Review, streak: &Streak) -> Proof {
+    let Record { intent, is_cut, readings, .. } = &review.record;
+    let lost_its_start = *is_cut && streak.before.is_empty();
+    let is_hard_to_read = readings.iter().any(|it| it.undoes || it.is_clipped);
+    let is_understood = !intent.shape.hides_output && !intent.shape.is_open_ended;
+    if lost_its_start || is_hard_to_read || !is_understood || streak.is_a_crash_loop {
+        Proof::Lacking
+    } else if streak.failed_tests > 0 {
+        suite::every_test_fails(streak)
+    } else {
+        batch::every_item_fails(streak, review.purpose())
+    }
 }
 
 /// The block that holds most of `lines`.

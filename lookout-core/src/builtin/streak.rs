@@ -1,92 +1,74 @@
 //! One failure that keeps coming back, with no success since it began.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use text_core::Rule;
 use text_core::output::Cause;
 
-use super::cause;
 use super::reading::{Kind, Reading};
+use super::series::Series;
+use super::{Record, cause, suite};
 use crate::review::Line;
 
-/// Bounds the work on output in which every line differs.
-const MAX_GROUPS: usize = 64;
-
 pub(super) struct Streak<'a> {
+    pub record: &'a Record,
     /// The output up to and including the last success.
-    pub before: &'a [Reading<'a>],
+    pub before: &'a [Arc<Reading>],
     /// The output since.
-    pub lines: &'a [Reading<'a>],
-    /// Where in `lines` the failure occurs.
-    pub repeats: Vec<usize>,
+    pub lines: &'a [Arc<Reading>],
+    /// The same, by template.
+    pub series: Vec<Series<'a>>,
+    /// The failure.
+    pub repeats: Series<'a>,
     pub cause: Option<Cause>,
     pub failed_tests: usize,
-}
-
-/// The positions of `lines` that pass `filter`, grouped by likeness; the newest lines choose the groups.
-pub(super) fn groups(lines: &[Reading], filter: impl Fn(&Reading) -> bool) -> Vec<Vec<usize>> {
-    let mut groups: Vec<Vec<usize>> = Vec::new();
-    for (at, line) in lines.iter().enumerate().rev().filter(|(_, line)| filter(line)) {
-        let alike = |other: &Reading| {
-            other.cause == line.cause
-                && other.missing() == line.missing()
-                && other.skeleton.resembles(&line.skeleton)
-        };
-        match groups.iter().position(|group| alike(&lines[group[0]])) {
-            Some(known) => groups[known].push(at),
-            None if groups.len() < MAX_GROUPS => groups.push(vec![at]),
-            None => {}
-        }
-    }
-    groups.iter_mut().for_each(|group| group.reverse());
-    groups
+    /// Whether it has successes, which are the same each time.
+    pub is_a_crash_loop: bool,
 }
 
 impl<'a> Streak<'a> {
-    pub fn find(readings: &'a [Reading<'a>]) -> Option<Self> {
-        let start =
-            readings.iter().rposition(|line| line.kind == Kind::Success).map_or(0, |at| at + 1);
-        let (before, lines) = readings.split_at(start);
-        let tests: Vec<usize> =
-            (0..lines.len()).filter(|&at| lines[at].failed_tests() > 0).collect();
-        let failed_tests = lines.iter().map(Reading::failed_tests).sum();
+    pub fn find(record: &'a Record) -> Option<Self> {
+        let readings = &record.readings[..];
+        let after_success = after_last(readings, Reading::is_success);
+        let crash_loop = crash_loop(record);
+        let (before, lines) = readings.split_at(crash_loop.unwrap_or(after_success));
+        let series = Series::all(lines);
+
+        // In a build or an upload, a line in the form of a failed test is a failure like any other.
+        let verdicts = lines.iter().map(|it| &**it).filter(|it| it.failed_tests() > 0);
+        let verdicts = Series::of(verdicts).filter(|_| !record.intent.shape.produces);
+        let failed_tests =
+            verdicts.iter().flat_map(|it| it.iter()).map(|it| it.failed_tests()).sum();
+        let verdict_lines = verdicts.as_ref().map_or(0, |it| it.len());
 
         // Among the failures that come about as often as any, the one that names a cause says most.
-        let failures = groups(lines, |line| {
-            line.kind == Kind::Failure || line.is_failure() && line.cause.is_some()
-        });
-        let most = failures.iter().map(Vec::len).max().unwrap_or(0);
-        let often = if failed_tests >= 3 { tests.len().min(most) } else { most };
-        let telling = |group: &Vec<usize>| (lines[group[0]].cause.map(cause::lasts), group.len());
-        let best =
-            failures.into_iter().filter(|group| group.len() * 3 >= often).max_by_key(telling);
-        let repeats = best.filter(|group| group.len() * 2 >= tests.len()).unwrap_or(tests.clone());
-        let cause = lines[*repeats.first()?]
-            .cause
-            .filter(|&cause| repeats.iter().all(|&at| lines[at].cause == Some(cause)));
-        Some(Self { before, lines, repeats, cause, failed_tests })
-    }
-
-    pub fn repeated(&self) -> impl DoubleEndedIterator<Item = &'a Reading<'a>> {
-        let lines = self.lines;
-        self.repeats.iter().map(move |&at| &lines[at])
+        let failures = || {
+            let explains = |it: &Reading| it.cause.is_some() || verdict_lines == 0;
+            let counts =
+                move |it: &Reading| it.kind == Kind::Failure || it.is_failure() && explains(it);
+            series.iter().filter(move |it| counts(it.first()))
+        };
+        let most = failures().map(|it| it.len()).max().unwrap_or(0);
+        let often = if failed_tests >= 3 { verdict_lines.min(most) } else { most };
+        let best = failures()
+            .filter(|it| it.len() * 3 >= often && it.len() * 2 >= verdict_lines)
+            .max_by_key(|it| (it.first().cause.map(cause::lasts), it.len()));
+        let cause = best.and_then(|it| it.first().cause);
+        let repeats = best.cloned().or(verdicts)?;
+        let is_a_crash_loop = crash_loop.is_some();
+        Some(Self { record, before, lines, series, repeats, cause, failed_tests, is_a_crash_loop })
     }
 
     pub fn has_lasting_cause(&self) -> bool {
         self.cause.is_some_and(cause::lasts)
     }
 
-    pub fn began(&self) -> Duration {
-        let first = &self.lines[self.repeats[0]];
-        // A row of marks grows by one for each test.
-        if first.failed_tests() > 1 { first.line.began } else { first.line.at }
-    }
-
-    pub fn latest(&self) -> Duration {
-        self.repeated().next_back().map_or(Duration::ZERO, |reading| reading.line.at)
-    }
-
     pub fn span(&self) -> Duration {
-        self.latest().saturating_sub(self.began())
+        let first = self.repeats.first();
+        // A row of marks grows by one for each test.
+        let began = if first.failed_tests() > 1 { first.line.began } else { first.line.at };
+        self.repeats.last().line.at.saturating_sub(began)
     }
 
     /// The mean time between repeats.
@@ -95,32 +77,64 @@ impl<'a> Streak<'a> {
     }
 
     /// The output from the first repeat on.
-    pub fn body(&self) -> &'a [Reading<'a>] {
-        &self.lines[self.repeats[0]..]
+    pub fn body(&self) -> &'a [Arc<Reading>] {
+        &self.lines[self.position(self.repeats.first())..]
+    }
+
+    /// Where in [`lines`](Self::lines) one of them is.
+    pub fn position(&self, line: &Reading) -> usize {
+        self.lines.partition_point(|it| it.number < line.number)
     }
 
     /// Whether any work succeeded before, as opposed to a tool's opening words.
     pub fn follows_successes(&self) -> bool {
-        self.before.iter().filter(|line| line.kind == Kind::Success).count() >= 3
+        self.before.iter().filter(|line| line.is_success()).count() >= 3
+            || self.failed_tests > 0 && self.before.iter().any(|line| line.kind == Kind::Passed)
     }
 
-    /// Long enough, and still going on.
-    pub fn is_worrying(&self, now: Duration) -> bool {
+    /// Whether one item after another fails, as opposed to one attempt after another.
+    pub fn walks_items(&self) -> bool {
+        let recurs = |it: &&Series| it.len() * 4 >= self.repeats.len() && it.len() > 1;
+        self.series
+            .iter()
+            .filter(recurs)
+            .filter(|it| it.first().kind != Kind::Detail)
+            .any(Series::walks_items)
+    }
+
+    /// Whether one thing is tried again and again, and does not crash.
+    fn is_a_wait(&self) -> bool {
+        (self.record.intent.shape.retries || self.body().iter().any(|it| it.retries))
+            && !self.walks_items()
+            && !self.body().iter().any(|it| it.is_a_crash())
+    }
+
+    /// Whether it has come more than once, and may come again.
+    pub fn goes_on(&self, now: Duration) -> bool {
         const RECENT: Duration = Duration::from_secs(5);
-        let (count, seconds) =
-            (self.repeats.len().max(self.failed_tests), self.span().as_secs_f64());
-        let long_enough = match self.cause {
-            _ if self.failed_tests >= 8 => seconds >= 3.0,
-            _ if self.failed_tests >= 4 => seconds >= 12.0,
-            Some(cause) if cause::lasts(cause) => {
-                count >= 4 && seconds >= 6.0 || count >= 3 && seconds >= 10.0
-            }
-            // A service that is starting or overloaded gets more time.
-            Some(Cause::Busy) => count >= 4 && seconds >= 38.0,
-            Some(_) => count >= 4 && seconds >= 18.0,
-            None => count >= 8 && seconds >= 10.0 || count >= 4 && seconds >= 14.0,
+        self.repeats.len().max(self.failed_tests) > 1
+            && now.saturating_sub(self.repeats.last().line.at) <= RECENT.max(self.pace() * 2)
+    }
+
+    /// Whether it has lasted for longer than such a failure does in a healthy command.
+    pub fn is_worrying(&self) -> bool {
+        let count = self.repeats.len().max(self.failed_tests);
+        let (enough, seconds) = match self.cause {
+            // The next file may do without whatever this one lacks.
+            _ if self.failed_tests > 0 && suite::is_within_one_of_many(self) => (4, 20),
+            _ if self.failed_tests >= 6 && !self.follows_successes() => (6, 6),
+            _ if self.failed_tests >= 8 => (8, 9),
+            _ if self.failed_tests >= 4 => (4, 14),
+            Some(cause) if cause::lasts(cause) => (3, 6),
+            _ if self.is_a_crash_loop => (4, 10),
+            // A service that is starting or overloaded gets more time, unless items are being lost.
+            Some(Cause::Busy) => (4, 38),
+            Some(Cause::Unreachable) if self.walks_items() => (4, 11),
+            Some(_) => (4, 19),
+            None if self.is_a_wait() => (4, 19),
+            None => (4, 10),
         };
-        long_enough && now.saturating_sub(self.latest()) <= RECENT.max(self.pace() * 2)
+        count >= enough && self.span().as_secs() >= seconds
     }
 
     pub fn describe(&self) -> String {
@@ -132,7 +146,7 @@ impl<'a> Streak<'a> {
             .unwrap_or_default();
         match self.failed_tests {
             0..4 => format!(
-                "The same failure came {} times in {seconds} s{cause}, with no success seen since.",
+                "The same failure came {} times in {seconds} s{cause}, with no progress seen since.",
                 self.repeats.len()
             ),
             count => format!(
@@ -142,6 +156,45 @@ impl<'a> Streak<'a> {
     }
 
     pub fn evidence(&self) -> Vec<&'a Line> {
-        self.repeated().map(|reading| reading.line).collect()
+        self.repeats.iter().map(|reading| &reading.line).collect()
     }
+}
+
+fn after_last(readings: &[Arc<Reading>], holds: impl Fn(&Reading) -> bool) -> usize {
+    readings.iter().rposition(|line| holds(line)).map_or(0, |at| at + 1)
+}
+
+/// Where the output began to go round in a circle. A success that each round repeats, such as a
+/// server's start before it crashes, is no progress.
+fn crash_loop(record: &Record) -> Option<usize> {
+    const MIN_ROUNDS: usize = 3;
+    static RESTARTS: Rule = Rule::any(&[r"\b(restart|(re)?spawn|started|listening|exited|pid\b)"]);
+
+    let readings = &record.readings[..];
+    let recurring = |start: usize| {
+        let mut series = Series::all(&readings[start..]);
+        series.retain(|it| it.len() >= MIN_ROUNDS && it.first().kind != Kind::Detail);
+        series
+    };
+    let series = recurring(after_last(readings, |line| line.kind == Kind::Passed));
+    let restarts =
+        record.intent.shape.retries || series.iter().any(|it| RESTARTS.is_match(&it.first().words));
+    // Each start has another process id, so then it takes a name or a count to show a new item.
+    let has_news = |it: &Series| match restarts {
+        true => {
+            it.names_items() || it.first().is_success() && it.counts_by_one() && !it.last().retries
+        }
+        false => it.walks_items(),
+    };
+    let stale = series.iter().filter(|it| it.first().kind == Kind::Success && !has_news(it));
+    let stale: Vec<u64> = stale.map(|it| it.first().template).collect();
+    let start = after_last(readings, |line| line.is_success() && !stale.contains(&line.template));
+
+    let series = recurring(start);
+    let most = |holds: fn(&Reading) -> bool| {
+        series.iter().filter(|it| holds(it.first())).map(|it| it.len()).max()
+    };
+    let each_round_fails = most(Reading::is_failure)? + 1 >= most(Reading::is_success)?;
+    let crashes = series.iter().any(|it| it.first().is_a_crash());
+    (each_round_fails && (restarts || crashes) && !series.iter().any(has_news)).then_some(start)
 }

@@ -4,11 +4,10 @@ mod betterleaks;
 mod wire;
 
 use std::fmt;
-use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::SystemTime;
 
-use host_core::{Http, Request, Response, async_trait};
+use host_core::{Http, Request, Response, async_trait, is_loopback};
 use text_core::Redactor;
 
 pub use betterleaks::{Betterleaks, ScannerError};
@@ -41,13 +40,15 @@ pub struct Jev {
     http: Arc<dyn Http>,
     key: Box<dyn KeySource>,
     url: String,
+    model: String,
     scanner: Option<Betterleaks>,
 }
 
 impl Jev {
     /// A judge that calls TypeSafe's service.
     pub fn new(http: impl Http + 'static, key: impl KeySource + 'static) -> Self {
-        Self { http: Arc::new(http), key: Box::new(key), url: SERVICE.to_owned(), scanner: None }
+        let (url, model) = (SERVICE.to_owned(), MODEL.to_owned());
+        Self { http: Arc::new(http), key: Box::new(key), url, model, scanner: None }
     }
 
     /// Calls `url`, the full address of a gateway's `systemone` endpoint, instead.
@@ -59,16 +60,21 @@ impl Jev {
             .rsplit_once(':')
             .filter(|(_, port)| port.parse::<u16>().is_ok())
             .map_or(authority, |it| it.0);
-        let loopback = host == "localhost"
-            || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
         if host.is_empty()
             || !authority.chars().all(plain)
-            || !(scheme == "https" || scheme == "http" && loopback)
+            || !(scheme == "https" || scheme == "http" && is_loopback(host))
         {
             return Err(GatewayError);
         }
         self.url = url.to_owned();
         Ok(self)
+    }
+
+    /// Asks for the model by this `name`, for a gateway that does not call it `jev-1.13.0`.
+    #[must_use]
+    pub fn model(mut self, name: impl Into<String>) -> Self {
+        self.model = name.into();
+        self
     }
 
     /// Has `scanner` look over each request too. When that scan fails, nothing is sent.
@@ -91,12 +97,12 @@ impl Jev {
 #[async_trait]
 impl Judge for Jev {
     fn name(&self) -> &str {
-        MODEL
+        &self.model
     }
 
     async fn judge(&self, review: &Review) -> Result<Verdict, JudgeError> {
         if review.blocks().is_empty() {
-            return Ok(Verdict::new(MODEL, 0.0, 1.0, None));
+            return Ok(Verdict::new(&self.model, 0.0, 1.0, None));
         }
         let key = self.key()?;
         let mut state = wire::State::of(review);
@@ -106,31 +112,27 @@ impl Judge for Jev {
         if let Some(scanner) = &self.scanner {
             scanner.scrub(state.texts().collect()).await?;
         }
-        let request = Request::post(&self.url, wire::request(MODEL, &state))
+        let request = Request::post(&self.url, wire::request(&self.model, &state))
             .header("Authorization", format!("Bearer {key}"))
             .header("Content-Type", "application/json");
         let response = self.http.send(request).await?;
         match response.status {
-            200 => wire::verdict(MODEL, review, &response.body),
-            _ => Err(refusal(&response)),
+            200 => wire::verdict(&self.model, review, &response.body),
+            _ => Err(refusal(&response, &self.model)),
         }
     }
 }
 
 /// Error bodies can echo the request, so none of their text is kept.
-fn refusal(response: &Response) -> JudgeError {
+fn refusal(response: &Response, model: &str) -> JudgeError {
     let is_json = response.body.trim_ascii_start().starts_with(b"{");
-    let wait = |header, unit: f64| {
-        let number: f64 = response.header_value(header)?.trim().parse().ok()?;
-        Duration::try_from_secs_f64(number * unit).ok()
-    };
     match response.status {
+        400 => JudgeError::BadRequest { model: model.to_owned() },
         403 if !is_json => JudgeError::Firewall,
         401 | 403 => JudgeError::KeyRefused(response.status),
-        status => JudgeError::Status {
-            status,
-            retry_after: wait("retry-after-ms", 0.001).or_else(|| wait("retry-after", 1.0)),
-        },
+        status => {
+            JudgeError::Status { status, retry_after: response.retry_after(SystemTime::now()) }
+        }
     }
 }
 

@@ -1,6 +1,7 @@
-//! Scoring the built-in judge on one folder of recordings; the tests and the benchmarks share it.
+//! Scoring the built-in judge on the recordings; the tests and the benchmarks share it.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use lookout_core::{Config, Notice, Recording, Stdin};
 use serde_json::Value;
@@ -20,26 +21,39 @@ pub struct Score {
     pub median_seconds: f64,
 }
 
-pub const FOLDERS: [&str; 7] = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh"];
+/// One for each ecosystem.
+pub fn folders() -> Vec<PathBuf> {
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../lookout-core/tests/corpus");
+    let entries = fs::read_dir(corpus).unwrap().map(|entry| entry.unwrap().path());
+    entries.filter(|path| path.is_dir()).collect()
+}
 
-/// `each` is told of every recording: its case, and the seconds until the suspicion and the stop.
-pub fn score(folder: &str, mut each: impl FnMut(&Value, f64, f64)) -> Score {
-    let folder =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("../lookout-core/tests/corpus").join(folder);
-    let read = |name: &str| std::fs::read_to_string(folder.join(name)).unwrap();
+pub fn cases(folder: &Path) -> Vec<Value> {
+    serde_json::from_str(&fs::read_to_string(folder.join("cases.json")).unwrap()).unwrap()
+}
+
+pub fn recording(folder: &Path, case: &Value) -> String {
+    fs::read_to_string(folder.join(format!("{}.cast", case["name"].as_str().unwrap()))).unwrap()
+}
+
+/// The seconds until the suspicion and until the stop, each infinite if there is none.
+pub fn alarms(recording: &str, command: &str, purpose: Option<&str>) -> (f64, f64) {
+    let mut config = Config::default();
+    config.purpose = purpose.map(Into::into);
+    config.stdin = Stdin::OpenPipe;
+    let replay = Recording::parse(recording).unwrap().replay(Some(command), &config);
+    let time = |notice: Option<Notice>| notice.map_or(f64::INFINITY, |it| it.elapsed.as_secs_f64());
+    (time(replay.suspect), time(replay.stop))
+}
+
+/// `each` is told of every recording: its case, and its [`alarms`].
+pub fn score(folders: &[PathBuf], mut each: impl FnMut(&Value, f64, f64)) -> Score {
     let (mut score, mut delays) = (Score::default(), Vec::new());
-    for case in serde_json::from_str::<Vec<Value>>(&read("cases.json")).unwrap() {
+    let cases = folders.iter().flat_map(|it| cases(it).into_iter().map(move |case| (it, case)));
+    for (folder, case) in cases {
         let name = case["name"].as_str().unwrap();
-        let mut config = Config::default();
-        (config.purpose, config.stdin) =
-            (case["purpose"].as_str().map(Into::into), Stdin::OpenPipe);
-        let replay = Recording::parse(&read(&format!("{name}.cast")))
-            .unwrap()
-            .replay(case["command"].as_str(), &config);
-        let time = |notice: Option<Notice>| {
-            notice.map_or(f64::INFINITY, |notice| notice.elapsed.as_secs_f64())
-        };
-        let (stop, suspect) = (time(replay.stop), time(replay.suspect));
+        let command = case["command"].as_str().unwrap();
+        let (suspect, stop) = alarms(&recording(folder, &case), command, case["purpose"].as_str());
         each(&case, suspect, stop);
         let blocked = case["blocked_at"].as_f64().filter(|_| case["expect"] == "stop");
         if stop < blocked.unwrap_or(f64::INFINITY) {

@@ -1,8 +1,8 @@
 use host_core::sim::Script;
-use lookout_core::{Exit, Outcome, Stdin};
+use lookout_core::{Activity, Command, Exit, Outcome, Stdin};
 use proptest::prelude::*;
 
-use crate::support::{REFUSED, Ran, config, numbered, play, printing, seconds};
+use crate::support::{REFUSED, Ran, config, numbered, play, play_command, printing, seconds};
 
 const TESTS: &str = "./run-integration-tests.sh";
 const QUERY_BUILDER: &str = "Run integration tests for the new query builder";
@@ -37,7 +37,10 @@ fn a_suite_on_a_dead_database_is_stopped_by_the_second_check() {
 fn other_stuck_scenarios_are_stopped() {
     let question = ["Deploy to production? [y/N]".to_owned()];
     for (name, ran) in [
-        ("last step", lines("make db; pytest -v; echo $?", "", 1.0, numbered(30, REFUSED))),
+        (
+            "last step",
+            lines("make db; pytest -v test_db.py; echo $?", "", 1.0, numbered(30, REFUSED)),
+        ),
         ("five a second", lines(TESTS, QUERY_BUILDER, 0.2, numbered(75, REFUSED))),
         (
             "credential",
@@ -120,7 +123,7 @@ fn what_is_not_understood_allows_a_suspicion_at_most() {
         (TESTS, "Die Tests ohne Datenbank laufen lassen", &refused),
         (TESTS, "Run the tests with the database switched off", &refused),
         (TESTS, "Run the tests to give the new colleague an idea", &refused),
-        ("./do-it --latest", "", &refused),
+        ("./do-it --latest", "", &numbered(60, "web-#7 ... FAILED (connection refused)")),
         ("./smoke-test.sh", "", &numbered(60, "✗ shop-#7: connection refused")),
         (
             "for h in $(cat hosts); do scp app.tgz $h:; done",
@@ -168,6 +171,99 @@ fn what_is_not_understood_allows_a_suspicion_at_most() {
             output[1]
         );
     }
+}
+
+#[test]
+fn one_failing_file_or_folder_among_others_is_not_stopped() {
+    let errors = |template: &str| numbered(40, template);
+    let plan = ["collected 200 items".to_owned()];
+    for (command, output) in [
+        ("pytest -v", errors("test_db.py::test_query[#] ERROR")),
+        ("pytest -v", joined(&[&plan, &errors("tests/db/test_#.py::test_query ERROR")])),
+        ("python -m unittest -v", errors("test_# (test_db.Queries.test_#) ... ERROR")),
+        ("./test.sh", errors("test_# (test_db.Queries.test_#) ... ERROR")),
+        (
+            "go test -v",
+            errors("    db_test.go:9: dial tcp: connection refused\n--- FAIL: TestQuery# (1.00s)"),
+        ),
+        ("npm test", errors("not ok # - query #\n  error: 'connect ECONNREFUSED'")),
+    ] {
+        let ran = lines(command, "Run the tests", 1.0, &output);
+        assert!(
+            ran.stop().is_none() && ran.suspect().is_some(),
+            "{command}, {}: {ran:?}",
+            output[1]
+        );
+    }
+}
+
+#[test]
+fn failures_prove_nothing_while_successes_may_sit_in_a_buffer() {
+    let is_stopped = |command: Command, programs: &[&str], on_stdout: bool| {
+        let processes = programs.iter().zip(1..).map(|(program, id)| Activity::new(id, [*program]));
+        let script = Script::new().processes(Vec::from_iter(processes));
+        let fail = |script: Script, line: String| match on_stdout {
+            true => script.wait(seconds(1.0)).stdout(line),
+            false => script.wait(seconds(1.0)).stderr(line),
+        };
+        let script = numbered(40, "order #: 403 Forbidden\n").into_iter().fold(script, fail);
+        let ran =
+            play_command(&command, config("Upload the orders", Stdin::Closed), script.exit(1));
+        assert!(ran.stop().or(ran.suspect()).is_some());
+        ran.stop().is_some()
+    };
+    let upload = || Command::shell("./upload");
+    assert!(is_stopped(upload(), &["python3"], true));
+    assert!(!is_stopped(upload(), &["python3"], false));
+    assert!(!is_stopped(upload().merge_streams(), &["python3"], true));
+    assert!(!is_stopped(upload().merge_streams(), &[], true));
+    assert!(is_stopped(upload().merge_streams(), &["bash", "sleep"], false));
+}
+
+#[test]
+fn an_outage_after_successes_is_never_stopped() {
+    for (command, success, failure) in [
+        ("pytest -v", "test_#.py::test_a PASSED", "test_#.py::test_b ERROR"),
+        ("./upload.sh", "part # uploaded", "part #: 401 Unauthorized"),
+    ] {
+        let output = joined(&[&numbered(5, success), &numbered(100, failure)]);
+        let purpose = if command == "./upload.sh" { "Upload the parts" } else { "" };
+        let ran = lines(command, purpose, 1.0, output);
+        assert!(ran.stop().is_none() && ran.suspect().is_some(), "{command}: {ran:?}");
+    }
+}
+
+#[test]
+fn what_may_be_harmless_is_suspect_after_two_minutes() {
+    let output = numbered(200, "ERROR part #: 401 Unauthorized");
+    let ran = lines("./upload.sh", "Upload the parts; the first ones bounce", 1.0, output);
+    assert_eq!((ran.stop(), ran.suspect().map(|it| it.elapsed)), (None, Some(seconds(125.0))));
+}
+
+#[test]
+fn a_bounded_retry_is_awaited_in_any_language_and_format() {
+    for (template, is_bounded) in [
+        ("WARN serwer zajęty, próba # z 40", true),
+        ("WARN ошибка, попытка # из 40", true),
+        (r#"{"level":40,"attempt":#,"maxAttempts":40,"msg":"sunucu kapalı"}"#, true),
+        ("ERROR sunucu kapalı, #. deneme", false),
+        (r#"{"level":50,"n":#,"msg":"sunucu kapalı"}"#, false),
+    ] {
+        let ran = lines("./pull", "", 1.0, numbered(35, template));
+        assert_eq!((ran.stop(), ran.suspect().is_none()), (None, is_bounded), "{template}");
+    }
+}
+
+#[test]
+fn evidence_holds_no_control_character() {
+    let ran = lines(
+        TESTS,
+        "",
+        1.0,
+        numbered(30, "test_\u{9b}2J\u{9d}0;x\u{9c}# ... ERROR (connection refused)"),
+    );
+    let notice = ran.stop().unwrap().to_string();
+    assert!(notice.contains("test_2J") && !notice.contains(|c: char| c.is_control() && c != '\n'));
 }
 
 #[test]

@@ -14,7 +14,7 @@ use lookout_core::{
 };
 use serde_json::{Value, json};
 
-use crate::support::{config, numbered, play_with, printing, seconds};
+use crate::support::{REFUSED, config, numbered, play_with, printing, seconds};
 
 const KEY: &str = "opaque-key";
 
@@ -101,7 +101,7 @@ async fn every_refusal_and_odd_answer_is_an_error_that_echoes_nothing() {
         |status, wait: Option<f64>| JudgeError::Status { status, retry_after: wait.map(seconds) };
     let detail = || r#"{"detail":[{"input":"an echo"}]}"#.to_owned();
     let cases = [
-        ("400 Bad Request", detail(), status(400, None)),
+        ("400 Bad Request", detail(), JudgeError::BadRequest { model: "jev-1.13.0".into() }),
         ("401 Unauthorized", detail(), JudgeError::KeyRefused(401)),
         ("403 Forbidden", detail(), JudgeError::KeyRefused(403)),
         ("403 Forbidden", "<html>blocked</html>".into(), JudgeError::Firewall),
@@ -113,6 +113,16 @@ async fn every_refusal_and_odd_answer_is_an_error_that_echoes_nothing() {
             status(429, Some(2.5)),
         ),
         ("529 Overloaded\r\nRetry-After: 30", detail(), status(529, Some(30.0))),
+        (
+            "503 Later\r\nDate: Wed, 21 Oct 2026 07:28:00 GMT\r\nRetry-After: Wed, 21 Oct 2026 07:30:00 GMT",
+            detail(),
+            status(503, Some(120.0)),
+        ),
+        (
+            "503 Later\r\nRetry-After: Sun, 06 Nov 1994 08:49:37 GMT",
+            detail(),
+            status(503, Some(0.0)),
+        ),
         ("307 Elsewhere\r\nLocation: /other", detail(), status(307, None)),
         ("200 OK", "{}".into(), JudgeError::OddAnswer("a score is missing")),
         ("200 OK", "<html>".into(), JudgeError::OddAnswer("it is not JSON")),
@@ -160,12 +170,14 @@ fn a_gateway_is_https_or_loopback() {
 }
 
 #[test]
-fn a_slow_or_busy_service_leaves_the_command_running_until_it_answers() {
+fn a_slow_or_busy_service_is_asked_again_when_it_said() {
     let sim = Sim::new();
     sim.reply(seconds(31.0), Ok(Response::new(200, answers(1.0, 0.0, "b1"))));
-    sim.reply(seconds(0.5), Ok(Response::new(429, "{}").header("Retry-After", "45")));
+    sim.reply(seconds(0.5), Ok(Response::new(429, "{}").header("Retry-After", "100")));
     sim.reply(seconds(0.5), Ok(Response::new(200, answers(0.84, 0.19, "b3"))));
-    let script = printing(Script::new(), 1.0, numbered(3, "error #"));
+    let lines = [(1.0, "one"), (45.0, "two"), (105.0, "three")];
+    let script =
+        lines.iter().fold(Script::new(), |script, (pause, line)| printing(script, *pause, [line]));
     let ran =
         play_with(&sim, &Jev::new(sim.clone(), KEY.to_owned()), "make", Config::default(), script);
     assert!(matches!(
@@ -177,6 +189,27 @@ fn a_slow_or_busy_service_leaves_the_command_running_until_it_answers() {
         ]
     ));
     insta::assert_snapshot!(ran.stop().unwrap().to_string());
+}
+
+#[test]
+fn the_built_in_judge_serves_while_jev_cannot() {
+    let sim = Sim::new();
+    sim.reply(seconds(0.5), Ok(Response::new(403, "<html>blocked</html>")));
+    let script = printing(Script::new(), 1.0, numbered(60, REFUSED)).exit(1);
+    let jev = Jev::new(sim.clone(), KEY.to_owned());
+    let ran = play_with(&sim, &jev, "./test.sh", Config::default(), script);
+    assert_eq!(ran.reports, [Report::Degraded(JudgeError::Firewall)]);
+    assert_eq!(ran.stop().unwrap().verdict.judge, "built-in");
+}
+
+#[test]
+fn a_gateway_may_have_its_own_name_for_the_model() {
+    let sim = Sim::new();
+    sim.reply(seconds(0.0), Ok(Response::new(400, "{}")));
+    let jev = Jev::new(sim.clone(), KEY.to_owned()).model("typesafe/jev-1.13");
+    let error = sim.block_on(jev.judge(&review("error\n"))).unwrap_err();
+    assert!(error.to_string().ends_with("for the model typesafe/jev-1.13"));
+    assert!(sim.requests()[0].body.starts_with(br#"{"model":"typesafe/jev-1.13""#));
 }
 
 fn probe(sim: &Sim, version: &str) -> Result<Betterleaks, ScannerError> {
@@ -218,9 +251,12 @@ fn betterleaks_removes_the_lines_that_it_flags_in_scans_below_its_seam() {
             Script::new().stdout(report.to_string()).exit(0)
         });
         sim.reply(seconds(0.0), Ok(Response::new(200, answers(0.0, 1.0, "none"))));
-        let output =
-            format!("exotic 1\n{}exotic 2\nkept\n", format!("{}\n", "€".repeat(99)).repeat(200));
+        let output = format!(
+            "exotic 1\n{}exotic 2\nkept\n",
+            format!("{}\n", "€".repeat(33)).repeat(239) + &"x".repeat(70) + "\n"
+        );
         sim.block_on(jev.judge(&review(&output))).unwrap();
+        assert_eq!(sim.spawned().len(), 3, "the version, and two scans");
         let sent = String::from_utf8(sim.requests().remove(0).body).unwrap();
         assert_eq!(
             (

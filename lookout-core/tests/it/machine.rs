@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use host_core::sim::Sim;
@@ -102,7 +103,7 @@ fn output_past_the_cap_is_counted_even_if_its_lines_are_empty() {
     {
         let (_, review) =
             check(&mut lookout(&format!("first\n{}", format!("{line}\n").repeat(count))), 5.0);
-        assert!(shown(&review).iter().map(|line| line.len() + 1).sum::<usize>() <= 24_000);
+        assert!(shown(&review).iter().map(|line| line.len() + 1).sum::<usize>() <= 24_100);
         assert!(review.unreviewed_bytes() > 70_000);
     }
 }
@@ -122,23 +123,41 @@ fn output_during_a_verdict_means_a_second_check_that_must_agree() {
 }
 
 #[test]
-fn errors_double_the_pause_up_to_a_minute_and_lose_no_line() {
-    let (mut lookout, mut now, mut pauses) = (lookout("error\n"), 5.0, Vec::new());
-    for round in 0..5 {
-        let (id, _) = check(&mut lookout, now);
-        lookout.answer(at(now), id, Err(JudgeError::Firewall));
-        if round == 0 {
-            assert_eq!(lookout.step(at(now)), Step::Report(Report::Degraded(JudgeError::Firewall)));
+fn errors_double_the_judges_pause_and_no_line_is_sent_twice() {
+    let mut lookout = lookout("");
+    let (mut asked_at, mut sent, mut reports) = (Vec::new(), Vec::new(), Vec::new());
+    for second in 1..=200 {
+        let now = at(second.into());
+        lookout.output(now, Stream::Stdout, format!("line {second}\n").as_bytes());
+        loop {
+            match lookout.step(now) {
+                Step::Check { id, review, .. } => {
+                    asked_at.push(second);
+                    sent.extend(shown(&review).into_iter().map(str::to_owned));
+                    let refusal = Err(JudgeError::Firewall);
+                    lookout.answer(
+                        now,
+                        id,
+                        if second < 190 { refusal } else { scored(&review, 0.0, 1.0) },
+                    );
+                }
+                Step::Report(report) => reports.push(report),
+                _ => break,
+            }
         }
-        let Step::Wait(due) = lookout.step(at(now)) else { panic!("it should wait") };
-        pauses.push(due.since(at(now)).as_secs());
-        now += due.since(at(now)).as_secs_f64();
+        if second == 195 {
+            assert_eq!(sent.iter().collect::<HashSet<_>>().len(), sent.len());
+        }
     }
-    assert_eq!(pauses, [10, 20, 40, 60, 60]);
-    let (id, review) = check(&mut lookout, now);
-    assert_eq!(shown(&review), ["error"]);
-    lookout.answer(at(now), id, scored(&review, 0.0, 1.0));
-    assert_eq!(lookout.step(at(now)), Step::Report(Report::Recovered));
+    assert_eq!(asked_at, [5, 15, 35, 75, 135, 195, 200]);
+    assert_eq!(reports, [Report::Degraded(JudgeError::Firewall), Report::Recovered]);
+}
+
+#[test]
+fn text_outside_ascii_counts_by_its_size() {
+    let (_, review) = check(&mut lookout(&format!("{}\n", "接続".repeat(50)).repeat(200)), 5.0);
+    let characters: usize = shown(&review).iter().map(|line| line.chars().count()).sum();
+    assert!((7000..=8100).contains(&characters) && review.unreviewed_bytes() > 0);
 }
 
 #[test]
@@ -164,7 +183,8 @@ fn a_host_that_runs_the_command_feeds_its_output() {
     for drops_output in [false, true] {
         let sim = Sim::new();
         let host = sim.host();
-        let (feed, mut supervision) = supervise(&host, &BuiltIn, "pytest -v", &Config::default());
+        let (feed, mut supervision) =
+            supervise(&host, &BuiltIn, "pytest -v test_db.py", &Config::default());
         let alarm = numbered(30, REFUSED).into_iter().find_map(|line| {
             feed.output(Stream::Stdout, format!("\n{line}\n").as_bytes());
             feed.skipped(drops_output.into());

@@ -2,6 +2,7 @@
 
 mod builtin;
 mod corpus;
+mod idle;
 mod jev;
 mod machine;
 mod support;

@@ -57,7 +57,17 @@ pub fn play_with(
     config: Config,
     script: Script,
 ) -> Ran {
-    sim.on(command, script);
+    supervised(sim, judge, &Command::shell(command), config, script)
+}
+
+fn supervised(
+    sim: &Sim,
+    judge: &dyn Judge,
+    command: &Command,
+    config: Config,
+    script: Script,
+) -> Ran {
+    sim.on("", script);
     let mut reports = Vec::new();
     let on_event = |event| {
         if let Event::Report(report) = event {
@@ -65,10 +75,13 @@ pub fn play_with(
         }
         async {}
     };
-    let outcome =
-        sim.block_on(run(&sim.host(), judge, &Command::shell(command), &config, on_event)).unwrap();
+    let outcome = sim.block_on(run(&sim.host(), judge, command, &config, on_event)).unwrap();
     assert_eq!(sim.running(), 0);
     Ran { outcome, reports }
+}
+
+pub fn play_command(command: &Command, config: Config, script: Script) -> Ran {
+    supervised(&Sim::new(), &BuiltIn, command, config, script)
 }
 
 pub fn play(command: &str, config: Config, script: Script) -> Ran {

@@ -175,6 +175,8 @@ impl Hooks {
 
     /// The agent has ended its turn, so this runs the gate. Drop the future if the user aborts.
     pub async fn stopped(&self) {
+        self.0.attempt(Engine::Watch, || self.0.await_moved_commands());
+        self.0.sync_waits();
         self.0.handle(Event::Stopped).await;
     }
 
@@ -316,6 +318,7 @@ impl Hooks {
             core.close_run().await;
         }
         core.publish();
+        core.attempt(Engine::Watch, || core.report_commands_cut_short());
         core.guard(Engine::Monitor, core.monitors.shutdown()).await;
         core.sync_waits();
         core.guard(Engine::Watch, core.watches.shutdown()).await;

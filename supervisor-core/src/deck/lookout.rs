@@ -2,14 +2,15 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_lite::future;
 use host_core::{Exit, ProcessEvent, Time};
-use lookout_core::{Alarm, Config, Notice, Report, supervise, tools};
+use lookout_core::{Alarm, Config, Idle, Notice, Report, supervise, tools};
 use observe_core::EngineEvent;
 use sentinel_core::Level;
 use text_core::Redacted;
-use watch_core::{Adopted, ProcessInfo, Target};
+use watch_core::{Adopted, Field, ProcessInfo, Spec, Target};
 
 use super::core::Core;
 use super::state::State;
@@ -18,6 +19,8 @@ use crate::{Call, Caller, ChosenJudge, Engine, Event, Update};
 /// How much of a command's output is kept.
 const KEPT_BYTES: usize = 256 * 1024;
 const QUOTED_CHARS: usize = 200;
+/// How long a host that ends with its agent's turn stays for a suspect command.
+const LAST_WAIT: Duration = Duration::from_secs(600);
 
 /// How a shell call's command has left it.
 #[derive(Clone, Debug, PartialEq)]
@@ -104,7 +107,9 @@ impl Core {
             let mut config = Config::default();
             (config.purpose, config.redactor) = (arguments.purpose, chosen.redactor.clone());
             self.attempt(Engine::Lookout, || {
-                supervise(&self.host, &*chosen.judge, &running.command, &config)
+                let (feed, checks) =
+                    supervise(&self.host, &*chosen.judge, &running.command, &config);
+                (feed, checks.sampler(running.child.sampler()))
             })
         });
         let (feed, mut supervision) = supervised.unzip();
@@ -159,7 +164,10 @@ impl Core {
                     continue;
                 }
             }
-            running.child.stop();
+            match ending {
+                Some(Ending::Stopped(_)) => running.child.interrupt(),
+                _ => running.child.stop(),
+            }
             (supervision, deadline) = (None, Time::NEVER);
         }
     }
@@ -186,9 +194,54 @@ impl Core {
         self.state.update(|state| {
             state.lookout.overseen.insert(process.id);
             state.lookout.moved.insert(process.id, quoted);
+            if notice.idle.is_none() {
+                state.lookout.may_finish.insert(process.id);
+            }
         });
         self.cut(call, EngineEvent::HandedBack, notice);
-        Ok(self.clean(format!("{notice}\n{}", watch_core::tools::handed_over(&process))))
+        let next_steps = match notice.idle {
+            Some(Idle::Serves(_)) => watch_core::tools::goes_on_serving(&process),
+            _ => watch_core::tools::handed_over(&process),
+        };
+        Ok(self.clean(format!("{notice}\n{next_steps}")))
+    }
+
+    /// Where the session ends with the agent's turn, that would kill a moved command which may well
+    /// be healthy. So each that is still at work gets a watch for its end.
+    pub fn await_moved_commands(&self) {
+        if self.abilities.wakes || self.abilities.has_user {
+            return;
+        }
+        let may_finish = std::mem::take(&mut self.state.lock().lookout.may_finish);
+        let watches = self.watches.watches();
+        let is_watched = |id| {
+            watches.iter().any(|it| matches!(it.target, Target::Process(watched) if watched == id))
+        };
+        for process in self.watches.processes() {
+            if may_finish.contains(&process.id)
+                && process.ended.is_none()
+                && !is_watched(process.id)
+            {
+                let success =
+                    Field::new("exitCode").expect("a plain name is a valid path").equals(0);
+                let spec = Spec::new(format!("The end of {}", process.id), success, LAST_WAIT);
+                // Without a watch, the user is still told that the command was cut short.
+                let _ = self.watches.watch(spec, Target::Process(process.id));
+            }
+        }
+    }
+
+    /// Tells the user of each moved command that the end of the session is about to end.
+    pub fn report_commands_cut_short(&self) {
+        let moved = self.state.lock().lookout.moved.clone();
+        for process in self.watches.processes().iter().filter(|it| it.ended.is_none()) {
+            if let Some(command) = moved.get(&process.id) {
+                let text = format!(
+                    "Deckwatch: the session has ended, so this command, which the lookout had moved to the background, was cut short: {command}"
+                );
+                self.notify(Level::Warning, text);
+            }
+        }
     }
 
     pub fn oversee_watched_processes(self: &Arc<Self>) {
@@ -196,6 +249,7 @@ impl Core {
         let find = |id| processes.iter().find(|process| process.id == id);
         state.lookout.overseen.retain(|id| find(*id).is_some());
         state.lookout.moved.retain(|id, _| find(*id).is_some());
+        state.lookout.may_finish.retain(|id| find(*id).is_some());
         for watch in self.watches.watches() {
             let Target::Process(id) = watch.target else { continue };
             let Some(process) = find(id).filter(|_| state.lookout.overseen.insert(id)).cloned()

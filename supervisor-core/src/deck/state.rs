@@ -63,6 +63,8 @@ pub(super) struct Lookout {
     pub overseen: BTreeSet<ProcessId>,
     /// The commands that it has moved to the background.
     pub moved: BTreeMap<ProcessId, Redacted>,
+    /// Those of them that were at work, and have not been awaited.
+    pub may_finish: BTreeSet<ProcessId>,
 }
 
 impl State {

@@ -12,6 +12,7 @@ use super::judge::{ChosenJudge, GATEWAY_KEY_FILE, KEY_FILE, KeyFile};
 use super::{Settings, VariableError};
 
 const GATEWAY: &str = "PI_LOOKOUT_SYSTEMONE_URL";
+const GATEWAY_MODEL: &str = "PI_LOOKOUT_SYSTEMONE_MODEL";
 
 impl Settings {
     pub(super) async fn with_jev(
@@ -48,7 +49,8 @@ impl Settings {
             |name, other| VariableError::new(name, format!("must be set together with {other}"));
         match (self.text(GATEWAY), self.text(GATEWAY_KEY_FILE)) {
             (Some(url), Some(path)) => {
-                let jev = from_file(path).gateway(&url);
+                let jev = self.text(GATEWAY_MODEL).into_iter().fold(from_file(path), Jev::model);
+                let jev = jev.gateway(&url);
                 jev.map(Some).map_err(|error| VariableError::new(GATEWAY, error.to_string()))
             }
             (Some(_), None) => Err(lacking(GATEWAY_KEY_FILE, GATEWAY)),

@@ -15,7 +15,9 @@
 //! ```
 
 mod cause;
+mod level;
 mod names;
+mod plan;
 mod shape;
 mod skeleton;
 mod steady;
@@ -24,7 +26,9 @@ mod verdicts;
 mod words;
 
 pub use cause::{Cause, Sign, Wording, causes};
-pub use names::{is_foreign, own_name, place_in, test_name};
+pub use level::{Level, level};
+pub use names::{is_foreign, nameless, own_name, place_in, test_group, test_name};
+pub use plan::{begins_a_step, planned_tests};
 pub use shape::{Shape, shape, split_label};
 pub use skeleton::Skeleton;
 pub use steady::{steady, template, timeless};

@@ -42,6 +42,49 @@ pub fn own_name(name: &str) -> &str {
     &name[..name.len() - CLASS.find(name).map_or(0, str::len)]
 }
 
+/// The file, module or class that a line about one test puts it in.
+pub fn test_group(line: &str) -> Option<&str> {
+    static GROUP: Rule = Rule::any(&[
+        concat!(
+            r"^\W*(?:\[gw\d+\] \[ *\d+%\] )?(?:[A-Z]+ +)?(",
+            file_name!(),
+            r")(?:::| > | › | \(|$| \.| [.EFsxX]+( |$))"
+        ),
+        r"^\w+ \(([\w.]+?)\.[A-Z][\w.]+\)",
+        r"^test ([\w:]+)::\w+ ",
+        r"^([A-Z][\w:]+)#\w",
+    ]);
+    GROUP.group(line)
+}
+
+/// `line` with an `x` for each name of a folder, a file or a test, since those may hold any word.
+pub fn nameless(line: &str) -> String {
+    static NAME: Rule = Rule::any(&[
+        r"^[\w.@~+%-]*(/[\w.@~+%-]*)+$",
+        r"^[\w.@+-]+\.[a-z][a-z0-9]{0,4}$",
+        r"^([Tt]est_?[A-Z_a-z]{3}|\w+_test$)",
+    ]);
+    // A protocol, a count, a choice or a logger's level.
+    static NO_NAME: Rule = Rule::any(&[r"^([A-Z]{3,}/|[\d./]+$|testing$|tested$)"]);
+    static PART: Rule = Rule::any(&[r"[^/]*[^/.][^/]*(/|$)"]);
+    let is_edge =
+        |c: char| !c.is_ascii() || c.is_whitespace() || r#":,;()[]{}<>'"`=|?&"#.contains(c);
+
+    let mut plain = String::with_capacity(line.len());
+    for piece in line.split_inclusive(is_edge) {
+        let word = piece.trim_end_matches(is_edge).trim_end_matches('.');
+        if NAME.is_match(word) && !NO_NAME.is_match(word) {
+            // The extension stays, since it tells a header from a module.
+            let stem =
+                word.rsplit_once('.').filter(|it| !it.1.contains('/')).map_or(word, |it| it.0);
+            plain.extend([&PART.replace_all(stem, "x${1}"), &piece[stem.len()..]]);
+        } else {
+            plain.push_str(piece);
+        }
+    }
+    plain
+}
+
 /// The first file that `line` names together with a line number.
 pub fn place_in(line: &str) -> Option<&str> {
     static PLACE: Rule =

@@ -20,12 +20,29 @@ const LAUNCHING: &[&str] = &["exec", "run", "x"];
 ///
 /// It looks through the likes of `python -m`, `pnpm` and `coverage run`.
 pub fn of(command: &SimpleCommand) -> Option<&'static Tool> {
-    let (name, args) = command.words.split_first()?;
+    of_words(&command.words)
+}
+
+/// The row for a running process with these `words`, its program and arguments.
+pub fn of_process(words: &[String]) -> Option<&'static Tool> {
+    match words {
+        // A program that sets its own title leaves one word.
+        [title] => of_words(&title.split(' ').map(str::to_owned).collect::<Vec<_>>()),
+        // The system puts a script's interpreter first.
+        [shell, script, ..] if ["bash", "sh"].contains(&base_name(shell)) && !is_option(script) => {
+            of_words(&words[1..]).or_else(|| of_words(words))
+        }
+        _ => of_words(words),
+    }
+}
+
+fn of_words(words: &[String]) -> Option<&'static Tool> {
+    let (name, args) = words.split_first()?;
     let is_in_project = name.contains('/') && !name.starts_with('/');
     // npx takes a version after the name.
     let program = base_name(name).split('@').next()?;
     let direct = row(program, args).filter(|it| !is_in_project || may_be_in_project(it));
-    direct.or_else(|| launched(command.program(), args))
+    direct.or_else(|| launched(base_name(name), args))
 }
 
 /// What `command` is for, if the table has it.

@@ -23,7 +23,7 @@ mod tasks;
 
 #[cfg(feature = "shell")]
 pub use {
-    lookup::{of, role},
+    lookup::{of, of_process, role},
     options::{asks_to_watch, changes, only_compares, only_describes, watches},
     tasks::{Task, script_task, task},
 };

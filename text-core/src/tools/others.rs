@@ -75,8 +75,8 @@ pub(super) const OTHERS: &[Tool] = &[
     },
     Tool { calls: &["cargo watch", "cypress open", "nodemon", "ptw", "watchexec"], is_watcher: true, ..Tool::new(Role::Server) },
 
-    Tool { calls: &["ed", "emacs", "hx", "micro", "nano", "nvim", "pico", "vi", "vim"], ..Tool::new(Role::Editor) },
-    Tool { calls: &["less", "man", "more", "most", "zless"], ..looker(Role::Pager) },
+    Tool { calls: &["code --wait", "ed", "editor", "emacs", "emacsclient", "hx", "micro", "nano", "nvim", "pico", "vi", "vim", "vim.basic", "vim.tiny"], ..Tool::new(Role::Editor) },
+    Tool { calls: &["less", "man", "more", "most", "pager", "zless"], ..looker(Role::Pager) },
 
     Tool { calls: &["cat", "head", "tail"], is_plumbing: true, ..READER },
     Tool { calls: &["grep"], is_plumbing: true, is_condition: true, takes_pattern: true, ..READER },

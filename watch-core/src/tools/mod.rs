@@ -12,7 +12,7 @@ pub use host_core::{Reply, ToolSpec};
 pub use request::Request;
 pub use specs::{GUIDANCE, specs};
 pub(crate) use text::notice;
-pub use text::{NOTICE_KIND, handed_over, running, status_line, suspected};
+pub use text::{NOTICE_KIND, goes_on_serving, handed_over, running, status_line, suspected};
 
 use crate::{Error, Session};
 

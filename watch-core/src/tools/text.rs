@@ -50,6 +50,16 @@ pub fn handed_over(process: &ProcessInfo) -> String {
     )
 }
 
+/// The same for a server, which is not stuck.
+pub fn goes_on_serving(process: &ProcessInfo) -> String {
+    let id = process.id;
+    format!(
+        "It goes on as background process {id}, so you can use it now; its timeout, if it had one, \
+         still holds. Do not start it again. Read its output with process_logs, and end it with \
+         process_kill and id \"{id}\"."
+    )
+}
+
 /// The wake-up for a watched `process` that the lookout suspects, given its reason and evidence.
 pub fn suspected(process: &ProcessInfo, reason: &str, evidence: &str) -> Notice {
     let summary = format!("{} ({}) may be stuck", process.id, process.name);

@@ -1,0 +1,161 @@
+//! The proof that every item of a batch fails. Not recognising a success is no evidence that there
+//! was none, so the output has to account for each item.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use host_core::Stream;
+use text_core::Rule;
+use text_core::output::{Cause, Shape};
+
+use super::purpose::Aim;
+use super::reading::{Kind, Reading};
+use super::series::Series;
+use super::streak::Streak;
+use super::{Proof, doubts};
+use crate::config::Outlet;
+
+const MIN_ITEMS: usize = 6;
+const MIN_SPAN: Duration = Duration::from_secs(10);
+/// For a fault that came after successes, or has no known cause.
+const LONG_SPAN: Duration = Duration::from_secs(18);
+
+pub(super) fn every_item_fails(streak: &Streak, purpose: Option<&str>) -> Proof {
+    let shape = &streak.record.intent.shape;
+    let aim = streak.record.intent.aim;
+    let by_known_tools = shape.produces || shape.may_produce && aim == Aim::Produce;
+    // A program that crashes for want of a module does so whatever it is given.
+    let cannot_start = shape.walks_items
+        && matches!(streak.cause, Some(Cause::Dependency | Cause::Program))
+        && streak.repeats.mostly(Reading::is_a_crash);
+    let is_wanted = aim == Aim::Produce || aim == Aim::Unstated && (by_known_tools || cannot_start);
+    if !is_wanted || shape.retries || !by_known_tools && may_hold_back_successes(streak) {
+        return Proof::Lacking;
+    }
+    // Only a full disk is sure to stay once it has come: a token is renewed, and an outage ends.
+    let may_pass = streak.follows_successes() && streak.cause != Some(Cause::Exhausted);
+    let may_be_survived = streak.body().iter().any(|it| it.is_survivable || it.is_warning);
+    // A build may run tests, whose failures need another proof.
+    let has_tests = streak.body().iter().any(|it| it.failed_tests() > 0);
+    if may_pass || may_be_survived || has_tests || has_stray_lines(streak) {
+        return Proof::Lacking;
+    }
+
+    let announcement = announcement(streak);
+    let is_accounted_for = if streak.body().iter().any(|it| it.retries) {
+        aim == Aim::Produce && retries_a_rejected_credential(streak)
+    } else if !streak.has_lasting_cause() {
+        announcement.is_some() && is_one_error_for_all(streak)
+    } else if by_known_tools || cannot_start {
+        // Permissions differ from one folder to the next, so those need each item to be shown.
+        let is_general = streak.cause != Some(Cause::Access)
+            && (shape.shows_each_item || is_steady_on_one_host(&streak.repeats));
+        announcement.is_some() || numbers_each_item(&streak.repeats) || is_general
+    } else {
+        let is_about_the_work = |it: &Series| is_about(streak, it, purpose.unwrap_or_default());
+        numbers_each_item(&streak.repeats)
+            || announcement.is_some_and(|it| shape.walks_items || is_about_the_work(it))
+    };
+    let is_plain = streak.has_lasting_cause() && !streak.follows_successes();
+    let span = if is_plain { MIN_SPAN } else { LONG_SPAN };
+    match is_accounted_for {
+        true => Proof::once(streak.repeats.len() >= MIN_ITEMS && streak.span() >= span),
+        false => Proof::Lacking,
+    }
+}
+
+/// Into a pipe, a program's errors come at once, while its successes may wait in a buffer.
+pub(super) fn may_hold_back_successes(streak: &Streak) -> bool {
+    let halfway = streak.repeats.last().line.at.saturating_sub(streak.span() / 2);
+    let on_stdout = streak.body().iter().filter(|it| it.line.stream == Stream::Stdout);
+    let stdout_flows =
+        on_stdout.filter(|it| it.line.at >= halfway).count() * 4 >= streak.repeats.len();
+    match streak.record.outlet {
+        Outlet::Terminal => false,
+        Outlet::TwoPipes if stdout_flows => false,
+        _ => streak.record.only_shells_last != Some(true),
+    }
+}
+
+/// A line that is not part of each failure may be a success in words that are not known.
+fn has_stray_lines(streak: &Streak) -> bool {
+    // A tool's own message, or a line that only draws.
+    static TRAILER: Rule = Rule::any(&[r"^[\w.-]+: |^\W*$"]);
+    let first = streak.repeats.first();
+    let is_stray = |series: &Series| {
+        let since = series.iter().filter(|it| it.number > first.number).count();
+        let comes_each_time = since + 1 + streak.repeats.len() / 5 >= streak.repeats.len();
+        let line = series.first();
+        let belongs = line.number < first.number
+            || line.is_indented()
+            || line.shape != Shape::Other
+            || TRAILER.is_match(&line.line.text);
+        since > 0 && !(comes_each_time && belongs)
+    };
+    let is_in_doubt = |it: &Reading| it.kind == Kind::Other && !it.line.unfinished;
+    streak.series.iter().any(|it| is_in_doubt(it.last()) && is_stray(it))
+}
+
+/// The lines that each begin an item which then fails.
+fn announcement<'a>(streak: &'a Streak) -> Option<&'a Series<'a>> {
+    let is_one = |it: &&Series| {
+        it.first().kind == Kind::Other && it.walks_items() && doubts::announces(streak, it)
+    };
+    let series = streak.series.iter().find(is_one)?;
+    // Two in a row mean that an item had no failure.
+    let templates = [series.first().template, streak.repeats.first().template];
+    let order: Vec<u64> =
+        streak.body().iter().map(|it| it.template).filter(|it| templates.contains(it)).collect();
+    let skips = order.windows(2).filter(|pair| pair == &[templates[0]; 2]).count();
+    (skips == 0).then_some(series)
+}
+
+/// Whether the failures are about the announced items or the purpose, and not something beside them.
+fn is_about(streak: &Streak, announcements: &Series, purpose: &str) -> bool {
+    let failures = || streak.body().iter().filter(|it| it.is_failure());
+    let is_named = |name: &str| failures().any(|it| it.line.text.to_lowercase().contains(name));
+    let item = |reading: &Reading| {
+        let text = reading.line.text.to_lowercase();
+        let word = text.split_whitespace().rfind(|word| word.contains(char::is_alphanumeric))?;
+        Some(word.trim_matches(|c: char| !c.is_alphanumeric()).to_owned())
+    };
+    let verb = purpose.split_whitespace().next().unwrap_or_default().to_lowercase();
+    is_named(verb.trim_end_matches(['e', 'y']))
+        || announcements.mostly(|it| item(it).is_some_and(|it| it.len() >= 3 && is_named(&it)))
+}
+
+/// A number that names an item, and rises by one, shows that there is none between two failures.
+fn numbers_each_item(failures: &Series) -> bool {
+    // Two items in one line may be a part and its whole, of which the other parts go through.
+    static ITEM: Rule = Rule::any(&[r"\d\.[a-z]{2,4}\b|^\W*[a-z]+[ #-]+#|[:\]] +[a-z]+[ #-]+#"]);
+    let is_numbered = |it: &Reading| it.counter.is_some() || ITEM.is_match(&it.words);
+    failures.counts_by_one() && failures.mostly(is_numbered)
+}
+
+fn retries_a_rejected_credential(streak: &Streak) -> bool {
+    const FAR_BOUND: u64 = 100;
+    let is_far = |(done, all): (u64, u64)| all - done >= FAR_BOUND;
+    streak.cause == Some(Cause::Credential)
+        && streak.repeats.counts_by_one()
+        && streak.repeats.last().counter.is_some_and(is_far)
+}
+
+/// Without a known cause, it takes the very same error from each run of one program.
+fn is_one_error_for_all(streak: &Streak) -> bool {
+    static ABOUT_THE_ITEM: Rule = Rule::any(&[r"no such|not found|not a |exists|invalid"]);
+    let first = streak.repeats.first();
+    streak.cause.is_none()
+        && streak.record.intent.shape.walks_items
+        && !ABOUT_THE_ITEM.is_match(&first.words)
+        && streak.repeats.iter().all(|it| it.words == first.words)
+}
+
+/// Where a success prints nothing, it shows as a longer gap, or hides behind a list of hosts.
+fn is_steady_on_one_host(failures: &Series) -> bool {
+    static HOST: Rule = Rule::any(&[r"(@|://)[\w.-]+"]);
+    let hosts: HashSet<&str> = failures.iter().filter_map(|it| HOST.find(&it.line.text)).collect();
+    let mut gaps = failures.gaps();
+    gaps.sort_unstable();
+    hosts.len() <= 1
+        && gaps.last().is_some_and(|longest| *longest <= gaps[gaps.len() / 4].mul_f64(1.7))
+}
