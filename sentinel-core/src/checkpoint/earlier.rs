@@ -4,15 +4,13 @@
 //! only save work: without one, less is known about a failure. An empty one says that it is lost.
 
 use std::fs;
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use host_core::scan::{Digest, Tree};
 
 use super::store::layout::Lock;
 use super::store::manifest::Manifest;
-use super::store::pack::Catalog;
-use super::{CheckpointError, CheckpointId, Interrupt, Store};
+use super::{CheckpointError, CheckpointId, Store};
 use crate::project::{make_private, names_in};
 
 /// How many sessions keep their scan, and how many are at least known to have had one.
@@ -26,13 +24,6 @@ const NOTES: &str = "notes";
 pub(crate) enum Origin {
     Run(CheckpointId),
     Session(String),
-}
-
-/// The saved contents. While this exists, none is collected.
-pub(crate) struct Contents<'a> {
-    store: &'a Store,
-    catalog: Catalog,
-    _lock: Lock,
 }
 
 impl Store {
@@ -51,12 +42,6 @@ impl Store {
     pub(crate) fn notes_file(&self, origin: &Origin) -> Option<PathBuf> {
         let tree = self.tree_file(origin);
         tree.metadata().is_ok_and(|it| it.len() > 0).then(|| tree.with_extension(NOTES))
-    }
-
-    pub(crate) fn contents(&self) -> Result<Contents<'_>, CheckpointError> {
-        let (lock, mut catalog) = (self.layout.lock(&Interrupt::default())?, Catalog::default());
-        catalog.refresh(&self.layout, &lock)?;
-        Ok(Contents { store: self, catalog, _lock: lock })
     }
 
     /// Keeps the `tree` from before the run that has just been given the number `id`.
@@ -113,15 +98,5 @@ impl Store {
             }
         }
         Ok(())
-    }
-}
-
-impl Contents<'_> {
-    /// Fails if the contents with this hash are not there, or are damaged.
-    pub fn copy(&self, digest: &Digest, target: &mut dyn Write) -> io::Result<()> {
-        let location = self.catalog.contents.get(digest).ok_or(io::ErrorKind::NotFound)?;
-        let mut source = location.open(&self.store.layout).map_err(io::Error::other)?;
-        let is_sound = Digest::of_copy(&mut source, target)? == *digest;
-        if is_sound { Ok(()) } else { Err(io::ErrorKind::InvalidData.into()) }
     }
 }

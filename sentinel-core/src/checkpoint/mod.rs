@@ -38,8 +38,9 @@ mod store;
 mod types;
 
 pub use config::Config;
+pub(crate) use contents::Contents;
 pub use diff::{Diff, FileDiff, Gap, GapKind};
-pub(crate) use earlier::{Contents, Origin};
+pub(crate) use earlier::Origin;
 pub use error::CheckpointError;
 pub use host_core::scan::{Change, Limits, Omission, ScanError, State};
 pub use record::{LeftOut, Recorder, Uncovered};

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use super::Disk;
 use super::replica::{Plan, Replica};
-use crate::checkpoint::{Checkpoint, CheckpointError, CheckpointId, Origin};
+use crate::checkpoint::{Checkpoint, CheckpointError, CheckpointId, Contents, Origin};
 use crate::project::{make_private, write_durably};
 
 const LOCK_FILE: &str = "lock";
@@ -91,18 +91,14 @@ impl Disk {
     /// The text of each of these earlier files; empty for what is none.
     pub(crate) async fn texts(&self, files: Vec<State>) -> Option<Vec<String>> {
         let store = self.store.clone();
-        let read = move || {
-            let contents = store.contents().ok()?;
-            let text = |state: State| {
-                let State::File { digest, .. } = state else { return String::new() };
-                let mut bytes = std::io::Cursor::new(vec![0; MAX_TEXT_BYTES].into_boxed_slice());
-                let length =
-                    contents.copy(&digest, &mut bytes).map_or(0, |()| bytes.position() as usize);
-                String::from_utf8_lossy(&bytes.get_ref()[..length]).into_owned()
-            };
-            Some(files.into_iter().map(text).collect())
+        let text = |contents: &Contents<'_>, state: &State| {
+            let State::File { digest, .. } = state else { return String::new() };
+            let bytes = contents.read(digest).ok().filter(|it| it.len() <= MAX_TEXT_BYTES);
+            String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
         };
-        unblock(read).await
+        let read =
+            move |contents: &Contents<'_>| files.iter().map(|it| text(contents, it)).collect();
+        unblock(move || store.with_contents(read).ok()).await
     }
 
     /// `None` if no faithful copy can be made.
@@ -111,7 +107,7 @@ impl Disk {
         let all: PathBuf = self.project.state_folder().join("copies");
         unblock(move || {
             let folder = scratch.get_or_init(|| Scratch::new(&all)).as_ref()?.folder.path();
-            Replica::build(&plan, folder, || store.contents().map_err(std::io::Error::other)).ok()
+            Replica::build(&plan, folder, &store).ok()
         })
         .await
     }

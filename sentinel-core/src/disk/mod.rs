@@ -79,6 +79,11 @@ impl Disk {
         &self.session
     }
 
+    /// The store, for reading without waiting for a scan.
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
+    }
+
     pub(crate) async fn checkpoints(&self) -> Result<Vec<Checkpoint>, CheckpointError> {
         let store = self.store.clone();
         unblock(move || store.list()).await

@@ -12,13 +12,6 @@ use crate::checkpoint::{Change, CheckpointError, Config, Recorder, ScanError, St
 use crate::products::{is_scratch, looks_generated};
 use crate::{Changed, Moment, Scan};
 
-impl super::Disk {
-    /// The store, for reading without waiting for a scan.
-    pub(crate) fn store(&self) -> &Store {
-        &self.store
-    }
-}
-
 #[derive(Debug)]
 pub(super) struct Recording {
     recorder: Recorder,

@@ -11,7 +11,7 @@ use host_core::scan::{Omission, Stat, State, Tree};
 use tempfile::TempDir;
 
 use super::dependencies;
-use crate::checkpoint::Contents;
+use crate::checkpoint::{Contents, Store};
 use crate::products::{Products, is_scratch};
 
 /// For the files that no scan covers.
@@ -68,11 +68,7 @@ struct Copier<'a> {
 
 impl Replica {
     /// Fails if the copy would not be faithful.
-    pub fn build<'a>(
-        plan: &Plan,
-        scratch: &Path,
-        contents: impl FnOnce() -> io::Result<Contents<'a>>,
-    ) -> io::Result<Self> {
+    pub fn build(plan: &Plan, scratch: &Path, store: &Store) -> io::Result<Self> {
         let folder = TempDir::new_in(scratch)?;
         let root = folder.path().join(plan.root.file_name().unwrap_or("project".as_ref()));
         let mut copier =
@@ -92,10 +88,11 @@ impl Replica {
             )?;
         }
 
-        let contents = contents()?;
-        for (path, version) in &plan.replaced {
-            replace(&root, path, version, &contents, &plan.root)?;
-        }
+        let replace_all = |contents: &Contents<'_>| {
+            let mut replaced = plan.replaced.iter();
+            replaced.try_for_each(|(path, to)| replace(&root, path, to, contents, &plan.root))
+        };
+        store.with_contents(replace_all).map_err(io::Error::other)??;
         let prelude = prelude(plan, &root, scratch);
         Ok(Self { root, prelude, left_out, _folder: folder })
     }

@@ -8,7 +8,7 @@ use host_core::scan::{Omission, State};
 use super::{Diff, EXECUTABLE, FileDiff, Gap, GapKind, LINK, PLAIN, Version};
 use crate::checkpoint::contents::{Contents, MAX_TOTAL_BYTES, Unavailable};
 use crate::checkpoint::rewind::choose;
-use crate::checkpoint::rewind::files::Root;
+use crate::checkpoint::rewind::files::{Files, Root};
 use crate::checkpoint::rewind::reason::{beyond_entries, doubt};
 use crate::checkpoint::selection::Selection;
 use crate::checkpoint::store::layout::Lock;
@@ -36,7 +36,8 @@ pub(in crate::checkpoint) fn diff(
     let mut gatherer = Gatherer {
         id,
         checkpoint: &checkpoint,
-        contents: Contents { layout: &store.layout, catalog: &catalog, files: root.files() },
+        contents: Contents { layout: &store.layout, catalog: &catalog },
+        present: root.files(),
         room: MAX_TOTAL_BYTES,
         files: Vec::new(),
         gaps: Vec::new(),
@@ -65,6 +66,7 @@ struct Gatherer<'a> {
     id: CheckpointId,
     checkpoint: &'a Manifest,
     contents: Contents<'a>,
+    present: Files<'a>,
     /// How many more bytes the diff may hold.
     room: u64,
     files: Vec<FileDiff>,
@@ -121,7 +123,7 @@ impl Gatherer<'_> {
         Ok(match state {
             State::File { digest, mode } => Some(Version {
                 mode: if mode & OWNER_MAY_EXECUTE == 0 { PLAIN } else { EXECUTABLE },
-                bytes: self.contents.read(path, digest)?,
+                bytes: self.contents.read_or_present(&self.present, path, digest)?,
             }),
             State::Link(target) => Some(Version { mode: LINK, bytes: target.as_bytes().into() }),
             _ => None,

@@ -5,6 +5,7 @@ use std::path::Path;
 use host_core::scan::{Details, Digest, State};
 use similar::TextMerge;
 
+use super::files::Files;
 use super::files::Present;
 use crate::checkpoint::contents::{Contents, is_binary};
 use crate::checkpoint::store::manifest::Entry;
@@ -18,7 +19,13 @@ pub struct Merged {
 
 /// `None` unless the run's change and the later one keep clear of each other. As in git, changes to
 /// lines that touch do not.
-pub fn merge(contents: &Contents<'_>, path: &Path, entry: &Entry, now: &Present) -> Option<Merged> {
+pub fn merge(
+    contents: &Contents<'_>,
+    files: &Files<'_>,
+    path: &Path,
+    entry: &Entry,
+    now: &Present,
+) -> Option<Merged> {
     let (before, old_mode) = regular(&entry.before)?;
     let (after, new_mode) = regular(&entry.after)?;
     let (present, present_mode) = regular(&now.state)?;
@@ -29,7 +36,7 @@ pub fn merge(contents: &Contents<'_>, path: &Path, entry: &Entry, now: &Present)
 
     let mode = pick(old_mode, new_mode, present_mode)?;
     let access = access(entry, now.details.as_ref()?)?;
-    let read = |digest| contents.read(path, digest).ok();
+    let read = |digest| contents.read_or_present(files, path, digest).ok();
     let bytes = match pick(before, after, present) {
         Some(whole) => read(whole)?,
         None => merge_lines(&read(before)?, &read(after)?, &read(present)?)?,

@@ -152,15 +152,12 @@ impl Planner<'_> {
         if self.request.force && !self.request.merge {
             return;
         }
-        let contents = Contents {
-            layout: &self.store.layout,
-            catalog: self.catalog,
-            files: self.root.files(),
-        };
+        let contents = Contents { layout: &self.store.layout, catalog: self.catalog };
+        let files = self.root.files();
         let mut room = MAX_TOTAL_BYTES;
         for (path, now) in edited {
             let entry = self.checkpoint.entries.get(&path).filter(|_| !tied.contains(&path));
-            let merged = entry.and_then(|entry| merge(&contents, &path, entry, &now));
+            let merged = entry.and_then(|entry| merge(&contents, &files, &path, entry, &now));
             let merged = merged.filter(|it| it.bytes.len() as u64 <= room);
             room -= merged.as_ref().map_or(0, |it| it.bytes.len() as u64);
             match (merged, self.request.merge) {
