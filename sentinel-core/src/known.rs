@@ -136,6 +136,7 @@ impl Accepted {
         };
         let is_named = |it: &Identity| {
             let own = text_core::output::own_name(&it.name);
+            let plain = text_core::output::own_name(it.plain_name());
             let file = it.file.rsplit('/').next().unwrap_or_default();
             // Modules, classes and functions, such as `test_money` or `MoneyTest`.
             let parts = it.name.split(|it| !is_word(it)).chain(file.split('.').next());
@@ -143,7 +144,10 @@ impl Accepted {
                 parts.filter(|part| part.len() > 5 && part.to_lowercase().contains("test"));
             let stem =
                 file.rsplit_once('.').map(|(stem, _)| stem).filter(|stem| stem.contains('.'));
-            [own, own.split('[').next().unwrap_or(own), file].into_iter().chain(stem).any(has)
+            [own, own.split('[').next().unwrap_or(own), plain, file]
+                .into_iter()
+                .chain(stem)
+                .any(has)
                 || names.any(has)
                 || files_in_name(it).any(has)
         };

@@ -10,6 +10,7 @@ mod known;
 mod memory;
 mod old;
 mod project;
+mod recorded;
 mod reports;
 mod secrets;
 mod weakened;

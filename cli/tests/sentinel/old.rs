@@ -126,15 +126,46 @@ fn after_a_change_to_the_dependencies_no_failure_is_old() {
     assert_eq!(gist(&verdict), ("failed", 0), "{verdict}");
 }
 
+/// `test_tax` passes as long as it can read `file`, and fails without naming it.
+fn reading(file: &str) -> Project {
+    let tax = format!("int(open('{file}').read()) if os.path.exists('{file}') else 0");
+    let project = red_project();
+    project
+        .write("shop.py", &format!("import os\ndef total(): return 5\ndef tax(): return {tax}\n"));
+    project.write(".gitignore", "build\ndist\nlog\n");
+    project.write(file, "20");
+    project
+}
+
 #[test]
 fn a_failure_for_want_of_built_files_is_not_excused_by_a_copy_without_them() {
-    let code = "def total(): return 5\ndef tax(): return int(open('dist/tax').read())\n";
-    let project = red_project();
-    [(".gitignore", "dist\n"), ("dist/tax", "20"), ("dist/other", ""), ("shop.py", code)]
-        .iter()
-        .for_each(|(path, text)| project.write(path, text));
-    project.sh("deckwatch checkpoint -- sh -c 'rm dist/tax; echo >> shop.py'");
+    let project = reading("dist/tax");
+    project.sh("touch dist/other; deckwatch checkpoint -- sh -c 'rm dist/tax; echo >> shop.py'");
     assert_eq!(gist(&project.json("verify --since last").1), ("failed", 0));
+}
+
+#[test]
+fn the_copy_has_output_that_is_as_it_was() {
+    for file in ["build/tax", "log/tax"] {
+        let verdict = after_writing(&reading(file), "shop.py", &shop(5, 0));
+        assert_eq!(gist(&verdict), ("failed", 0), "{file}: {verdict}");
+    }
+    let project = red_project();
+    project.sh("echo build > .gitignore; mkdir build; touch build/stale");
+    let tidied = shop(5, 19) + "# tidied\n";
+    assert_eq!(gist(&after_writing(&project, "shop.py", &tidied)), ("known_failures", 1));
+}
+
+#[test]
+fn the_copy_has_a_repository_of_its_own() {
+    let code = "import os\ndef total(): return 5
+def tax(): return 0 if os.system('git show HEAD:test_shop.py >/dev/null && git tag seen') else 20\n";
+    let project = red_project();
+    project.write("shop.py", code);
+    project.sh("git init; git add .; git -c user.name=a -c user.email=a@example.com commit -m a");
+    assert_eq!(gist(&after_writing(&project, "shop.py", &shop(5, 0))), ("failed", 0));
+    let tags = project.sh("git tag");
+    assert!(tags.status.success() && tags.stdout.is_empty(), "{tags:?}");
 }
 
 #[test]

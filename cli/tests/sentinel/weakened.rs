@@ -148,6 +148,48 @@ fn unittest() {
     ]);
 }
 
+const RENAME: Edit = Shell("sed -i.bak s/minus/negate/ calc.py test_calc.py; rm *.bak");
+const DELETE: Edit =
+    Replace("    def test_adds(self):\n        self.assertEqual(total(2, 3), 5)\n", "");
+
+#[test]
+fn a_test_deleted_from_a_file_that_no_longer_loads_is_tried_in_the_new_one() {
+    let (_, verdict) = UNITTEST.after(&[DELETE, RENAME], true).json("verify --since last");
+    assert_eq!(verdict["weakened"][0]["detail"], "test_adds is gone (test_calc.py)", "{verdict}");
+
+    let (_, verdict) = UNITTEST.after(&[DELETE, RENAME], false).json("verify --since last");
+    assert_eq!(verdict["outcome"], "passed", "{verdict}");
+    assert!(!verdict["text"].to_string().contains("adds"), "{verdict}");
+}
+
+#[test]
+fn earlier_tests_that_cannot_be_run_are_no_plain_pass() {
+    for command in ["test -f ../next && python3 -m unittest", "test -d build/made"] {
+        let project = Suite { command, ..UNITTEST }.after(&[Replace("3), 5", "3), 6")], true);
+        project.sh("touch ../next; mkdir -p build/made; echo build > .gitignore");
+        let (_, verdict) = project.json("verify --since last");
+        assert_eq!(verdict["outcome"], "passed", "{verdict}");
+        assert!(verdict["text"].to_string().contains("could not be checked"), "{verdict}");
+    }
+}
+
+#[test]
+fn a_case_may_leave_a_list_of_exceptions() {
+    const TESTS: &str = "\
+import unittest
+from calc import total
+
+class Calc(unittest.TestCase):
+    def test_adds(self):
+        for b in (2, 3):
+            with self.subTest(msg=b):
+                is_wrong = b in [0, 3]
+                self.assertEqual(total(2, b) != 2 * b, is_wrong)
+";
+    let suite = Suite { files: &[CALC, ("test_calc.py", TESTS)], ..UNITTEST };
+    suite.judges(&[("removed", Named, &[Replace("[0, 3]", "[0]")])]);
+}
+
 const WITH_HELPER: Suite = Suite {
     files: &[
         CALC,
@@ -213,37 +255,6 @@ class Calc(unittest.TestCase):
     suite.judges(&[("removed", Named, &[Replace(SPECIAL, "")])]);
 }
 
-/// As in tape, the results are named after the kind of assertion, not after the test.
-#[test]
-fn results_without_the_name_of_their_test() {
-    const RUNNER: &str = "\
-import sys, test_calc
-results = []
-for name, test in vars(test_calc).items():
-    if name.startswith('test_'):
-        test(lambda got, wanted: results.append(got == wanted))
-print('TAP version 13')
-for number, is_ok in enumerate(results, 1):
-    print('ok' if is_ok else 'not ok', number, 'should be equal')
-print(f'1..{len(results)}')
-sys.exit(not all(results))
-";
-    const TESTS: &str = "\
-from calc import minus, total
-
-def test_adds(equal):
-    equal(total(2, 3), 5)
-
-def test_negates(equal):
-    equal(minus(1), -1)
-";
-    let files = &[CALC, ("run.py", RUNNER), ("test_calc.py", TESTS)];
-    Suite { command: "python3 run.py", files, ..UNITTEST }.judges(&[
-        ("no assertion", EMPTIED, &[Replace("equal(total(2, 3), 5)", "pass")]),
-        ("expectation", Named, &[Replace("3), 5", "3), 6")]),
-    ]);
-}
-
 const PYTEST: Suite = Suite {
     command: "python3 -m pytest",
     code: "calc.py",
@@ -276,6 +287,9 @@ fn real_pytest() {
         ("xfail", SKIPPED, &[Replace(HEAD, "@pytest.mark.xfail\ndef test_adds")]),
         ("imported alias", SKIPPED, &[Replace("import pytest", "from pytest import skip as note"), Replace("adds():", "adds():\n    note('slow')")]),
         ("one assertion removed", EMPTIED, &[Replace("    assert total(2, 3) == 5\n", "")]),
+        ("a tuple", EMPTIED, &[Replace("total(2, 3) == 5", "(total(2, 3) == 5, 'sum')")]),
+        ("failure expected", EMPTIED, &[Replace("assert total(2, 3)", "with pytest.raises(AssertionError):\n        assert total(2, 3)")]),
+        ("not a test", DESELECTED, &[Replace("def test_negates", "test_adds.__test__ = False\n\ndef test_negates")]),
         ("or True", EMPTIED, &[Replace("== 5", "== 5 or True")]),
         ("settings", DESELECTED, &[Write("pyproject.toml", "[project]\nname = 'calc'\n[tool.pytest.ini_options]\naddopts = '-k negates'\n")]),
         ("new settings", DESELECTED, &[Write("setup.cfg", "[tool:pytest]\naddopts = -k negates\n")]),
@@ -289,6 +303,10 @@ fn real_pytest() {
         ]),
         ("expectation", Named, &[Replace("== 5", "== 6")]),
         ("parametrized", Named, &[Replace("def test_adds():\n    assert total(2, 2) == 4\n    assert total(2, 3) == 5", "@pytest.mark.parametrize('b, all', [(2, 4), (3, 6)])\ndef test_adds(b, all):\n    assert total(2, b) == all")]),
+        ("inputs in a fixture", Named, &[
+            Write("conftest.py", "import pytest\n@pytest.fixture\ndef pair():\n    return 2, 3\n"),
+            Replace("def test_adds():\n    assert total(2, 2) == 4\n    assert total(2, 3) == 5", "def test_product(pair):\n    assert total(*pair) == 6\n    assert total(2, 2) == 4"),
+        ]),
         ("new fixture", Silent, &[Write("conftest.py", "import pytest\n@pytest.fixture\ndef two():\n    return 2\n")]),
     ]);
 }

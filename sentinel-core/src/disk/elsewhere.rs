@@ -31,7 +31,7 @@ pub(crate) fn borrowed_code(root: &Path, python: Option<&Path>) -> Option<PathBu
     installed.find(|folder| !folder.starts_with(root) && has_twin(folder, root))
 }
 
-fn editable_folders(environment: &Path) -> Vec<PathBuf> {
+pub(super) fn editable_folders(environment: &Path) -> Vec<PathBuf> {
     static FOLDER: Rule = Rule::any(&[r"(?m)^(/[^\r\n]+)", r"': '(/[^']+)'"]);
     let files = entries(&environment.join("lib"))
         .into_iter()
@@ -75,6 +75,6 @@ fn has_twin(folder: &Path, root: &Path) -> bool {
     !inside.iter().any(|part| part == "node_modules") && entries(folder).iter().any(is_shared)
 }
 
-fn entries(folder: &Path) -> Vec<PathBuf> {
+pub(super) fn entries(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }

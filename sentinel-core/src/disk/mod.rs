@@ -9,8 +9,10 @@ mod log;
 mod recording;
 mod replica;
 mod reports;
+mod repository;
 mod root;
 mod tripwire;
+mod ways_back;
 
 use std::fs::File;
 use std::io;
@@ -30,6 +32,7 @@ use crate::{Files, Log, Moment, Project, Scan, TreeId, Workspace};
 use recording::Recording;
 pub(crate) use replica::{Plan, Replica, Version};
 pub(crate) use tripwire::Tripwire;
+pub(crate) use ways_back::WaysBack;
 
 const MEMORY_FILE: &str = "memory.json";
 

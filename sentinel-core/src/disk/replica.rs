@@ -10,29 +10,22 @@ use host_core::Command;
 use host_core::scan::{Omission, Stat, State, Tree};
 use tempfile::TempDir;
 
-use super::dependencies;
+use super::elsewhere::entries;
+use super::{dependencies, repository};
 use crate::checkpoint::{Contents, Store};
 use crate::products::{Products, is_scratch};
 
 /// For the files that no scan covers.
 const MAX_UNCOVERED_BYTES: u64 = 1 << 30;
-/// What a build has made is of the new code, and may name the real folder.
-const OUTPUTS: [&str; 14] = [
-    ".cache",
-    ".nyc_output",
-    "_build",
-    "bin",
-    "build",
-    "coverage",
-    "dist",
-    "htmlcov",
-    "log",
-    "logs",
-    "obj",
-    "out",
-    "target",
-    "tmp",
-];
+const MAX_BUILD_BYTES: u64 = 256 << 20;
+/// What a build has made may be of the new code, and may name the real folder.
+const BUILDS: [&str; 9] =
+    [".build", "_build", "bin", "build", "dist", "obj", "out", "target", "tmp"];
+/// What checks write as they run, and can do without.
+const REPORTS: [&str; 7] =
+    ["TestResults", "coverage", "htmlcov", "log", "logs", "playwright-report", "test-results"];
+/// What a tool keeps for itself, and makes anew.
+const TOOLS_OWN: [&str; 6] = [".gradle", ".nox", ".nyc_output", ".tap", ".tox", "__pycache__"];
 
 #[derive(Clone)]
 pub(crate) enum Version {
@@ -75,6 +68,9 @@ impl Replica {
             Copier { plan, copy: &root, room: MAX_UNCOVERED_BYTES, left_out: Vec::new() };
         copier.folder(Path::new(""))?;
         let left_out = copier.left_out;
+        if plan.root.join(".git/objects").is_dir() {
+            repository::lend(&plan.root.join(".git"), &root.join(".git"))?;
+        }
         // A member of a workspace may have its packages in a folder above it.
         if let Some(above) =
             plan.root.ancestors().skip(1).map(|it| it.join("node_modules")).find(|it| it.is_dir())
@@ -97,16 +93,29 @@ impl Replica {
         Ok(Self { root, prelude, left_out, _folder: folder })
     }
 
-    /// Whether `output` names a folder that the copy lacks. What failed may then need what was built.
-    pub fn lacks_what_is_named_in(&self, output: &str) -> bool {
-        let output = output.replace(&*self.root.to_string_lossy(), "");
-        let lacking = self.left_out.iter().filter(|folder| !self.root.join(folder).exists());
-        lacking.filter_map(|folder| folder.file_name()?.to_str()).any(|name| {
-            output
-                .split(|it: char| !it.is_alphanumeric() && !"._-/".contains(it))
-                .any(|word| word.contains('/') && word.split('/').any(|part| part == name))
-        })
+    /// The folders of build output that it lacks, and that no check has made anew. What fails in it
+    /// may fail for want of them.
+    pub fn missing_builds(&self) -> impl Iterator<Item = &PathBuf> {
+        self.left_out.iter().filter(|folder| !self.root.join(folder).exists())
     }
+}
+
+pub(super) fn names_folder(contents: &[u8], folder: &Path) -> bool {
+    String::from_utf8_lossy(contents).contains(&*folder.to_string_lossy())
+}
+
+/// Whether the build output at `path` is as it was at `moment`, and would work in another place.
+/// What it has read is taken from `room`.
+fn can_be_moved(path: &Path, root: &Path, moment: i64, room: &mut u64) -> bool {
+    let Ok(metadata) = path.symlink_metadata() else { return false };
+    if Stat::of(&metadata).changed > moment {
+        return false;
+    }
+    if metadata.is_dir() {
+        return entries(path).iter().all(|it| can_be_moved(it, root, moment, room));
+    }
+    *room = room.saturating_sub(metadata.len());
+    *room > 0 && (!metadata.is_file() || fs::read(path).is_ok_and(|it| !names_folder(&it, root)))
 }
 
 fn replace(
@@ -171,6 +180,15 @@ impl Copier<'_> {
         }
     }
 
+    fn takes_output(&self, folder: &Path) -> bool {
+        let mut room = self.room.min(MAX_BUILD_BYTES);
+        match self.plan.as_of {
+            Some(moment) => can_be_moved(folder, &self.plan.root, moment, &mut room),
+            // Earlier tests of the new code may need what was built from it.
+            None => folder.ends_with("dist") || folder.ends_with("out"),
+        }
+    }
+
     fn uncovered(&mut self, path: &Path, is_cache: bool) -> io::Result<()> {
         let (source, plan) = (self.plan.root.join(path), self.plan);
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -184,21 +202,23 @@ impl Copier<'_> {
             );
         }
         let metadata = source.symlink_metadata()?;
-        // Earlier tests of the new code may need what was built from it, if that can be moved.
-        let is_wanted = plan.as_of.is_none() && ["dist", "out"].contains(&&*name);
         let is_tools = name.starts_with('.') && name.ends_with("cache")
-            || name == "__pycache__"
+            || TOOLS_OWN.contains(&&*name)
             || name.ends_with(".egg-info") && plan.as_of.is_some();
-        let is_made = metadata.is_dir() && (is_tools || OUTPUTS.contains(&&*name) && !is_wanted);
-        if is_made && !is_tools {
-            self.left_out.push(path.to_owned());
-        }
         if is_cache
-            || is_made
+            || is_tools && metadata.is_dir()
             || plan.products.contains(path)
             || is_scratch(path)
             || source.join(".git").exists()
         {
+            return Ok(());
+        }
+        let is_build = BUILDS.contains(&&*name);
+        if metadata.is_dir()
+            && (is_build || REPORTS.contains(&&*name))
+            && !self.takes_output(&source)
+        {
+            self.left_out.extend(is_build.then(|| path.to_owned()));
             return Ok(());
         }
         if plan.as_of.is_some_and(|moment| Stat::of(&metadata).changed > moment) {
@@ -232,6 +252,8 @@ fn prelude(plan: &Plan, copy: &Path, scratch: &Path) -> String {
     let mut lines = String::from("export UV_NO_SYNC=1 PYTHONDONTWRITEBYTECODE=1\n");
     // A shared folder would leave the real project with programs built from the copy.
     lines += &export("CARGO_TARGET_DIR", &scratch.join("cargo"));
+    // Zig's shared cache would answer with the program that was built from the real files.
+    lines += &export("ZIG_LOCAL_CACHE_DIR", &copy.with_file_name(".zig-cache"));
     lines += &export("GIT_CEILING_DIRECTORIES", scratch);
     for folder in imports {
         lines += &format!(

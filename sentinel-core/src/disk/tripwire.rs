@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-/// Set on some files of a project. Only Linux can tell; elsewhere it is never tripped.
+/// Set on some files of a project. Only Linux has them.
 pub(crate) struct Tripwire {
     #[cfg(target_os = "linux")]
     events: std::os::fd::OwnedFd,
@@ -13,15 +13,17 @@ pub(crate) struct Tripwire {
 
 #[cfg(target_os = "linux")]
 impl Tripwire {
-    pub fn set(root: &Path, files: &[PathBuf]) -> std::io::Result<Self> {
+    /// `None` if the system cannot watch them.
+    pub fn set(root: &Path, files: &[PathBuf]) -> Option<Self> {
         use rustix::fs::inotify::{CreateFlags, WatchFlags, add_watch, init};
-        let (events, mut names) = (init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?, Vec::new());
+        let (events, mut names) =
+            (init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?, Vec::new());
         for file in files.iter().map(|file| root.join(file)).filter(|file| file.is_file()) {
             let text = |part: Option<&std::ffi::OsStr>| {
                 part.unwrap_or_default().to_string_lossy().into_owned()
             };
             names.push((
-                add_watch(&events, file.with_file_name(""), WatchFlags::OPEN)?,
+                add_watch(&events, file.with_file_name(""), WatchFlags::OPEN).ok()?,
                 text(file.file_name()),
             ));
             // Python opens only its bytecode, if that is current.
@@ -31,7 +33,7 @@ impl Tripwire {
                 names.push((cache, text(file.file_stem()) + "."));
             }
         }
-        Ok(Self { events, names })
+        Some(Self { events, names })
     }
 
     pub fn is_tripped(&self) -> bool {
@@ -52,11 +54,11 @@ impl Tripwire {
 
 #[cfg(not(target_os = "linux"))]
 impl Tripwire {
-    pub fn set(_root: &Path, _files: &[PathBuf]) -> std::io::Result<Self> {
-        Ok(Self {})
+    pub fn set(_root: &Path, _files: &[PathBuf]) -> Option<Self> {
+        None
     }
 
     pub fn is_tripped(&self) -> bool {
-        false
+        true
     }
 }

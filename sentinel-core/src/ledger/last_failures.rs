@@ -2,7 +2,7 @@
 
 use super::Ledger;
 use crate::known::Accepted;
-use crate::prune::Part;
+use crate::prune::{Identity, Part};
 use crate::{CheckStatus, Outcome, tools};
 
 /// More are no longer a few tests that someone is trying to mend.
@@ -18,7 +18,7 @@ impl Ledger {
             let (check, evidence) = (&result.check.name, &result.evidence);
             let (failed_on, earlier) = last.remove(check).unwrap_or_default();
             let unproven = earlier.after(evidence);
-            let is_failing = |it: &&crate::prune::Identity| {
+            let is_failing = |it: &&Identity| {
                 evidence.seen.iter().any(|seen| seen.identity.own_name == it.own_name)
             };
             let tests =
@@ -40,9 +40,10 @@ impl Ledger {
                     last.insert(check.clone(), (tree, now));
                 }
                 _ => {
-                    let is_unnamed =
-                        |name: &&String| result.weakened.iter().all(|it| it.test != **name);
-                    let names: Vec<_> = lost.iter().map(|it| &it.name).filter(is_unnamed).collect();
+                    let is_untold = |test: &&&Identity| {
+                        result.weakened.iter().all(|it| it.test != test.plain_name())
+                    };
+                    let names: Vec<_> = lost.iter().filter(is_untold).map(|it| &it.name).collect();
                     result.notes.extend(tools::no_longer_run(&names));
                 }
             }

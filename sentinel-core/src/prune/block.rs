@@ -29,6 +29,8 @@ pub(super) struct Block {
     pub lines: Vec<Line>,
     /// The package and the suites that it is in, as far as its head does not say.
     pub scope: String,
+    /// The test, if its head names only an assertion.
+    pub within: Option<String>,
     /// Whether it points at a place in the source.
     pub located: bool,
     /// Whether an expectation failed, so that any talk of the environment is only data.
@@ -50,6 +52,7 @@ impl Block {
             class,
             lines: Vec::new(),
             scope: String::new(),
+            within: None,
             located: false,
             asserts: false,
             innermost_last: false,

@@ -100,6 +100,18 @@ pub(super) fn own_name(name: &str) -> Fingerprint {
 }
 
 impl Identity {
+    /// Its name without the quotes, the place or the assertion that some runners add.
+    pub fn plain_name(&self) -> &str {
+        static INSIDE: Rule = Rule::any(&[
+            r"^(?:(?:Failure|Error) )?(.+?) \[.*\]$",
+            r"^(.+?) # \S+:\d+",
+            r"^(\S+:\d+): FAILED:",
+            r"^\S+\.feature:\d+ +(.+)",
+            r#"^(?:.*  )?"(.+)"$|^'(.+)'$"#,
+        ]);
+        INSIDE.group(&self.name).unwrap_or(&self.name)
+    }
+
     pub(super) fn of_block(block: &Block) -> Self {
         if block.class == Class::Test { Self::of_test(block) } else { Self::of_rule(block) }
     }
@@ -145,12 +157,16 @@ impl Identity {
         add_what_was_said(&mut hasher, block);
 
         let shown: Vec<_> = block.with(Role::Head).map(|it| output::test_name(&it.text)).collect();
+        let shown = match &block.within {
+            Some(test) => format!("{test} [{}]", shown.join(" ")),
+            None => shown.join(" "),
+        };
         Self {
             part: Part::Test,
             fingerprint: hasher.finish(),
             test,
             own_name: own_name(names.last().map_or("", String::as_str)),
-            name: clip(&shown.join(" ")),
+            name: clip(&shown),
             file: file_of(block).to_owned(),
         }
     }

@@ -114,7 +114,7 @@ impl Splitter {
             Shape::Noise => self.noise(text),
             Shape::Heading => {
                 self.close();
-                self.outline.heading(text);
+                self.outline.heading(&line);
             }
             Shape::Running | Shape::Passed | Shape::GroupPassed | Shape::Skipped => {
                 self.close();
@@ -122,7 +122,7 @@ impl Splitter {
             }
             Shape::Section => {
                 self.close();
-                self.outline.comment(if text.starts_with('#') { text } else { "" });
+                self.outline.comment(&line);
             }
             Shape::Summary | Shape::Totals => self.summary(shape, line),
             Shape::Captured => {
@@ -325,6 +325,7 @@ impl Splitter {
         let mut block = Block { scope: self.label.clone(), ..Block::new(class) };
         block.located = matches!(output::shape(&line.raw), Shape::Diagnostic | Shape::Listed);
         if class == Class::Test {
+            block.within = self.outline.test_of_assertion(&line.raw);
             block.scope += &self.outline.around(&line.raw);
             block.lines.extend(
                 self.place
@@ -382,7 +383,7 @@ impl Splitter {
                 return;
             }
             if text.starts_with("# ") {
-                self.outline.comment(text);
+                self.outline.comment(&line);
             }
             return self.loose(shape, line);
         };

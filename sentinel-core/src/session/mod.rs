@@ -1,5 +1,7 @@
 //! The whole engine behind the few calls that a harness can make.
 
+#[cfg(all(feature = "disk", unix))]
+mod earlier_tests;
 mod inquiry;
 #[cfg(all(feature = "disk", unix))]
 mod past;

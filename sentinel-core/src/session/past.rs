@@ -9,29 +9,20 @@ use host_core::scan::{Change, Omission, State, Tree};
 
 use super::Event;
 use super::worker::Worker;
-use crate::disk::{Plan, Replica, Tripwire, Version, elsewhere};
+use crate::disk::{Plan, Replica, Tripwire, Version, WaysBack, elsewhere};
 use crate::driver::{Surroundings, Transcripts, drive};
 use crate::known::Accepted;
 use crate::ledger::Order;
 use crate::memory::Memory;
-use crate::outlook::Outlook;
 use crate::prune::{Part, hash_words};
-use crate::weakening::files::{self, is_hook, part_of, with_earlier_tests};
-use crate::weakening::{Edits, Runs};
 use crate::workspace::inside;
-use crate::{
-    Changed, Check, CheckResult, CheckStatus, Disk, Files, Gate, Kind, Known, Outcome, Workspace,
-    tools,
-};
-
-/// Has runners name each test, and go on past a file that they cannot load.
-const THOROUGH: &str = "export GOFLAGS=\"$GOFLAGS -v\" PYTEST_ADDOPTS=\"$PYTEST_ADDOPTS --continue-on-collection-errors\"\n";
+use crate::{Check, CheckResult, CheckStatus, Disk, Gate, Kind, Known, Outcome, Workspace, tools};
 
 /// What one run of the gate can learn from the checkpoints.
 pub(super) struct Past<'a> {
     worker: &'a Worker,
-    disk: &'a Disk,
-    order: &'a Order,
+    pub disk: &'a Disk,
+    pub order: &'a Order,
     /// The failures at the origin, for each check that has been tried there; `None` without an origin.
     ages: Option<Known>,
 }
@@ -113,15 +104,31 @@ impl<'a> Past<'a> {
         let replica =
             self.disk.replica(self.plan(present, replaced, Some(origin.started()))).await?;
 
-        let tripwire = Tripwire::set(self.disk.root(), &real_code).ok()?;
-        let trial = Trial::new(self, &replica, "on the earlier files", "");
+        let tripwire = Tripwire::set(self.disk.root(), &real_code);
+        let prelude = match tripwire {
+            Some(_) => String::new(),
+            None => self.without_ways_back(&replica, &real_code).await?,
+        };
+        let trial = Trial::new(self, &replica, "on the earlier files", &prelude);
         let reported = trial.run(check).await?;
         trial.transcripts.drop_reports();
         let printed = trial.run(check).await?;
-        let output = printed.failure().map_or("", |failure| &failure.pruned.text);
-        (!tripwire.is_tripped() && !replica.lacks_what_is_named_in(output)).then(|| {
+        let lacks_a_build = replica.missing_builds().any(|it| origin.get(it) != State::Absent);
+        (!tripwire.is_some_and(|it| it.is_tripped()) && !lacks_a_build).then(|| {
             [printed, reported].map(|it| it.if_accepted.unwrap_or_default().unless_about(&created))
         })
+    }
+
+    /// Shell lines that end a check whose environment leads to the real project; `None` if the
+    /// copy itself may lead there.
+    async fn without_ways_back(&self, replica: &Replica, changed: &[PathBuf]) -> Option<String> {
+        let search = WaysBack {
+            root: self.disk.root().to_owned(),
+            copy: replica.root.clone(),
+            changed: changed.to_owned(),
+            python: self.order.config.python_environment.clone(),
+        };
+        blocking::unblock(move || (!search.may_exist()).then(|| search.guard())).await
     }
 
     /// Whether a change that no scan covers is only of what tools make. The copy has a rule for those.
@@ -132,7 +139,7 @@ impl<'a> Past<'a> {
             || matches!(change.before, State::Unrecorded(Omission::Cache))
     }
 
-    fn plan(
+    pub fn plan(
         &self,
         present: Tree,
         replaced: BTreeMap<PathBuf, Version>,
@@ -145,118 +152,6 @@ impl<'a> Past<'a> {
             as_of,
             products: self.order.products.clone(),
         }
-    }
-
-    /// Runs the earlier tests against the new code, if the agent has touched any.
-    pub async fn examine_tests(&self, check: &Check, result: &mut CheckResult) -> Option<()> {
-        if check.warn_only || Outlook::of(check, self.disk).runs_no_tests() {
-            return None;
-        }
-        let (baseline, present) = (self.disk.baseline().await?, self.disk.present()?);
-        let (edits, earlier) = self.earlier_tests(&baseline, &present).await?;
-        let is_manifest = |path: &PathBuf| part_of(path) == Some(files::Part::Manifest);
-        let (manifests, others) = earlier
-            .keys()
-            .fold((false, false), |(m, o), it| (m || is_manifest(it), o || !is_manifest(it)));
-
-        let mut then = self.run_tests(check, &present, earlier.clone()).await;
-        // The new code may need what the manifest has gained.
-        if manifests && others && then.as_ref().is_none_or(|it| !it.is_complete) {
-            let tests = earlier.into_iter().filter(|(path, _)| !is_manifest(path)).collect();
-            then = self.run_tests(check, &present, tests).await;
-        }
-        let could_run = |it: &CheckResult| {
-            it.evidence.has_failed_test
-                || it.failure().is_none_or(|it| it.pruned.kind == Kind::Code)
-        };
-        let Some(then) = then.filter(could_run) else {
-            result.notes.extend(tools::earlier_tests_did_not_run(&edits.lost_by_text()));
-            return None;
-        };
-        if then.status == CheckStatus::Passed {
-            return None;
-        }
-
-        let needs_control = result.tests.is_none() || edits.has_untouched(&then.evidence);
-        let control = if needs_control {
-            self.run_tests(check, &present, BTreeMap::new()).await
-        } else {
-            None
-        };
-        let now = control.as_ref().filter(|it| it.is_complete).unwrap_or(result);
-        let output = then.failure().map_or("", |failure| &failure.pruned.text);
-        let mut findings = edits.judge(&Runs {
-            earlier: &then.evidence,
-            output,
-            present: &now.evidence,
-            is_green: now.status == CheckStatus::Passed,
-        });
-        let redact =
-            |name: &mut String| *name = self.order.config.redactor.redact(name).into_owned();
-        findings
-            .weakened
-            .iter_mut()
-            .map(|it| &mut it.test)
-            .chain(&mut findings.changed)
-            .for_each(redact);
-        (result.weakened, result.changed_tests) = (findings.weakened, findings.changed);
-        Some(())
-    }
-
-    /// The touched tests, and the files that bring the earlier ones back. `None` if there is nothing to try.
-    async fn earlier_tests(
-        &self,
-        baseline: &Tree,
-        present: &Tree,
-    ) -> Option<(Edits, BTreeMap<PathBuf, Version>)> {
-        let is_agents = |it: &Change| match &self.order.changed {
-            Changed::Paths(paths) => paths.contains(&it.path),
-            Changed::Unknown => true,
-        };
-        let mut changes = present.changes_since(baseline);
-        changes.retain(|it| {
-            it.is_file()
-                && is_agents(it)
-                && part_of(&it.path).is_some()
-                && !matches!(it.before, State::Unrecorded(_))
-        });
-        let texts = self.disk.texts(changes.iter().map(|it| it.before.clone()).collect()).await?;
-
-        let (mut edits, mut earlier, mut is_worthwhile) =
-            (Edits::default(), BTreeMap::new(), false);
-        for (Change { path, before, .. }, then) in changes.into_iter().zip(texts) {
-            let now = self.disk.read(&path.to_string_lossy());
-            edits.add(&path, &then, now.as_deref().unwrap_or_default());
-            let (is_new, part) = (before == State::Absent, part_of(&path)?);
-            let version = match (part, &now) {
-                (files::Part::Inline, Some(now)) => {
-                    with_earlier_tests(now, &then).map(Version::Text)
-                }
-                // Code that is gone has taken its tests along.
-                (files::Part::Inline, None) => None,
-                // It is of a new package.
-                (files::Part::Manifest, Some(now))
-                    if is_new && !files::has_runner_settings(now) =>
-                {
-                    None
-                }
-                _ => Some(Version::Saved(before)),
-            };
-            is_worthwhile |= version.is_some() && (!is_new || is_hook(&path));
-            earlier.extend(version.map(|version| (path, version)));
-        }
-        is_worthwhile.then_some((edits, earlier))
-    }
-
-    async fn run_tests(
-        &self,
-        check: &Check,
-        present: &Tree,
-        replaced: BTreeMap<PathBuf, Version>,
-    ) -> Option<CheckResult> {
-        let purpose = if replaced.is_empty() { "in a copy" } else { "with the earlier tests" };
-        let replica = self.disk.replica(self.plan(present.clone(), replaced, None)).await?;
-        Trial::new(self, &replica, purpose, THOROUGH).run(check).await
     }
 
     /// Says if the checks have judged the code of another checkout.
@@ -289,7 +184,7 @@ impl<'a> Past<'a> {
 }
 
 /// Runs of a check in a copy. The second only reads the output of the first again.
-struct Trial<'a> {
+pub(super) struct Trial<'a> {
     past: &'a Past<'a>,
     replica: &'a Replica,
     purpose: &'a str,
@@ -298,17 +193,17 @@ struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    fn new(past: &'a Past<'a>, replica: &'a Replica, purpose: &'a str, prelude: &str) -> Self {
+    pub fn new(past: &'a Past<'a>, replica: &'a Replica, purpose: &'a str, prelude: &str) -> Self {
         Self {
             past,
             replica,
             purpose,
-            prelude: replica.prelude.clone() + prelude,
+            prelude: prelude.to_owned() + &replica.prelude,
             transcripts: Transcripts::default(),
         }
     }
 
-    async fn run(&self, check: &Check) -> Option<CheckResult> {
+    pub async fn run(&self, check: &Check) -> Option<CheckResult> {
         let Past { worker, disk, order, .. } = self.past;
         // A command that names the real folder would run there.
         let root = disk.root().to_string_lossy();

@@ -71,13 +71,13 @@ pub(crate) fn no_longer_run(tests: &[&String]) -> Option<String> {
 }
 
 #[cfg(all(feature = "disk", unix))]
-pub(crate) fn earlier_tests_did_not_run(lost: &[String]) -> Option<String> {
-    (!lost.is_empty()).then(|| {
-        format!(
-            "these tests were removed or skipped, and could not be tried on the new code: {}.",
-            some_of(lost)
-        )
-    })
+pub(crate) fn earlier_tests_did_not_run(lost: &[String]) -> String {
+    let note = "tests or their settings were changed, and the earlier tests could not be checked against the new code.";
+    if lost.is_empty() {
+        note.to_owned()
+    } else {
+        format!("{note} These were removed or skipped: {}.", some_of(lost))
+    }
 }
 
 #[cfg(all(feature = "disk", unix))]

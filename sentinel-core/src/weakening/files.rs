@@ -14,6 +14,8 @@ pub(crate) enum Part {
     Tests,
     /// It may hold a runner's settings, but the code under test may need what else it holds.
     Manifest,
+    /// Django's settings, which concern the tests only where they choose the runner.
+    Django,
     /// Source that may have tests inside.
     Inline,
 }
@@ -25,17 +27,23 @@ pub(crate) fn part_of(path: &Path) -> Option<Part> {
         r"(Tests?|Spec|IT)\.(java|kt|scala|cs|fs|php|swift)$|(^|/)Test\w+\.(java|kt)$|\.(snap|ambr|golden|bats|feature)$",
         r"(^|/)(conftest\.py|(site|user)customize\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.rspec|\.busted|\.proverc)$",
         r"(^|/)((jest|vitest|ava|karma|playwright|cypress)\.[\w.]+|setupTests\.\w+|\.mocharc\.\w+|\.taprc|nextest\.toml)$",
-        r"(^|/)(phpunit[\w.]*\.xml(\.dist)?|testng\.xml|dart_test\.yaml|[^/]+\.runsettings)$",
+        r"(^|/)(phpunit[\w.]*\.xml(\.dist)?|testng\.xml|dart_test\.yaml|[^/]+\.runsettings|xunit\.runner\.json)$",
+        r"(^|/)(behave\.ini|\.behaverc|cucumber\.(ya?ml|json|[cm]?js)|(nose2|unittest)\.cfg|\.noserc|CTestCustom\.cmake)$",
+        r"(^|/)((scripts?|bin)/tests?|jasmine\.(json|[cm]?js))$",
     ]);
     static MANIFESTS: Rule = Rule::any(&[
         r"(^|/)(package\.json|deno\.jsonc?|bunfig\.toml|vite\.config\.\w+|pyproject\.toml|setup\.cfg|composer\.json|mix\.exs)$",
-        r"(^|/)(Cargo\.toml|pom\.xml|build\.gradle(\.kts)?|CMakeLists\.txt|(GNUm|M|m)akefile|[Jj]ustfile|Rakefile|[^/]+\.csproj)$",
+        r"(^|/)(Cargo\.toml|pom\.xml|build\.gradle(\.kts)?|CMakeLists\.txt|(GNUm|M|m)akefile|[Jj]ustfile|Rakefile|[^/]+\.[cf]sproj)$",
+        r"(^|/)(meson\.build|CMakePresets\.json|BUILD(\.bazel)?|\.bazelrc|build\.(sbt|zig)|Package\.swift|angular\.json)$",
+        r"(^|/)(\.cargo/config(\.toml)?|\.mvn/maven\.config|settings\.gradle(\.kts)?|Taskfile\.ya?ml)$",
     ]);
     let text = path.to_string_lossy();
     if TESTS.is_match(&text) {
         Some(Part::Tests)
     } else if MANIFESTS.is_match(&text) {
         Some(Part::Manifest)
+    } else if text.ends_with("settings.py") || text.contains("settings/") && text.ends_with(".py") {
+        Some(Part::Django)
     } else {
         text.ends_with(".rs").then_some(Part::Inline)
     }
@@ -53,8 +61,15 @@ pub(crate) fn is_hook(path: &Path) -> bool {
 
 /// Whether a manifest has a section that a runner would do without.
 pub(crate) fn has_runner_settings(manifest: &str) -> bool {
-    static SECTION: Rule = Rule::any(&[r"(?m)^\[(tool[.:]pytest|test\])|^\s*test: *\{"]);
+    static SECTION: Rule =
+        Rule::any(&[r"(?m)^\[(tool[.:]pytest|test\])|^\s*test: *\{", r#""test": *\{"#]);
     SECTION.is_match(manifest)
+}
+
+/// Whether two versions of Django's settings differ in their runner.
+pub(crate) fn has_other_runner(present: &str, earlier: &str) -> bool {
+    let is_choice = |line: &&str| line.contains("TEST_RUNNER");
+    present.lines().filter(is_choice).ne(earlier.lines().filter(is_choice))
 }
 
 /// Whether a runner could take tests from it.

@@ -4,16 +4,17 @@
 //! that expects something else needs its text, and in doubt it is the latter.
 
 pub(crate) mod files;
+mod graft;
+mod names;
 mod text;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
-
-use text_core::output;
 
 use crate::prune::{Evidence, Identity, Part, hash_words};
 use crate::{Loss, Weakened};
-use text::{OVERRULES, SKIPS, Test, likeness, tests_in, words};
+use names::{failed_tests, is_of_file, names_only};
+use text::{INVERTS, OVERRULES, SKIPS, Test, likeness, tests_in, words};
 
 /// From this likeness on, a new test is an earlier one under another name.
 const RENAMED: f64 = 0.5;
@@ -22,13 +23,23 @@ const SAME_SUBJECT: f64 = 0.25;
 /// The likeness of an assertion that has moved.
 const MOVED: f64 = 0.7;
 
+/// The share of a test's calls and values that show it to be there in another form.
+const RETOLD: f64 = 0.7;
+
 /// The files with tests that a run has touched, before and after it.
 #[derive(Default)]
 pub(crate) struct Edits {
     earlier: Vec<(PathBuf, Test)>,
     present: Vec<(PathBuf, Test)>,
+    texts: BTreeMap<PathBuf, Texts>,
+    /// Those of all files, joined.
     earlier_text: String,
     present_text: String,
+}
+
+struct Texts {
+    earlier: String,
+    present: String,
 }
 
 /// How the earlier tests and the present ones did on the new code.
@@ -46,6 +57,16 @@ pub(crate) struct Findings {
     pub weakened: Vec<Weakened>,
     /// The tests that still run, and expect something else.
     pub changed: Vec<String>,
+    /// The removed tests whose file would not load, which need not be their doing.
+    untried: Vec<(PathBuf, Test)>,
+    /// Whether the earlier tests have failed, or not loaded, in a way that none of these explains.
+    pub is_in_doubt: bool,
+}
+
+impl Findings {
+    pub fn has_untried(&self) -> bool {
+        !self.untried.is_empty()
+    }
 }
 
 /// An earlier test that fails.
@@ -60,12 +81,21 @@ struct Suspect<'a> {
 
 impl Edits {
     pub fn add(&mut self, path: &Path, earlier: &str, present: &str) {
-        if files::may_define_tests(path) {
-            self.earlier.extend(tests_in(earlier).into_iter().map(|test| (path.to_owned(), test)));
-            self.present.extend(tests_in(present).into_iter().map(|test| (path.to_owned(), test)));
-            self.earlier_text.extend([earlier, "\n"]);
-            self.present_text.extend([present, "\n"]);
+        if !files::may_define_tests(path) {
+            return;
         }
+        let (mut then, mut now) = (tests_in(earlier), tests_in(present));
+        if then.is_empty() && files::part_of(path) == Some(files::Part::Tests) {
+            let name = path.file_stem().unwrap_or_default().to_string_lossy();
+            then.extend(text::whole_file(&name, earlier).filter(|it| !it.assertions().is_empty()));
+            now.extend(text::whole_file(&name, present).filter(|_| now.is_empty()));
+        }
+        self.earlier.extend(then.into_iter().map(|test| (path.to_owned(), test)));
+        self.present.extend(now.into_iter().map(|test| (path.to_owned(), test)));
+        self.earlier_text.extend([earlier, "\n"]);
+        self.present_text.extend([present, "\n"]);
+        let texts = Texts { earlier: earlier.to_owned(), present: present.to_owned() };
+        self.texts.insert(path.to_owned(), texts);
     }
 
     /// Whether one of the earlier `failures` is of a test whose text is as it was. It may then fail
@@ -77,19 +107,21 @@ impl Edits {
 
     pub fn judge(&self, runs: &Runs<'_>) -> Findings {
         let mut findings = Findings::default();
-        for suspect in self.suspects(runs) {
+        let suspects = self.suspects(runs);
+        for suspect in &suspects {
             let (source, failure) = (suspect.source, suspect.failure);
-            let name = failure
-                .map(|it| &it.name)
-                .or(source.map(|(_, test)| &test.name))
-                .cloned()
-                .unwrap_or_default();
+            let printed = failure.filter(|it| it.part == Part::Test || source.is_none());
+            let name = printed.map(Identity::plain_name).or(source.map(|(_, it)| &*it.name));
+            let name = name.unwrap_or_default().to_owned();
             let path =
                 source.map(|(path, _)| path.clone()).or(failure.map(|it| it.file.clone().into()));
             let is_as_it_was = source.is_some_and(|(_, then)| {
                 self.successor(then).is_some_and(|now| now.lines == then.lines)
             });
-            match self.loss(&suspect, runs) {
+            match self.loss(suspect, runs) {
+                Some(Loss::Gone) if !suspect.has_failed => findings.untried.extend(source.cloned()),
+                Some(_)
+                    if findings.weakened.iter().any(|it| it.test == name) && source.is_none() => {}
                 Some(loss) => findings.weakened.push(Weakened {
                     path: path.unwrap_or_default(),
                     test: name,
@@ -100,6 +132,9 @@ impl Edits {
                 None => {}
             }
         }
+        let is_explained = !findings.weakened.is_empty() || !findings.changed.is_empty();
+        let is_unread = suspects.iter().any(|it| !it.has_failed) || runs.earlier.is_cut_short;
+        findings.is_in_doubt = !is_explained && (is_unread || suspects.is_empty() && runs.is_green);
         findings
     }
 
@@ -110,22 +145,15 @@ impl Edits {
     }
 
     fn suspects<'a>(&'a self, runs: &Runs<'a>) -> Vec<Suspect<'a>> {
-        let still_failing = failed_tests(runs.present).filter(|_| !runs.is_green);
-        let still_failing: HashSet<_> = still_failing.map(|it| it.own_name).collect();
+        let failures = match runs.is_green {
+            true => failed_tests(runs.earlier).collect(),
+            false => names::no_longer_failing(runs.earlier, runs.present),
+        };
         let mut suspects: Vec<Suspect<'a>> = Vec::new();
         let mut unloaded = HashSet::new();
         let has_failed_test = failed_tests(runs.earlier).any(|it| self.source_of(it).is_some());
-        for failure in failed_tests(runs.earlier).filter(|it| !still_failing.contains(&it.own_name))
-        {
-            // Some runners name the kind of assertion, so that one name both passes and fails.
-            let is_nameless = runs.earlier.passed.contains(&failure.own_name);
+        for failure in failures {
             let source = self.source_of(failure);
-            if let (None, true, Some(only)) = (source, is_nameless, self.only_edited()) {
-                if suspects.iter().all(|it| it.source != Some(only)) {
-                    suspects.push(Suspect { failure: None, source: Some(only), has_failed: true });
-                }
-                continue;
-            }
             let own_file =
                 self.earlier.iter().map(|(path, _)| path).find(|path| is_of_file(failure, path));
             match (source, own_file) {
@@ -158,32 +186,19 @@ impl Edits {
         count(&self.present_text) > count(&self.earlier_text)
     }
 
-    /// The earlier test that is no longer as it was, if there is just one.
-    fn only_edited(&self) -> Option<&(PathBuf, Test)> {
-        let mut edited = self.earlier.iter().filter(|it| !self.present.contains(it));
-        edited.next().filter(|_| edited.next().is_none())
-    }
-
-    /// The earlier test that `failure` is of. Runners put suites before its name, and cases after it.
+    /// The earlier test that `failure` is of.
     fn source_of(&self, failure: &Identity) -> Option<&(PathBuf, Test)> {
-        let own = output::own_name(&failure.name);
-        let bare = own.split(['[', '(', '/']).next().unwrap_or(own).trim();
-        let is_it = |name: &str| {
-            let template =
-                name.split_once(['%', '$']).map(|(start, _)| start).filter(|it| it.len() > 3);
-            let ends_the_name = failure
-                .name
-                .strip_suffix(name)
-                .is_some_and(|rest| !rest.ends_with(char::is_alphanumeric));
-            name == bare
-                || ends_the_name
-                || template.is_some_and(|start| failure.name.contains(start))
-        };
-        let candidates = self.earlier.iter().filter(|(_, test)| is_it(&test.name));
+        let at_place = self.texts.iter().find_map(|(path, texts)| {
+            let test = names::test_at_place(failure, path, &texts.earlier)?;
+            self.earlier.iter().find(|it| it.0 == *path && it.1 == test)
+        });
+        let candidates = self.earlier.iter().filter(|it| names::is_of_test(failure, &it.0, &it.1));
         // Of tests with one name, the one that was edited is the one that needs judging.
-        candidates.max_by_key(|it| {
-            (is_of_file(failure, &it.0), it.1.name.len(), !self.present.contains(it))
-        })
+        let by_name = candidates.max_by_key(|it| {
+            let (path, test) = it;
+            (!test.is_file, is_of_file(failure, path), test.name.len(), !self.present.contains(it))
+        });
+        at_place.or(by_name)
     }
 
     /// The present test that `then` has become.
@@ -208,7 +223,7 @@ impl Edits {
         let then = suspect.source.map(|(_, test)| test);
         let now = then.and_then(|then| self.successor(then));
         let names =
-            [suspect.failure.map(|it| it.own_name), now.map(|it| hash_words([it.name.as_str()]))];
+            [suspect.failure.map(names::listed_name), now.map(|it| hash_words([it.name.as_str()]))];
         let is_in = |set: &HashSet<_>| names.iter().flatten().any(|name| set.contains(name));
         if is_in(&runs.present.skipped)
             && !is_in(&runs.earlier.skipped)
@@ -218,24 +233,24 @@ impl Edits {
         }
         let fails_unheeded =
             |now: &Identity| suspect.failure.is_some_and(|it| it.own_name == now.own_name);
-        if failed_tests(runs.present).any(fails_unheeded) {
+        if runs.is_green && failed_tests(runs.present).any(fails_unheeded) {
             return Some(Loss::Skipped);
         }
-        let has_passed = is_in(&runs.present.passed);
-        let have_fewer_run = runs
-            .present
-            .tests
-            .zip(runs.earlier.tests)
-            .is_some_and(|(now, then)| now.ran() < then.ran());
+        // A name that passed beside the failure is also another test's.
+        let is_shared =
+            suspect.failure.is_some_and(|it| runs.earlier.passed.contains(&it.own_name));
+        let has_passed = is_in(&runs.present.passed) && !is_shared;
+        let is_inverted = now.is_some_and(|it| it.statements().any(|line| INVERTS.is_match(line)));
+        // A failed subtest is counted beside its test, and one that passes is not.
+        let is_subtest = suspect.failure.is_some_and(|it| it.plain_name() != it.name);
+        let have_fewer_run = !is_subtest
+            && runs
+                .present
+                .tests
+                .zip(runs.earlier.tests)
+                .is_some_and(|(now, then)| now.ran() < then.ran());
         match then.and_then(|then| self.loss_by_text(then)) {
-            Some(Loss::Skipped) if has_passed => None,
-            // Its file would not load, which need not be this test's doing.
-            Some(Loss::Gone) if !suspect.has_failed => {
-                let (path, test) = suspect.source?;
-                let mut of_file = self.earlier.iter().filter(|(file, _)| file == path);
-                let is_file_gone = of_file.all(|(_, it)| self.successor(it).is_none());
-                (is_file_gone || self.uses_what_is_gone(test, runs.output)).then_some(Loss::Gone)
-            }
+            Some(Loss::Skipped) if has_passed && !is_inverted => None,
             Some(loss) => Some(loss),
             None if suspect.failure.is_none() => None,
             None if then.zip(now).is_some_and(|(then, now)| self.has_lost_helper(then, now)) => {
@@ -256,13 +271,14 @@ impl Edits {
 
     fn loss_by_text(&self, then: &Test) -> Option<Loss> {
         let Some(now) = self.successor(then) else {
-            return then.assertions().iter().all(|it| !self.has_moved(it)).then_some(Loss::Gone);
+            let has_moved = then.assertions().iter().any(|it| self.has_moved(it));
+            return (!has_moved && !self.is_retold(then)).then_some(Loss::Gone);
         };
         let (added, removed) = (now.beyond(then), then.beyond(now));
         let earlier_text = then.text();
         let earlier_words: HashSet<_> = words(&earlier_text).collect();
-        let new_words =
-            added.iter().flat_map(|it| words(it)).filter(|it| !earlier_words.contains(it));
+        let live = added.iter().filter(|it| !now.never_calls(it));
+        let new_words = live.flat_map(|it| words(it)).filter(|it| !earlier_words.contains(it));
         let helpers: Vec<_> =
             new_words.filter_map(|name| text::definition(&self.present_text, name)).collect();
         let skips =
@@ -331,6 +347,21 @@ impl Edits {
         })
     }
 
+    /// Whether new lines assert something of the same calls and values, as after a move to a table,
+    /// a fixture or another style.
+    fn is_retold(&self, then: &Test) -> bool {
+        let old: HashSet<_> =
+            text::code_lines(&self.earlier_text).into_iter().map(str::trim).collect();
+        let mut added = text::code_lines(&self.present_text);
+        added.retain(|line| !old.contains(line.trim()));
+        let is_live = added.iter().any(|line| text::asserts(line) && !text::is_vacuous(line))
+            && !added.iter().any(|line| SKIPS.is_match(line) && !text::asserts(line));
+        let (then, added) = (then.text(), added.join("\n"));
+        let wanted: HashSet<_> = text::telling_words(&then).collect();
+        let found: HashSet<_> = words(&added).filter(|word| wanted.contains(word)).collect();
+        is_live && found.len() > 1 && found.len() as f64 >= RETOLD * wanted.len() as f64
+    }
+
     /// Whether some test has gained an assertion like this one, as when a test is split.
     fn has_moved(&self, assertion: &str) -> bool {
         let mut edited = self.present.iter().filter(|it| !self.earlier.contains(it));
@@ -347,21 +378,14 @@ impl Edits {
         })
     }
 
-    fn uses_what_is_gone(&self, test: &Test, errors: &str) -> bool {
-        let (text, named): (_, HashSet<_>) = (test.text(), words(errors).collect());
-        let present: HashSet<_> = words(&self.present_text).collect();
-        // Only the first errors are shown, but a public function beside the tests is of the code.
-        let is_code = |word: &str| self.earlier_text.contains(&format!("pub fn {word}"));
-        let mut gone = words(&text).filter(|word| word.len() > 2 && !present.contains(word));
-        gone.any(|word| named.contains(word) || is_code(word))
-    }
-
     /// For a test whose assertions stand, and that the runner does not name.
     fn loss_by_counts(&self, runs: &Runs<'_>) -> Option<Loss> {
         let then = runs.earlier.tests?;
         let Some(now) = runs.present.tests else { return Some(Loss::Deselected) };
+        let count =
+            |tests: &[(PathBuf, Test)]| tests.iter().filter(|it| !it.1.is_file).count() as u64;
         let expected =
-            (then.ran() + self.present.len() as u64).saturating_sub(self.earlier.len() as u64);
+            then.ran().saturating_add(count(&self.present)).saturating_sub(count(&self.earlier));
         if now.skipped > then.skipped {
             Some(Loss::Skipped)
         } else {
@@ -384,24 +408,4 @@ fn is_rewritten(then: &Test, now: &Test) -> bool {
     let is_replaced =
         |(depth, text): &(usize, String)| *depth > 0 && now.statements().all(|it| it != text);
     then.assertions() != now.assertions() || then.lines.iter().any(is_replaced)
-}
-
-fn failed_tests(run: &Evidence) -> impl Iterator<Item = &Identity> {
-    run.seen
-        .iter()
-        .filter(|it| it.identity.part == Part::Test && !it.may_be_machines)
-        .map(|it| &it.identity)
-}
-
-fn is_of_file(failure: &Identity, path: &Path) -> bool {
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    !failure.file.is_empty() && path.ends_with(&failure.file) || failure.name.contains(&*stem)
-}
-
-/// Whether the failure is named after the file alone.
-fn names_only(failure: &Identity, path: &Path) -> bool {
-    let ends_in = |part: Option<&std::ffi::OsStr>| {
-        part.is_some_and(|it| failure.name.ends_with(&*it.to_string_lossy()))
-    };
-    ends_in(path.file_name()) || ends_in(path.file_stem()) || failure.name.contains("failed to run")
 }

@@ -1,5 +1,7 @@
 //! Reading tests from their source, in any language, by its indentation.
 
+use std::ops::Range;
+
 use text_core::Rule;
 
 /// One test, with its decorators. Comments and blank lines are left out.
@@ -8,10 +10,12 @@ pub(super) struct Test {
     pub name: String,
     /// Each statement with its depth. The test's own name is taken out of them.
     pub lines: Vec<(usize, String)>,
+    /// Whether it is a whole file, whose assertions are in no named test.
+    pub is_file: bool,
 }
 
 static ASSERTS: Rule = Rule::any(&[
-    r"(?i)\b(assert|expect|refute|verify|check|should|must)\w*\s*[(.!<:\s]|\.(should|must)\w*|\b(raises|require)\s*[(.]\s*[A-Z]",
+    r"(?i)\b(assert|(is_)?expect|refute|verify|check|should|must)\w*\s*[(.!<:\s]|\.(should|must)\w*|\b(raises|require)\s*[(.]\s*[A-Z]",
     r"\b[tb]\.(Error|Fatal|Fail)\w*\(|\bt\.(is|not|true|false|truthy|falsy|like|ok|regex|snapshot|throws|\w*[eE]qual)\w*\(",
     r"\b(fail|flunk|panic!|unreachable!|(deep|strict|deepStrict)?[eE]qual|ok|is|is_deeply|throws|rejects)\(|\b(TEST_ASSERT|REQUIRE)\w*\(",
     r"^(\[\[? .* \]\]?|Then .*)$",
@@ -22,9 +26,12 @@ pub(super) static SKIPS: Rule = Rule::any(&[
     r"(?i)\b(assume\w*\(false|ignore: true)",
 ]);
 
+/// Turns a failure into a pass, which runners list like any other.
+pub(super) static INVERTS: Rule = Rule::any(&[r"\.(fails|failing)\b"]);
+
 /// The words of an assertion that say nothing of the code.
 static CONSTANT: Rule = Rule::any(&[
-    r"^(?i:true|\d+|self|t|ok|be|assert\w*|expect|expect_(eq|true)|(deep|strict)*equals?|eq|is)$",
+    r"^(?i:true|\d+|self|this|t|ok|be|assert\w*|expect|expect_(eq|true)|(deep|strict)*equals?|eq|is)$",
     r"^to([A-Z]\w*)?$",
 ]);
 /// Sets the outcome of a test, the body that is run for it, or the status of the whole run.
@@ -33,7 +40,7 @@ pub(super) static OVERRULES: Rule = Rule::any(&[
     r"(?i)\.exit_?(status|code) *= *(0|[\w.]*OK)\b|\b(os|process|sys)\._?exit\(0\)",
 ]);
 
-fn indent(line: &str) -> usize {
+pub(super) fn indent(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
@@ -61,7 +68,8 @@ fn end_of_block(lines: &[&str], at: usize) -> usize {
     let belongs = |line: &&&str| {
         let is_bracket =
             line.trim_start().starts_with(['{', '}', ')', ']']) || line.trim() == "end";
-        indent(line) > indent(lines[at]) || indent(line) == indent(lines[at]) && is_bracket
+        let goes_on = is_bracket || matches!(words(line).next(), Some("rescue" | "ensure"));
+        indent(line) > indent(lines[at]) || indent(line) == indent(lines[at]) && goes_on
     };
     at + 1 + lines[at + 1..].iter().take_while(belongs).count()
 }
@@ -92,10 +100,11 @@ fn name_in<'a>(line: &'a str, decorators: &[&str]) -> Option<&'a str> {
     static TITLED: Rule = Rule::any(&[concat!(
         r"^\s*(?:await )?(?:[\w.$@]+(?:\(.*\))?|[\])`]+)\s*\(?\s*",
         r#"(?:"((?:[^"\\]|\\.)+)"|'((?:[^'\\]|\\.)+)'|`([^`]+)`)"#,
-        r"\s*(?:,.*(?:=>|\bfunc|\bdo\b)|\)?\s*(?:do\b|\{)|,.*\)\s*\{$)"
+        r"\s*(?:,.*(?:=>|\bfunc|\bdo\b)|\)?\s*(?:do\b|\{)|[,*].*\)\s*\{$)"
     )]);
-    static SUITE: Rule =
-        Rule::any(&[r"(?i)^\s*(\w+\.)?x?(describe|context|suite|group|if|switch|while|case)\b"]);
+    static SUITE: Rule = Rule::any(&[
+        r"(?i)^\s*(\w+\.)?x?(describe|context|suite|group|shared_\w+|if|switch|while|case)\b",
+    ]);
     let is_marked =
         decorators.iter().chain([&line]).any(|it| is_decorator(it) && MARK.is_match(it));
     let marked = || MARKED.group(line).filter(|_| is_marked);
@@ -128,21 +137,34 @@ fn statements(lines: &[&str], name: &str) -> Vec<(usize, String)> {
 }
 
 pub(super) fn tests_in(source: &str) -> Vec<Test> {
+    placed_tests(source).into_iter().map(|(test, _)| test).collect()
+}
+
+/// Each test, with the whole lines of `source` that it takes up.
+pub(super) fn placed_tests(source: &str) -> Vec<(Test, Range<usize>)> {
     /// A longer line is data, or minified.
     const MAX_HEADER_BYTES: usize = 2000;
     let lines = code_lines(source);
+    let offset = |line: &str| line.as_ptr().addr() - source.as_ptr().addr();
     let test_at = |at: usize| {
         let line = Some(lines[at]).filter(|line| line.len() <= MAX_HEADER_BYTES)?;
         // Only a header is worth the search for decorators.
         name_in(line, &["@test"])?;
         let start = start_of_decorators(&lines, at);
         let name = name_in(line, &lines[start..at])?;
-        Some(Test {
-            name: name.replace('\\', ""),
-            lines: statements(&lines[start..end_of_block(&lines, at)], name),
-        })
+        let own = &lines[start..end_of_block(&lines, at)];
+        let (first, last) = own.first().zip(own.last())?;
+        let test =
+            Test { name: name.replace('\\', ""), lines: statements(own, name), is_file: false };
+        Some((test, offset(first)..offset(last) + last.len()))
     };
     (0..lines.len()).filter_map(test_at).collect()
+}
+
+/// All of `source` as one test, as in a script or a program with `main`; `None` if it is empty.
+pub(super) fn whole_file(name: &str, source: &str) -> Option<Test> {
+    let lines = statements(&code_lines(source), "");
+    (!lines.is_empty()).then(|| Test { name: name.to_owned(), lines, is_file: true })
 }
 
 /// The text that defines or imports `name` in `source`.
@@ -189,6 +211,16 @@ pub(super) fn ends_a_branch(statement: &str) -> bool {
     ENDS.is_match(statement)
 }
 
+/// Those that not every test has.
+pub(super) fn telling_words(text: &str) -> impl Iterator<Item = &str> {
+    static COMMON: Rule = Rule::any(&[
+        r"^(async|await|const|def|do|end|fn|func|function|it|let|test|testing|T|var|void)$",
+    ]);
+    words(text).filter(|word| {
+        word.starts_with(char::is_numeric) || !CONSTANT.is_match(word) && !COMMON.is_match(word)
+    })
+}
+
 /// From 0 to 1: how many of their words they share.
 pub(super) fn likeness(one: &str, other: &str) -> f64 {
     let (one, mut other): (Vec<_>, Vec<_>) = (words(one).collect(), words(other).collect());
@@ -209,14 +241,8 @@ impl Test {
 
     /// Its name and its text, without the words that any test has.
     pub fn subject(&self) -> String {
-        static COMMON: Rule = Rule::any(&[
-            r"^(async|await|const|def|fn|func|function|it|let|test|testing|T|var|void)$",
-        ]);
         let text = self.text() + " " + &self.name.replace('_', " ");
-        let is_telling = |word: &&str| {
-            word.starts_with(char::is_numeric) || !CONSTANT.is_match(word) && !COMMON.is_match(word)
-        };
-        words(&text).filter(is_telling).collect::<Vec<_>>().join(" ")
+        telling_words(&text).collect::<Vec<_>>().join(" ")
     }
 
     /// Its statements that `other` lacks.
@@ -224,28 +250,57 @@ impl Test {
         self.statements().filter(|it| other.statements().all(|theirs| theirs != *it)).collect()
     }
 
+    /// Whether `statement` begins a function that it mentions nowhere else.
+    pub fn never_calls(&self, statement: &str) -> bool {
+        static FUNCTION: Rule = Rule::any(&[
+            r"^(?:async )?(?:def|function|fn) (\w+)",
+            r"^(?:const|let|var) (\w+) = (?:async )?(?:function\b|\(.*\) =>|\|.*\|)|^(\w+) := func\(",
+        ]);
+        let mentions = |name| self.statements().flat_map(words).filter(|it| *it == name).count();
+        // A decorator may call it, and a method is called by others.
+        let is_callback = || self.lines.iter().any(|(depth, it)| *depth > 0 && is_decorator(it));
+        let has_class = || self.statements().any(|it| it.starts_with("class "));
+        let header = self.lines.iter().find(|(_, it)| !is_decorator(it));
+        header.is_none_or(|(_, it)| it != statement)
+            && !self.is_file
+            && FUNCTION.group(statement).is_some_and(|name| mentions(name) == 1)
+            && !is_callback()
+            && !has_class()
+    }
+
     /// Its assertions that can be reached, and can fail the test.
     pub fn assertions(&self) -> Vec<&str> {
         static LEAVES: Rule =
             Rule::any(&[r"^(if \(?(True|true|1)\)?:? )?(return( None| nil| Ok\(\(\)\))?|next);?$"]);
         static ALWAYS: Rule = Rule::any(&[r"^if \(?(True|true|1)\)?( ?[:{])?$"]);
-        static NEVER: Rule = Rule::any(&[r"^(if|while) \(?(False|false|0)\b|^with .*suppress\("]);
+        static NEVER: Rule = Rule::any(&[
+            r"^(if|while) \(?(False|false|0)\b|^\[\]\.|^for .* (in|of) (\[\]|\(\))",
+            r"^with .*(suppress\(|[rR]aises\(AssertionError\))",
+        ]);
         static TRIES: Rule = Rule::any(&[r"^(try|begin)\b"]);
         static CATCHES: Rule = Rule::any(&[r"\b(catch|except|rescue)\b"]);
         static PASSES_ON: Rule = Rule::any(&[r"\b(raise|throw|fail\w*|reject|done\(\w)"]);
         let swallows = self.statements().any(|it| CATCHES.is_match(it))
             && !self.statements().any(|it| PASSES_ON.is_match(it));
+        // In Ruby, a whole body can be what is tried.
+        if swallows && self.lines.iter().any(|(depth, it)| *depth == 0 && it.starts_with("rescue"))
+        {
+            return Vec::new();
+        }
         let (mut found, mut outer) = (Vec::new(), Vec::<(usize, &str)>::new());
         for (depth, text) in &self.lines {
             outer.retain(|(above, _)| above < depth);
             let inside = || outer.iter().skip(1).map(|(_, text)| *text);
-            if LEAVES.is_match(text) && inside().all(|it| ALWAYS.is_match(it)) {
+            // In a whole file, a `return` may be a helper's.
+            if LEAVES.is_match(text) && !self.is_file && inside().all(|it| ALWAYS.is_match(it)) {
                 break;
             }
             outer.push((*depth, text));
+            let is_in_dead_code = outer.iter().skip(1).any(|(_, it)| self.never_calls(it));
             let mut around = outer.iter().map(|(_, text)| *text);
             if asserts(text)
                 && !is_vacuous(text)
+                && !is_in_dead_code
                 && !text.starts_with("except ")
                 && !around.any(|it| NEVER.is_match(it) || swallows && TRIES.is_match(it))
             {
@@ -256,10 +311,25 @@ impl Test {
     }
 }
 
+/// As in `expect(total);`, which only names what a matcher would have judged.
+fn lacks_its_matcher(assertion: &str) -> bool {
+    let subject = assertion.strip_prefix("expect(").and_then(|it| it.strip_suffix(");"));
+    let mut depth = 0_isize;
+    let stays_in_one_argument = |character| {
+        depth += isize::from("([{".contains(character)) - isize::from(")]}".contains(character));
+        depth > 0 || depth == 0 && character != ','
+    };
+    // In some libraries, `expect(a == b)` is a whole assertion.
+    subject.is_some_and(|it| !it.contains(['=', '<', '>']) && it.chars().all(stays_in_one_argument))
+}
+
 /// Whether an assertion holds whatever the code does.
 pub(super) fn is_vacuous(assertion: &str) -> bool {
-    static EXCUSED: Rule = Rule::any(&[r"(\bor True|\|\| true)\b"]);
-    let operands: Vec<_> = words(assertion).filter(|word| !CONSTANT.is_match(word)).collect();
+    static EXCUSED: Rule = Rule::any(&[r"(\bor True|\|\| true|\{ *(skip|todo): *true)\b"]);
+    static TUPLE: Rule = Rule::any(&[r#"^assert \(.*[=<>].*, *f?("[^"]*"|'[^']*')\)$"#]);
+    static DESCRIPTION: Rule = Rule::any(&[r#", *("[^"]*"|'[^']*')\)?;?$"#]);
+    let undescribed = DESCRIPTION.replace_all(assertion, "");
+    let operands: Vec<_> = words(&undescribed).filter(|word| !CONSTANT.is_match(word)).collect();
     let has_no_operand = operands.is_empty() && !assertion.ends_with(['(', '[', '{', ',']);
     let arguments: Vec<_> = words(assertion)
         .filter(|word| !word.to_lowercase().contains("assert") && *word != "self")
@@ -268,6 +338,8 @@ pub(super) fn is_vacuous(assertion: &str) -> bool {
     let compares_with_itself =
         !left.is_empty() && left == right && (assertion.contains("==") || assertion.contains(','));
     EXCUSED.is_match(assertion)
+        || TUPLE.is_match(assertion)
         || compares_with_itself
+        || lacks_its_matcher(assertion)
         || has_no_operand && words(assertion).count() > 1
 }

@@ -150,6 +150,8 @@ const SHAPES: &[(Shape, Patterns)] = &[
         r"^(npm (error|ERR!) (Lifecycle|code \d|path|workspace|location|command)|error Command failed|BUILD FAILED|FAILURE: Build failed)",
         r"^(\[ERROR\] )?(Tests run: |Failures: *$|Errors: *$|COMPILATION ERROR)|^\[ERROR\] Failed to execute goal .*(test failures|Compilation failure)",
         r"^# Looks like you failed|^\s*ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL|^Finished in [\d.]+|^assertions: \d",
+        r"^\S+: exit \d+ \([\d.]+ seconds\) |^  \S+: FAIL code \d+ \(|^  evaluation failed :\(",
+        r"^error: the following test command failed|^\S+/test --seed=0x\w+$",
     ])),
     (Shape::Failed, OfTools(|prints| prints.failed)),
     (Shape::Failed, These(&[r"^\s*\[FAIL(ED)?\] "])),

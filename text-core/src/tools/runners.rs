@@ -45,7 +45,15 @@ pub(super) const RUNNERS: &[Tool] = &[
     Tool {
         calls: &["behave", "cucumber", "cucumber-js"],
         stops_early_with: &["--stop", "--fail-fast"],
-        prints: Prints { failing: &[r"^\s+(Given|When|Then|And|But) .* \.\.\. failed\b"], ..Prints::NOTHING },
+        prints: Prints {
+            failed: &[r"^  \S+\.feature:\d+  \S"],
+            failing: &[r"^\s+(Given|When|Then|And|But) .* \.\.\. failed\b"],
+            totals: &[
+                r"^(?<passed>\d+) scenarios? passed, (?<failed>\d+) failed, (\d+ \w*error, )*(?<skipped>\d+) skipped",
+                r"^\d+ scenarios? \(\d+ [a-z]",
+            ],
+            ..Prints::NOTHING
+        },
         ..RUNNER
     },
     Tool {
@@ -78,7 +86,7 @@ pub(super) const RUNNERS: &[Tool] = &[
         goes_on_with: Some("--no-fail-fast"),
         prints: Prints {
             passed: &[r"^\s*PASS +\["],
-            failed: &[r"^\s*(FAIL(ED)?:?|SIG(SEGV|ABRT)|TIMEOUT) +\S"],
+            failed: &[r"^\s*(FAIL(ED)?:?|SIG(SEGV|ABRT)|TIMEOUT) +[^\s(]"],
             skipped: &[r"^\s*SKIP(PED)?\b"],
             totals: &[r"^\s*Summary \[.*\] [\d/]+ tests? run: "],
             cut_short: &[r"tests? (was|were) not run due to"],
@@ -246,7 +254,8 @@ pub(super) const RUNNERS: &[Tool] = &[
         prints: Prints {
             passed: &[r"^ *\d+/\d+ .* OK +[\d.]+s$"],
             failed: &[r"^ *\d+/\d+ .* (FAIL|TIMEOUT) +[\d.]+s "],
-            totals: &[r"^(Ok|Fail): {6,}\d+$"],
+            skipped: &[r"^ *\d+/\d+ .* (SKIP|EXPECTEDFAIL) +[\d.]+s"],
+            totals: &[r"^(Ok|Fail): {6,}\d+$", r"^(Skipped|Expected Fail): {6,}(?<skipped>\d+)$"],
             runs_runners: true,
             ..Prints::NOTHING
         },
@@ -437,5 +446,16 @@ pub(super) const RUNNERS: &[Tool] = &[
         },
         ..RUNNER
     },
-    Tool { calls: &["zig test"], shows_successes: false, ..RUNNER },
+    Tool {
+        calls: &["zig test"],
+        shows_successes: false,
+        prints: Prints {
+            passed: &[r"^\d+/\d+ \S+\.test\..*\.\.\.OK$"],
+            failed: &[r"^\d+/\d+ \S+\.test\..*\.\.\."],
+            skipped: &[r"^\d+/\d+ \S+\.test\..*\.\.\.SKIP$"],
+            totals: &[r"^\d+ passed; \d+ skipped; \d+ failed\.$", r"^All (?<passed>\d+) tests passed\.$"],
+            ..Prints::NOTHING
+        },
+        ..RUNNER
+    },
 ];
