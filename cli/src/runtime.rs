@@ -1,7 +1,7 @@
 //! Running async work on this machine, so that no signal leaves a process behind.
 
 use host_core::Host;
-use host_core::real::{Foreground, LocalProcess, SystemClock};
+use host_core::real::{Foreground, LocalProbes, LocalProcess, SystemClock};
 
 use crate::failure::{Failure, Result};
 
@@ -54,5 +54,5 @@ pub async fn standing_in<T>(
 }
 
 pub fn host(process: impl host_core::Process + 'static) -> Host {
-    Host::new(SystemClock::new(), process)
+    Host::new(SystemClock::new(), process).with_probes(LocalProbes::new())
 }

@@ -66,7 +66,7 @@ fn refusals_are_bad_input() {
     };
     for (spec, trust, expected) in [
         (with("intervalSeconds", json!(1)), "", "intervalSeconds: expected a number from 2 to 300"),
-        (with("tool", json!("job_status")), "", "bash or read"),
+        (with("tool", json!("job_status")), "", "probe, bash or read"),
         (with("tool", json!("read")), "", "args.path"),
         (bash("true"), "# Deny\n- bash\n", "Deny rule"),
     ] {

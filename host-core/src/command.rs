@@ -44,6 +44,8 @@ pub struct Command {
     /// Whether both streams share one pipe, which keeps their exact order. All output then
     /// arrives as [`Stream::Stdout`](crate::Stream::Stdout).
     pub merge_streams: bool,
+    /// Whether a script should stay out of the list of processes, where it would find itself.
+    pub unlisted: bool,
 }
 
 impl Command {
@@ -79,6 +81,7 @@ impl Command {
             inherit_env: true,
             input: Input::Closed,
             merge_streams: false,
+            unlisted: false,
         }
     }
 
@@ -114,6 +117,13 @@ impl Command {
     #[must_use]
     pub fn merge_streams(mut self) -> Self {
         self.merge_streams = true;
+        self
+    }
+
+    /// Keeps a script out of its shell's arguments, which `pgrep -f` and `ps` read.
+    #[must_use]
+    pub fn unlisted(mut self) -> Self {
+        self.unlisted = true;
         self
     }
 }

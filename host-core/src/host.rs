@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use futures_lite::future;
 
-use crate::{Child, Clock, Command, Exit, Process, ProcessEvent, SpawnError, Stream, Time};
+use crate::probe::NoProbes;
+use crate::{Child, Clock, Command, Exit, Probes, Process, ProcessEvent, SpawnError, Stream, Time};
 
 /// The clock and the executor that a driver runs on. Cheap to clone.
 #[derive(Clone)]
 pub struct Host {
     clock: Arc<dyn Clock>,
     process: Arc<dyn Process>,
+    probes: Arc<dyn Probes>,
 }
 
 /// All that a finished process left.
@@ -31,15 +33,26 @@ pub struct Output {
 }
 
 impl Host {
-    /// A host of your own parts.
+    /// A host of your own parts, without probes.
     pub fn new(clock: impl Clock + 'static, process: impl Process + 'static) -> Self {
-        Self { clock: Arc::new(clock), process: Arc::new(process) }
+        Self { clock: Arc::new(clock), process: Arc::new(process), probes: Arc::new(NoProbes) }
     }
 
-    /// The same clock, with another executor.
+    /// The same clock, with another executor. It has no probes, which would get around a sandbox.
     #[must_use]
     pub fn with_process(&self, process: impl Process + 'static) -> Self {
-        Self { clock: self.clock.clone(), process: Arc::new(process) }
+        Self { clock: self.clock.clone(), process: Arc::new(process), probes: Arc::new(NoProbes) }
+    }
+
+    /// The same, with `probes`.
+    #[must_use]
+    pub fn with_probes(self, probes: impl Probes + 'static) -> Self {
+        Self { probes: Arc::new(probes), ..self }
+    }
+
+    /// The probes.
+    pub fn probes(&self) -> &dyn Probes {
+        &*self.probes
     }
 
     /// The clock.

@@ -30,12 +30,19 @@ pub struct Request {
     pub headers: Vec<(String, String)>,
     /// The body.
     pub body: Vec<u8>,
+    /// With this, the reply's body is cut after so many bytes, and is never too large.
+    pub keep: Option<usize>,
 }
 
 impl Request {
+    /// A GET of `url`, which reads at most `keep` bytes of the reply's body.
+    pub fn get(url: impl Into<String>, keep: usize) -> Self {
+        Self { method: "GET", keep: Some(keep), ..Self::post(url, []) }
+    }
+
     /// A POST of `body` to `url`.
     pub fn post(url: impl Into<String>, body: impl Into<Vec<u8>>) -> Self {
-        Self { method: "POST", url: url.into(), headers: Vec::new(), body: body.into() }
+        Self { method: "POST", url: url.into(), headers: Vec::new(), body: body.into(), keep: None }
     }
 
     /// Adds a header.
@@ -114,4 +121,7 @@ pub enum HttpError {
     /// The reply was longer than this many bytes.
     #[error("the reply is over {0} bytes")]
     TooLarge(usize),
+    /// The host does not allow the request, for this reason.
+    #[error("{0}")]
+    Refused(String),
 }

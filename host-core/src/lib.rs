@@ -1,5 +1,5 @@
-//! What the Deckwatch engines need from the world: a [`Clock`], a way to start a [`Process`] and,
-//! for one judge, [`Http`].
+//! What the Deckwatch engines need from the world: a [`Clock`], a way to start a [`Process`],
+//! [`Probes`] of ports and files, and [`Http`].
 //!
 //! Engines take a [`Host`]. Build it from the real parts (feature `tokio`), from your own sandbox
 //! or remote executor, or from [`sim`], where time is virtual and processes follow a script:
@@ -23,6 +23,7 @@ mod clock;
 mod command;
 mod host;
 mod http;
+mod probe;
 mod process;
 #[cfg(all(feature = "tokio", unix))]
 pub mod real;
@@ -39,6 +40,7 @@ pub use clock::{Clock, Time, epoch_millis, millis, scale};
 pub use command::{Command, Input, Program};
 pub use host::{Host, Output};
 pub use http::{Http, HttpError, Request, Response, is_loopback};
+pub use probe::{FilePart, ProbeError, Probes};
 pub use process::{Child, Exit, Process, ProcessEvent, SpawnError, Stream};
 pub use roles::{Role, Roles};
 pub use tool::{ArgumentError, Reply, ToolSpec};

@@ -3,6 +3,8 @@
 //! [`Sim::block_on`] jumps from one deadline to the next, so a week passes in no time and every
 //! run is the same. It needs no async runtime.
 
+mod probes;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::pin::{Pin, pin};
@@ -93,6 +95,7 @@ struct World {
     running: usize,
     replies: VecDeque<(Duration, Result<Response, HttpError>)>,
     requests: Vec<Request>,
+    things: probes::Things,
 }
 
 /// The simulated world: a [`Clock`], a [`Process`] and an [`Http`]. Clones share it.
@@ -108,9 +111,9 @@ impl Sim {
         Self::default()
     }
 
-    /// This world's clock and processes.
+    /// This world's clock, processes and probes.
     pub fn host(&self) -> Host {
-        Host::new(self.clone(), self.clone())
+        Host::new(self.clone(), self.clone()).with_probes(self.clone())
     }
 
     /// Plays `script` for each command whose text contains `text`. A later rule wins.

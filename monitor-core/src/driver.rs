@@ -11,7 +11,7 @@ use crate::{
     Step, ToolResult, async_trait,
 };
 
-const MAX_OUTPUT_BYTES: usize = 4 * 1024 * 1024;
+pub(crate) const MAX_OUTPUT_BYTES: usize = 4 * 1024 * 1024;
 
 /// The tools that a host can run.
 #[async_trait]
@@ -35,6 +35,13 @@ pub struct Query<'a> {
     pub monitor: Option<&'a MonitorId>,
 }
 
+impl<'a> Query<'a> {
+    /// A call for no monitor in particular.
+    pub fn new(tool: &'a str, args: &'a Value) -> Self {
+        Self { tool, args, monitor: None }
+    }
+}
+
 /// Polls until `spec` has an outcome.
 pub async fn run(
     host: &Host,
@@ -50,9 +57,7 @@ pub async fn run(
             Step::Wait(until) => host.clock().sleep_until(until).await,
             Step::Query { id, until } => {
                 let Spec { tool, args, .. } = monitor.spec();
-                if let Some(reply) =
-                    host.until(until, tools.call(Query { tool, args, monitor: None })).await
-                {
+                if let Some(reply) = host.until(until, tools.call(Query::new(tool, args))).await {
                     monitor.answer(host.now(), id, reply);
                 }
             }
@@ -89,8 +94,9 @@ impl Tools for Shell {
     }
 
     async fn call(&self, query: Query<'_>) -> Result<ToolResult, QueryError> {
-        let command =
-            Command::shell(query.args["command"].as_str().unwrap_or_default()).merge_streams();
+        let command = Command::shell(query.args["command"].as_str().unwrap_or_default())
+            .merge_streams()
+            .unlisted();
         let timeout = query.args["timeout"]
             .as_f64()
             .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());

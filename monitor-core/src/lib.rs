@@ -24,11 +24,12 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | wait for one thing | [`run`], with [`Shell`] or your own [`Tools`] |
+//! | wait for one thing | [`run`], with [`Shell`], [`Direct`] or your own [`Tools`] |
 //! | do the same in your own event loop | [`Monitor`], the pure state machine |
 //! | decide which tools may be polled | [`Policy`] |
 //! | give an agent monitors | [`Session`], [`tools`] and an [`Outbox`] |
 
+mod direct;
 mod display;
 mod driver;
 mod machine;
@@ -40,6 +41,7 @@ mod session;
 mod spec;
 pub mod tools;
 
+pub use direct::{Direct, PROBE};
 pub use display::{DisplayField, DisplayValue};
 pub use driver::{Query, Shell, Tools, run};
 pub use host_core::{self, Host, Time, async_trait};

@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use host_core::scale;
+use serde_json::Value;
 use text_core::clip_middle;
 use text_core::phrase::{count, one_line, span};
+use watch_core::{JsonReader, Sighting};
 
 use crate::policy::is_shell;
 use crate::result::Sample;
@@ -29,7 +31,12 @@ pub struct Monitor {
     redactor: Redactor,
     query_timeout: Duration,
     started: Time,
-    deadline: Time,
+    /// How long it had been running by then, if it was resumed.
+    earlier: Duration,
+    /// Whether it was resumed, and has yet to see anything. That holds off the deadline.
+    is_catching_up: bool,
+    /// Why the probe was not ready, at the last query.
+    unready: Option<String>,
     /// When the query in flight has had its time.
     in_flight_until: Option<Time>,
     /// Observed time that counts as held if the next query matches too.
@@ -74,7 +81,9 @@ impl Monitor {
             redactor,
             query_timeout: config.query_timeout,
             started: now,
-            deadline: now + spec.options.timeout,
+            earlier: Duration::ZERO,
+            is_catching_up: false,
+            unready: None,
             spec,
             in_flight_until: None,
             credit: Duration::ZERO,
@@ -83,14 +92,30 @@ impl Monitor {
         }
     }
 
+    /// Makes this new monitor go on where one that began `elapsed` ago has left off. It keeps that
+    /// one's deadline, but gets one query even if the deadline has passed. Stability starts afresh.
+    #[must_use]
+    pub fn resumed(self, elapsed: Duration) -> Self {
+        Self { earlier: elapsed, is_catching_up: true, ..self }
+    }
+
     /// A query ended. A late reply, or one to an earlier query, is ignored.
     pub fn answer(&mut self, now: Time, id: QueryId, reply: Result<ToolResult, QueryError>) {
         let awaited =
             id.0 == self.progress.attempts && self.in_flight_until.is_some_and(|until| now < until);
         if awaited {
             self.in_flight_until = None;
-            match reply.and_then(|result| result.sample(is_shell(&self.spec.tool))) {
-                Ok(sample) => self.judge(now, sample),
+            let reader = self.spec.json_reader();
+            match reply.and_then(|result| result.sample(is_shell(&self.spec.tool), &reader)) {
+                Ok(Some(sample)) => {
+                    let observed = self.observe(&sample);
+                    self.judge(now, observed);
+                }
+                Ok(None) => self.miss(now, "exit_code", 1.into(), ToolResult::shell("", 1)),
+                Err(QueryError::NotThere(cause)) => {
+                    let cause = self.redactor.clean(&cause).one_line().clip_middle(ERROR_CHARS);
+                    self.miss(now, "error", cause.as_str().into(), ToolResult::text(cause));
+                }
                 Err(error) => self.fail(now, &error),
             }
         }
@@ -118,9 +143,9 @@ impl Monitor {
         }
         if self.progress.next_check_at.take_if(|due| now >= *due).is_none() {
             let next = self.in_flight_until.or(self.progress.next_check_at);
-            return Step::Wait(next.unwrap_or(Time::NEVER).min(self.deadline));
+            return Step::Wait(next.unwrap_or(Time::NEVER).min(self.deadline()));
         }
-        let until = self.deadline.min(now + self.query_timeout);
+        let until = self.deadline().min(now + self.query_timeout);
         self.progress.attempts += 1;
         (self.progress.last_attempt_at, self.in_flight_until) = (Some(now), Some(until));
         Step::Query { id: QueryId(self.progress.attempts), until }
@@ -140,15 +165,23 @@ impl Monitor {
         self.outcome.as_ref()
     }
 
-    fn judge(&mut self, now: Time, sample: Option<Sample>) {
-        let observed = match sample {
-            Some(sample) => self.observe(&sample),
-            None => {
-                (self.progress.display, self.progress.last_result) =
-                    (Vec::new(), Some(ToolResult::shell("", 1)));
-                Observed { field: "exit_code".into(), value: Some(1.into()), matched: false }
-            }
-        };
+    pub(crate) fn is_catching_up(&self) -> bool {
+        self.is_catching_up
+    }
+
+    fn deadline(&self) -> Time {
+        let left = self.spec.options.timeout.saturating_sub(self.earlier);
+        let first_query = FIRST_PAUSE.saturating_add(self.query_timeout);
+        self.started + if self.is_catching_up { left.max(first_query) } else { left }
+    }
+
+    fn miss(&mut self, now: Time, field: &str, value: Value, result: ToolResult) {
+        (self.progress.display, self.progress.last_result) = (Vec::new(), Some(result));
+        self.judge(now, Observed { field: field.into(), value: Some(value), matched: false });
+    }
+
+    fn judge(&mut self, now: Time, observed: Observed) {
+        self.is_catching_up = false;
         let (options, progress, matched) =
             (self.spec.options, &mut self.progress, observed.matched);
         (progress.observed, progress.consecutive_errors) = (Some(observed), 0);
@@ -179,13 +212,9 @@ impl Monitor {
     }
 
     fn observe(&mut self, sample: &Sample) -> Observed {
-        let fields = sample.fields.as_ref().map(|fields| self.redactor.redact_json(fields));
-        // A secret that only its field's name gives away must not stay in the text beside it.
-        let text = match &fields {
-            Some(clean) if fields != sample.fields => clean.to_string(),
-            _ => self.redactor.redact(&sample.text).into_owned(),
-        };
-        let clean = Sample { text, fields };
+        let clean = self.redacted(sample);
+        let unready = sample.sighting.as_ref().filter(|sighting| sighting.ready() != Some(true));
+        self.unready = unready.map(ToString::to_string);
         self.progress.display =
             self.spec.display.iter().filter_map(|field| field.reading(sample, &clean)).collect();
         let observed = self.spec.condition.observe(sample, &clean);
@@ -195,7 +224,25 @@ impl Monitor {
         observed
     }
 
+    fn redacted(&self, sample: &Sample) -> Sample {
+        if let (Some(fields), Some(_)) = (&sample.fields, &sample.sighting) {
+            let fields = Sighting::redacted(fields, &self.redactor);
+            let text = fields["body"].as_str().or(fields["text"].as_str()).unwrap_or_default();
+            return Sample { text: text.to_owned(), fields: Some(fields), ..Sample::default() };
+        }
+        let fields = sample.fields.as_ref().map(|fields| self.redactor.redact_json(fields));
+        // A secret that only its field's name gives away must not stay in the text beside it.
+        let text = match &fields {
+            Some(clean) if fields != sample.fields || JsonReader::is_excerpt(clean) => {
+                clean.to_string()
+            }
+            _ => self.redactor.redact(&sample.text).into_owned(),
+        };
+        Sample { text, fields, ..Sample::default() }
+    }
+
     fn fail(&mut self, now: Time, error: &QueryError) {
+        self.is_catching_up = false;
         self.reset_stability();
         let text = self.redactor.redact(&error.to_string()).into_owned();
         let cause = clip_middle(&one_line(&text), ERROR_CHARS).into_owned();
@@ -225,7 +272,7 @@ impl Monitor {
     }
 
     fn expire(&mut self, now: Time) {
-        if self.outcome.is_some() || now < self.deadline {
+        if self.outcome.is_some() || now < self.deadline() {
             return;
         }
         let (options, progress) = (&self.spec.options, &self.progress);
@@ -247,16 +294,23 @@ impl Monitor {
     }
 
     fn last_seen(&self) -> String {
-        self.progress.observed.as_ref().map_or_else(|| "nothing".to_owned(), Observed::to_string)
+        match (&self.progress.observed, &self.unready) {
+            (None, _) => "nothing".to_owned(),
+            (Some(observed), None) => observed.to_string(),
+            (Some(observed), Some(cause)) => format!("{observed} ({cause})"),
+        }
     }
 
     fn end(&mut self, now: Time, status: Status, reason: &str) {
         if self.outcome.is_none() {
             (self.in_flight_until, self.progress.next_check_at) = (None, None);
-            let (reason, progress) =
-                (self.redactor.redact(reason).into_owned(), self.progress.clone());
+            let mut reason = self.redactor.redact(reason).into_owned();
+            if status.wakes() && self.earlier >= self.spec.options.timeout {
+                reason += "; the deadline had passed when it was resumed, so it got one last look";
+            }
+            let elapsed = self.earlier.saturating_add(now.since(self.started));
             self.outcome =
-                Some(Outcome { status, reason, elapsed: now.since(self.started), progress });
+                Some(Outcome { status, reason, elapsed, progress: self.progress.clone() });
         }
     }
 }

@@ -1,7 +1,9 @@
 //! A tool's result, and finding its text and its fields.
 
 use serde_json::{Value, json};
-use text_core::exact_json;
+use text_core::readable;
+use text_core::tools::{self, Role};
+use watch_core::{JsonReader, Sighting};
 
 const MCP_RESULT_KEYS: [&str; 4] = ["content", "structuredContent", "isError", "_meta"];
 const STRUCTURED_HEADING: &str = "structuredContent:";
@@ -22,6 +24,7 @@ pub struct ToolResult {
     /// Whether the host cut the text short.
     pub truncated: bool,
     pub(crate) is_of_shell: bool,
+    pub(crate) sighting: Option<Sighting>,
 }
 
 /// Why a query gave nothing to judge.
@@ -31,6 +34,9 @@ pub enum QueryError {
     /// The tool failed.
     #[error("{0}")]
     Failed(String),
+    /// What it looks at is not there yet. This is a miss, and no failure.
+    #[error("{0}")]
+    NotThere(String),
     /// It did not answer in time.
     #[error("the query did not end within its time limit")]
     TimedOut,
@@ -43,10 +49,23 @@ pub enum QueryError {
 }
 
 /// A result that can be judged.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Sample {
+    /// As a terminal would show it, and trimmed.
     pub text: String,
+    /// The same as it came, for a digest.
+    pub raw: String,
     pub fields: Option<Value>,
+    /// Whether the fields are a shell's `output` and `exit_code`.
+    pub is_plain_output: bool,
+    pub sighting: Option<Sighting>,
+}
+
+impl Sample {
+    /// A probe that has found nothing has not found an empty text.
+    pub fn has_text(&self) -> bool {
+        self.sighting.as_ref().is_none_or(|sighting| sighting.content().is_some())
+    }
 }
 
 impl ToolResult {
@@ -67,8 +86,24 @@ impl ToolResult {
     }
 
     /// The sample; `None` for a shell command that exited 1 in silence, which is a miss.
-    pub(crate) fn sample(self, from_shell: bool) -> Result<Option<Sample>, QueryError> {
-        let Self { mut text, mut structured, is_error, mut truncated, is_of_shell } = self;
+    pub(crate) fn sample(
+        self,
+        from_shell: bool,
+        reader: &JsonReader,
+    ) -> Result<Option<Sample>, QueryError> {
+        let Self { mut text, mut structured, is_error, mut truncated, is_of_shell, sighting } =
+            self;
+        if let Some(sighting) = sighting {
+            let text = sighting.content().unwrap_or_default().to_owned();
+            let fields = Some(sighting.fields(reader));
+            return Ok(Some(Sample {
+                raw: text.clone(),
+                text,
+                fields,
+                sighting: Some(sighting),
+                ..Sample::default()
+            }));
+        }
         let from_shell = from_shell || is_of_shell;
         if let Some(envelope) = &structured
             && let (Some(output), Some(code)) =
@@ -76,7 +111,7 @@ impl ToolResult {
             && from_shell
         {
             let cut = envelope["truncated"].as_bool().unwrap_or(truncated);
-            return shell_sample(output, code, is_error.then_some(&text), cut);
+            return shell_sample(output, code, is_error.then_some(&text), cut, reader);
         }
         if is_error {
             let silent = from_shell && text == SILENT_FAILURE;
@@ -87,14 +122,14 @@ impl ToolResult {
             text = blocks.filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n");
             (structured, truncated) = (Some(whole["structuredContent"].take()), false);
         }
-        if truncated || has_cut_notice(&text) {
+        let shown = readable(text.as_bytes());
+        let json = reader.read(&shown);
+        if truncated || json.is_none() && has_cut_notice(&shown) {
             return Err(QueryError::Truncated);
         }
-        let fields = structured
-            .filter(is_composite)
-            .or_else(|| exact_json(&text))
-            .or_else(|| after_heading(&text));
-        Ok(Some(Sample { text, fields }))
+        let fields =
+            structured.filter(is_composite).or(json).or_else(|| after_heading(&shown, reader));
+        Ok(Some(Sample { text: shown, raw: text, fields, ..Sample::default() }))
     }
 }
 
@@ -103,19 +138,40 @@ fn shell_sample(
     code: i64,
     error: Option<&String>,
     cut: bool,
+    reader: &JsonReader,
 ) -> Result<Option<Sample>, QueryError> {
+    let text = readable(output.as_bytes());
     match (code, error) {
-        (1, _) if output.trim().is_empty() => Ok(None),
+        (1, _) if text.is_empty() => Ok(None),
+        (1 | 2, _) if !text.is_empty() && text.lines().all(misses_a_file) => {
+            Err(QueryError::NotThere(text))
+        }
         (0, Some(error)) => Err(QueryError::Failed(error.clone())),
         (0, None) if cut => Err(QueryError::Truncated),
         (0, None) => {
+            let json = reader.read(&text).filter(is_composite);
+            let is_plain_output = json.is_none();
             // The wall time is left out, or no two digests would be equal.
-            let envelope = || json!({"output": output, "exit_code": 0});
-            let fields = exact_json(output).filter(is_composite).unwrap_or_else(envelope);
-            Ok(Some(Sample { text: output.to_owned(), fields: Some(fields) }))
+            let fields = Some(json.unwrap_or_else(|| json!({"output": text, "exit_code": 0})));
+            Ok(Some(Sample {
+                text,
+                raw: output.to_owned(),
+                fields,
+                is_plain_output,
+                sighting: None,
+            }))
         }
-        _ => Err(QueryError::Failed(format!("exit status {code}\n{output}"))),
+        _ => Err(QueryError::Failed(format!("exit status {code}\n{text}"))),
     }
+}
+
+/// Whether a program that only reads, such as `cat`, says here that its file is missing.
+fn misses_a_file(line: &str) -> bool {
+    let program = line.split(':').next().unwrap_or_default();
+    let only_reads = |tool: &tools::Tool| {
+        matches!(tool.role, Role::Reader | Role::Lister) && tool.calls.contains(&program)
+    };
+    line.contains("No such file or directory") && tools::all().any(only_reads)
 }
 
 fn is_composite(value: &Value) -> bool {
@@ -140,15 +196,15 @@ fn has_cut_notice(text: &str) -> bool {
     let says_so = remark.starts_with("showing l")
         || remark.contains("truncated")
         || remark.contains("timed out");
-    says_so && !remark.contains(['[', ']']) && exact_json(text).is_none()
+    says_so && !remark.contains(['[', ']'])
 }
 
-fn after_heading(text: &str) -> Option<Value> {
+fn after_heading(text: &str, reader: &JsonReader) -> Option<Value> {
     let mut read = 0;
     let is_heading = |line: &&str| {
         read += line.len();
         line.trim() == STRUCTURED_HEADING
     };
     text.split_inclusive('\n').find(is_heading)?;
-    exact_json(&text[read..])
+    reader.read(&text[read..])
 }

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use host_core::args::Args;
 use serde_json::{Value, json};
+use watch_core::JsonReader;
 
 use crate::matching::{canonical, sha256};
-use crate::{ArgumentError, DisplayField, Matcher, Redactor};
+use crate::{ArgumentError, Direct, DisplayField, Matcher, PROBE, Redactor};
 
 const WEEK_SECONDS: f64 = 604_800.0;
 const MAX_TOOL_CHARS: usize = 256;
@@ -112,12 +113,17 @@ impl Spec {
             return Err(args.error("args", "expected an object of at most 128 KiB"));
         }
         let description = args.text("description", MAX_DESCRIPTION_CHARS)?;
+        let tool = args.filled("tool", MAX_TOOL_CHARS)?.trim().to_owned();
+        let probe = (tool == PROBE).then(|| Direct::probe(&tool_args)).transpose()?;
+        let is_ready = probe.as_ref().map(|_| json!({"field": "ready", "equals": true}));
+        let condition =
+            args.required("condition", |args, name| Ok(args.get(name).or(is_ready.as_ref())))?;
+        let condition = Matcher::from_json(condition)?;
+        probe.map_or(Ok(()), |probe| condition.check(&probe))?;
         Ok(Self {
-            tool: args.filled("tool", MAX_TOOL_CHARS)?.trim().to_owned(),
+            tool,
             args: tool_args,
-            condition: Matcher::from_json(
-                args.required("condition", |args, name| Ok(args.get(name)))?,
-            )?,
+            condition,
             options: Options::read(&args)?,
             description: description.filter(|text| !text.trim().is_empty()).map(str::to_owned),
             display: args
@@ -126,6 +132,13 @@ impl Spec {
                 .transpose()?
                 .unwrap_or_default(),
         })
+    }
+
+    pub(crate) fn json_reader(&self) -> JsonReader {
+        let Some(tested) = self.condition.fields_needed() else { return JsonReader::whole() };
+        let shown =
+            self.display.iter().flat_map(|it| [&it.field].into_iter().chain(&it.total_field));
+        JsonReader::of(tested.into_iter().chain(shown))
     }
 
     /// Equal for two specs that would do the same, whatever their key order or description.

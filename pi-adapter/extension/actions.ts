@@ -25,9 +25,12 @@ export function actionsFor(link: Link): Actions {
       link.ctx.sessionManager
         .getBranch()
         .some((it) => it.type === "custom_message" && (it.details as { delivery?: unknown })?.delivery === delivery),
-    ifLost: ({ message }) => {
-      link.ifLost = message;
-    },
+    ifLost: ({ message, restarted }) => void link.ifLost.set(restarted, message),
+    position: () => link.ctx.sessionManager.getLeafId(),
+    isOnBranch: ({ position }) => link.ctx.sessionManager.getBranch().some(({ id }) => id === position),
+    isBuiltIn: ({ tool }) =>
+      pi.getActiveTools().includes(tool) &&
+      pi.getAllTools().find(({ name }) => name === tool)?.sourceInfo.source === "builtin",
     entry: ({ customType, data }) => pi.appendEntry(customType, data),
     keep: ({ key, value }) => keep(pi, key, value),
     select: ({ title, options }, signal) => ui().select(title, options, { signal }),

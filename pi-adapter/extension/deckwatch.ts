@@ -21,5 +21,8 @@ export default function deckwatch(pi: ExtensionAPI): void {
   });
   // This follows every extension's `session_start`, so the names that others register there are known.
   pi.on("resources_discover", () => link.open());
-  pi.on("session_shutdown", () => link.close());
+  pi.on("session_shutdown", ({ reason }, ctx) => {
+    if (reason !== "reload" && !ctx.sessionManager.getSessionFile()) link.post({ type: "discard" });
+    return link.close();
+  });
 }

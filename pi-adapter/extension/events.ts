@@ -109,7 +109,9 @@ export function forwardEvents(link: Link): void {
   });
 
   pi.on("agent_before_settle", async ({ outcome, entries }) => {
-    const reaction = outcome === "completed" ? await ask({ type: "beforeSettle" }) : undefined;
+    if (outcome !== "completed") return undefined;
+    // Print mode waits here, and the next sidecar takes up the waits of one that dies.
+    const reaction = (await ask({ type: "beforeSettle" })) ?? (await ask({ type: "beforeSettle" }));
     if (!reaction?.messages.length) return undefined;
     const drafts = reaction.messages.map((message) => ({ type: "custom_message", ...message, display: true }) as const);
     return { entries: [...entries, ...drafts], ...(reaction.resume && { continue: true }) };

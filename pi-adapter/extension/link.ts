@@ -29,7 +29,8 @@ export class Link {
   /** Set while a sidecar is ready. */
   offer: Offer | undefined;
   binary: string | undefined;
-  ifLost: Message | null = null;
+  /** What wakes the agent if the sidecar dies, by whether another takes its place. */
+  ifLost = new Map<boolean, Message | null>();
   /** Why there is no sidecar, with the fix. */
   #problem = "the session has ended";
   #sidecar: Sidecar | undefined;
@@ -123,7 +124,7 @@ export class Link {
     this.#sidecar = new Sidecar(this.binary, this.ctx.cwd, {
       act: (action, signal) => this.actions[action.type](action as never, signal),
       lost: (reason) => this.#lost(reason),
-      isWaitedOn: () => this.ifLost !== null,
+      isWaitedOn: () => Boolean(this.ifLost.get(false)),
     });
     const ready = await this.#sidecar.hello(this.#session()).catch(() => {});
     if (this.#closed) return;
@@ -146,7 +147,7 @@ export class Link {
 
   #lost(reason: string): void {
     if (!this.offer) return;
-    const message = this.ifLost;
+    const messages = this.ifLost;
     this.#forget();
     if (this.#restarts++ < MAX_RESTARTS) {
       quietly(() => this.notify(`Deckwatch's sidecar was lost (${reason}) and has been restarted.`, "warning"));
@@ -154,13 +155,15 @@ export class Link {
     } else {
       this.#giveUp(`its sidecar was lost ${this.#restarts} times (${reason}): /reload to try again`);
     }
-    const wake = (): unknown => message && this.send(message, { triggerTurn: true, deliverAs: "followUp" });
-    void this.#changeover.then(() => quietly(wake));
+    void this.#changeover.then(() => {
+      const message = messages.get(this.offer !== undefined);
+      if (message) quietly(() => this.send(message, { triggerTurn: true, deliverAs: "followUp" }));
+    });
   }
 
   #forget(): void {
     this.offer = undefined;
-    this.ifLost = null;
+    this.ifLost = new Map();
     for (const cleanUp of this.cleanUps.values()) quietly(cleanUp);
     this.cleanUps.clear();
   }

@@ -25,7 +25,10 @@ pub fn builder(pi: &Pi, host: Host, settings: Settings, session: &Session) -> Bu
     (abilities.command_prefix, abilities.interrupt_key) = (Some("/".into()), Some("Esc".into()));
     abilities.node = Some(PathBuf::from(&session.node));
     let edit = |args: &Value| Some(Role::Edit(vec![as_pi_reads(args["path"].as_str()?)?]));
-    let roles = Roles::default().tool("edit", edit).tool("write", edit);
+    let read = |args: &Value| {
+        Some(args["path"].as_str().and_then(as_pi_reads).map_or(Role::Search, Role::Read))
+    };
+    let roles = Roles::default().tool("edit", edit).tool("write", edit).tool("read", read);
 
     let mut builder = Deck::builder(host, &session.cwd, settings.clone()).session(&session.id);
     for engine in Engine::ALL.into_iter().filter(|engine| !settings.disables(*engine)) {
@@ -34,7 +37,7 @@ pub fn builder(pi: &Pi, host: Host, settings: Settings, session: &Session) -> Bu
             builder = builder.without(engine, &reason);
         }
     }
-    builder.abilities(abilities).roles(roles)
+    builder.transcript(session.file.as_ref().map(Into::into)).abilities(abilities).roles(roles)
 }
 
 /// Pi drops a leading `@`, expands `~` and turns odd spaces into plain ones. `None` for a URL.

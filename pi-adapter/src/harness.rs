@@ -55,7 +55,10 @@ impl Harness for PiHarness {
                 Action::Entry { custom_type: stored::MONITOR_ENTRY.into(), data }
             }
             Update::IfLost(message) => {
-                Action::IfLost { message: message.as_ref().map(stored::message) }
+                Action::IfLost { message: message.as_ref().map(stored::message), restarted: true }
+            }
+            Update::IfStopped(message) => {
+                Action::IfLost { message: message.as_ref().map(stored::message), restarted: false }
             }
             Update::Failed(engine) => {
                 Action::Withdraw { tools: engine.tools().into_iter().map(|it| it.name).collect() }
@@ -117,5 +120,20 @@ impl Harness for PiHarness {
 
     async fn has_received(&self, delivery: &str) -> bool {
         self.pi.ask(Action::HasReceived { delivery: delivery.into() }).await == Some(true)
+    }
+
+    async fn position(&self) -> Option<String> {
+        self.pi.ask(Action::Position).await
+    }
+
+    async fn is_on_branch(&self, position: &str) -> bool {
+        self.pi.ask(Action::IsOnBranch { position: position.into() }).await == Some(true)
+    }
+
+    async fn has_local_tool(&self, name: &str) -> bool {
+        match name {
+            "bash" => self.withholds_shell().await.is_none(),
+            _ => self.pi.ask(Action::IsBuiltIn { tool: name.into() }).await == Some(true),
+        }
     }
 }

@@ -7,6 +7,11 @@ use supervisor_core::{PolledTools, async_trait};
 use crate::pi::Pi;
 use crate::protocol::{Action, Polled};
 
+const FILE_TOOLS: [&str; 4] = ["read", "grep", "find", "ls"];
+/// How their errors begin for a file, or a line of one, that is not there.
+const NOT_THERE: [&str; 3] = ["ENOENT:", "Path not found:", "Offset "];
+const MORE_LINES: &str = " more lines in file. ";
+
 pub struct Polls {
     pi: Pi,
     call: String,
@@ -35,7 +40,21 @@ impl PolledTools for Polls {
         let polled = polled.ok_or_else(|| {
             QueryError::Unavailable(format!("{} is no longer available", query.tool))
         })?;
-        let mut result = ToolResult::text(polled.text);
+        let is_of_files = FILE_TOOLS.contains(&query.tool);
+        if is_of_files && polled.is_error && NOT_THERE.iter().any(|it| polled.text.starts_with(it))
+        {
+            return Err(QueryError::NotThere(polled.text));
+        }
+        // With a `limit`, `read` adds a line of its own.
+        let text = match polled.text.rsplit_once("\n\n[") {
+            Some((text, remark))
+                if is_of_files && remark.contains(MORE_LINES) && !remark.contains('\n') =>
+            {
+                text
+            }
+            _ => &polled.text,
+        };
+        let mut result = ToolResult::text(text);
         result.structured = Some(polled.structured).filter(|value| !value.is_null());
         (result.is_error, result.truncated) = (polled.is_error, polled.truncated);
         Ok(result)

@@ -10,7 +10,7 @@ use serde_json::Value;
 use supervisor_core::Redacted;
 
 /// Raised with every change that an older peer would misread.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// Declares types that cross the pipe: camelCase, and known to the TypeScript generator.
 macro_rules! wire {
@@ -125,6 +125,8 @@ wire! {
         Settled { aborted: bool },
         /// The user moved to another branch of the session.
         Tree,
+        /// A session in memory is ending, and cannot be resumed.
+        Discard,
         /// The user sent a prompt while Pi was busy.
         Typed,
         /// A call of one of our tools. The reply is a `ToolResult`.
@@ -205,8 +207,14 @@ wire! {
         Deliver { message: Message, wake: bool },
         /// The reply is whether the transcript has the message with this `details.delivery`.
         HasReceived { delivery: String },
-        /// What wakes the agent if this sidecar dies.
-        IfLost { message: Option<Message> },
+        /// What wakes the agent if this sidecar dies, and is `restarted` or not.
+        IfLost { message: Option<Message>, restarted: bool },
+        /// The reply is the id of the branch's last entry.
+        Position,
+        /// The reply is whether the branch has the entry with this id.
+        IsOnBranch { position: String },
+        /// The reply is whether `tool` is active, and Pi's own.
+        IsBuiltIn { tool: String },
         /// `text` replaces the earlier failures of `check` in what the model is shown.
         Supersede { check: String, #[cfg_attr(test, ts(type = "string"))] text: Redacted },
         Entry { custom_type: String, data: Value },

@@ -77,6 +77,7 @@ impl Session {
                 hooks.guard(Engine::Observe, observe.command(&name, args.trim())).await;
             }
             Request::Command { name, args } => hooks.command(&name, &args).await,
+            Request::Discard => hooks.discard_waits(),
             Request::Progress { run, progress } => self.commands.forward(run, progress),
             Request::Kill { pid, variable, interrupts } => {
                 let mut family = Family::find(pid, Some(variable));

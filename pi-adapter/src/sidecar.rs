@@ -9,7 +9,7 @@ use std::thread;
 use std::time::Duration;
 
 use host_core::Host;
-use host_core::real::{Family, LocalProcess, SystemClock};
+use host_core::real::{Family, LocalProbes, LocalProcess, SystemClock};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{Receiver, channel};
 use tokio::task::{AbortHandle, LocalSet, spawn_local};
@@ -96,7 +96,7 @@ async fn session(
     }
     let session = Rc::new(Session::start(
         pi.clone(),
-        Host::new(SystemClock::new(), process.clone()),
+        Host::new(SystemClock::new(), process.clone()).with_probes(LocalProbes::new()),
         &session,
     ));
 

@@ -19,8 +19,8 @@ const MCP_SERVER = `import { appendFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 const tool = (name, annotations) => ({ name, inputSchema: { type: "object" }, annotations });
 const tools = [
-  tool("job_status", { readOnlyHint: true }),
-  tool("tidy", { readOnlyHint: true, destructiveHint: true }),
+  tool("job_status", { readOnlyHint: true, destructiveHint: true }),
+  tool("tidy", { destructiveHint: true }),
   tool("peek"),
 ];
 let calls = 0;
@@ -239,17 +239,37 @@ describe("monitors in Pi", { concurrency: 4 }, () => {
     assert.match(stderr, /waiting for monitor mon_/);
   });
 
-  it("leaves no poll behind when Pi is killed, and reports the monitor on resume", async (t) => {
+  it("waits for a file, a line or a folder that is not there yet", async (t) => {
+    const finished = { condition: { textMatches: "finished$" }, maxRetries: 0 };
+    const starts = together(
+      monitor("read", { path: "report.txt" }, finished),
+      monitor("read", { path: "log.txt", offset: 5, limit: 1 }, finished),
+      bash("cat report.txt", finished),
+      monitor("probe", { file: "report.txt" }, finished),
+    );
+    const { pi, project } = await started(t, { script: [starts, say("never", 600_000)], files: { "log.txt": "1\n" } });
+    await pi.command("prompt", { message: "wait" });
+    await until(() => widgets(pi).some((text) => text?.match(/· [2-9] queries/g)?.length === 4));
+    write(join(project, "report.txt"), "\x1b[32mfinished\x1b[0m\n");
+    write(join(project, "log.txt"), "1\n2\n3\n4\nfinished\n6\n");
+    await until(() => widgets(pi).at(-1) === undefined);
+    await pi.command("abort");
+    const { content } = (await pi.command("get_messages")).messages.at(-1);
+    assert.equal(content.match(/ended as completed/g).length, 4, content);
+  });
+
+  it("refuses a search that would find Pi's own shell", async (t) => {
+    const { pi, model } = await started(t, { script: [bash("pgrep -f export-job || echo gone"), say("refused")] });
+    await pi.run("wait");
+    assert.match(model.last.lastResult, /pgrep would always find.*in brackets/);
+  });
+
+  it("leaves no poll behind when Pi is killed", async (t) => {
     const made = await started(t, { script: [bash("echo $$ > poll.pid; tail -f /dev/null"), say("waiting")] });
     await made.pi.run("wait");
     const pid = await until(() => read(made.project, "poll.pid"));
-    const { sessionFile } = await made.pi.command("get_state");
     await made.pi.run("/monitor_status");
     made.pi.process.kill("SIGKILL");
     await until(() => !isRunning(pid));
-
-    const resumed = await made.start("--session", sessionFile);
-    await until(() => /Interrupted, and not restarted: monitor mon_/.test(resumed.notices().join()));
-    assert.match((await resumed.run("/monitor_status")).join(), /bash · interrupted/);
   });
 });

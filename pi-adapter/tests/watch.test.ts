@@ -180,21 +180,25 @@ until [ -f go ]; do n=$((n+1)); echo "test_$n ... ERROR (fixture 'db' failed: Co
   });
 
   const RELOADER = `export default (pi) => pi.registerCommand("again", { handler: (_, ctx) => ctx.reload() });`;
+  async function wokenOnce(model, end) {
+    model.script.push(say("I will check."));
+    await end();
+    await until(() => model.requests.length === 3);
+    assert.match(model.last.lastUserText, /^The watch w\d \(a\) was interrupted.*ended with the session[^\n]*$/);
+  }
   const endings = {
     "Pi is killed": (pi) => pi.process.kill("SIGKILL"),
     "Pi quits": (pi) => pi.close(),
     "a new session": (pi) => pi.command("new_session"),
-    "a reload": (pi) => pi.run("/again"),
-    "a resume": async (pi) =>
-      pi.command("switch_session", { sessionPath: (await pi.command("get_state")).sessionFile }),
+    "a reload": (pi, model) => wokenOnce(model, () => pi.run("/again")),
+    "a resume": async (pi, model) => {
+      const { sessionFile } = await pi.command("get_state");
+      await wokenOnce(model, () => pi.command("switch_session", { sessionPath: sessionFile }));
+    },
     "a fork": async (pi) =>
       pi.command("fork", { entryId: (await pi.command("get_fork_messages")).messages[0].entryId }),
-    "the sidecar is killed, which wakes the agent once": async (pi, model) => {
-      model.script.push(say("I will check."));
-      process.kill(await pi.sidecarPid(), "SIGKILL");
-      await until(() => model.requests.length === 3);
-      assert.equal(model.last.lastUserText.match(/The watch w\d was lost/g).length, 2);
-    },
+    "the sidecar is killed": (pi, model) =>
+      wokenOnce(model, async () => process.kill(await pi.sidecarPid(), "SIGKILL")),
   };
   for (const [ending, end] of Object.entries(endings)) {
     it(`leaves no process or poll after ${ending}`, async (t) => {

@@ -55,6 +55,7 @@ pub trait Harness: Send + Sync {
     }
 
     /// The tools that a monitor which `call` starts may poll. By default that is the shell.
+    /// Probes are always offered.
     fn polled_tools(&self, _call: &str) -> Option<Arc<dyn PolledTools>> {
         None
     }
@@ -68,6 +69,23 @@ pub trait Harness: Send + Sync {
     /// Whether the conversation holds the message with this [`delivery`](crate::Topic::Outcomes).
     async fn has_received(&self, _delivery: &str) -> bool {
         true
+    }
+
+    /// Names the present place in a conversation that can branch.
+    async fn position(&self) -> Option<String> {
+        None
+    }
+
+    /// Whether the present branch has this [`position`](Self::position). Only then is a wait resumed
+    /// that was created there.
+    async fn is_on_branch(&self, _position: &str) -> bool {
+        true
+    }
+
+    /// Whether the agent has this shell or reading tool now, and it acts where the deck's `Host`
+    /// does. A later deck may then stand in for it, to go on with a monitor.
+    async fn has_local_tool(&self, _name: &str) -> bool {
+        false
     }
 }
 
@@ -141,8 +159,10 @@ pub enum Update {
     Traced(observe_core::Event),
     /// Store this with the conversation, for [`Builder::kept`](crate::Builder::kept).
     Kept(Kept),
-    /// What to wake the agent with if this process dies now.
+    /// What to wake the agent with if this process dies now, and another takes its place.
     IfLost(Option<Message>),
+    /// The same if none does, so that the saved waits do not go on either.
+    IfStopped(Option<Message>),
     /// An engine has panicked, and is off. The others go on.
     Failed(Engine),
 }

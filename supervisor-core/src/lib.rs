@@ -33,10 +33,12 @@
 //! | does all I/O its own way | [`Supervisor`], the pure value beneath both |
 
 mod deck;
+mod digest;
 mod harness;
 mod machine;
 mod message;
 mod settings;
+mod store;
 
 pub use deck::{
     Builder, Deck, Ending, Finish, Hooks, Next, Report, ToolResult, Turn, UserCommand, Wait,

@@ -30,7 +30,7 @@ pub mod tools;
 
 pub use clip::{clip_end, clip_middle, clip_start};
 pub use decode::{decode, exact_json};
-pub use lines::LineSplitter;
+pub use lines::{LineSplitter, readable};
 pub use pattern::{Pattern, PatternError};
 pub use redact::{REDACTED, RedactStream, Redacted, Redactor};
 pub use rule::Rule;

@@ -1,5 +1,6 @@
 use std::borrow::Cow;
 
+use crate::decode;
 use crate::escape::{Byte, Escape};
 use crate::row::{MAX_LINE_BYTES, Row, is_c1_control};
 
@@ -140,6 +141,23 @@ impl LineSplitter {
             self.row.write("\u{fffd}");
         }
     }
+}
+
+/// A whole output or file as conditions see it: as a terminal would show it, and trimmed. Plain text
+/// is left alone, so no long line is clipped.
+pub fn readable(bytes: &[u8]) -> String {
+    let mut text = decode(bytes).unwrap_or_else(|| String::from_utf8_lossy(bytes).into_owned());
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n");
+    }
+    if text.contains(['\x1b', '\r']) {
+        let mut shown = String::new();
+        let mut splitter = LineSplitter::new();
+        splitter.push(text.as_bytes(), |line| shown.extend([line, "\n"]));
+        splitter.finish(|line| shown.push_str(line));
+        text = shown;
+    }
+    text.trim_start_matches(BYTE_ORDER_MARK).trim().to_owned()
 }
 
 fn is_control(byte: u8) -> bool {

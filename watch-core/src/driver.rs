@@ -6,19 +6,39 @@ use futures_lite::future::yield_now;
 use host_core::ProcessEvent;
 use text_core::LineSplitter;
 
+use crate::watch::Lines;
 use crate::{
-    Child, Command, Config, Error, Host, Outcome, Poll, PollOutput, Source, SpawnError, Spec, Step,
-    Stream, Watch,
+    Child, Command, Config, Error, Host, Outcome, Poll, PollOutput, Probing, Source, SpawnError,
+    Spec, Step, Stream, Watch,
 };
 
-const MAX_POLL_BYTES: usize = 4 * 1024 * 1024;
+pub(crate) const MAX_POLL_BYTES: usize = 4 * 1024 * 1024;
 
 /// Polls until `spec` has an outcome.
 pub async fn run(host: &Host, spec: Spec, poll: Poll, config: &Config) -> Result<Outcome, Error> {
-    let mut watch = Watch::new(host.now(), spec, Source::Poll(poll), config)?;
+    Ok(repeat(host, Watch::new(host.now(), spec, Source::Poll(poll), config)?).await)
+}
+
+/// Looks at a port, a URL or a file until `spec` has an outcome.
+pub async fn probe(
+    host: &Host,
+    spec: Spec,
+    probing: Probing,
+    config: &Config,
+) -> Result<Outcome, Error> {
+    Ok(repeat(host, Watch::new(host.now(), spec, Source::Probe(probing), config)?).await)
+}
+
+async fn repeat(host: &Host, mut watch: Watch) -> Outcome {
     loop {
         match watch.step(host.now()) {
-            Step::Done(outcome) => return Ok(outcome),
+            Step::Done(outcome) => return outcome,
+            Step::Look { id, probe, with_content, time_limit } => {
+                let looking = probe.look(host, with_content, time_limit);
+                if let Some(reply) = host.until(watch.deadline(), looking).await {
+                    watch.saw(host.now(), id, reply);
+                }
+            }
             Step::Wait(until) => host.clock().sleep_until(until).await,
             Step::Run { id, command, time_limit } => {
                 if let Some(reply) =
@@ -33,7 +53,7 @@ pub async fn run(host: &Host, spec: Spec, poll: Poll, config: &Config) -> Result
 
 /// Reads `child` until `spec` has an outcome, and leaves it running.
 ///
-/// Its output is consumed. To keep the output, or to put several watches on one process, use a
+/// Start it [`unbuffered`]. Its output is consumed. To keep the output, or to put several watches on one process, use a
 /// [`Session`](crate::Session).
 pub async fn follow(
     host: &Host,
@@ -43,6 +63,7 @@ pub async fn follow(
 ) -> Result<Outcome, Error> {
     let mut watch = Watch::new(host.now(), spec, Source::Process, config)?;
     let mut streams = Streams::default();
+    let mut log = config.prune.map(|_| Lines::new(config.max_log_bytes, &config.redactor));
     loop {
         let now = host.now();
         watch.note_unfinished(now, streams.unfinished());
@@ -51,13 +72,24 @@ pub async fn follow(
         }
         if let Some(event) = host.until(watch.deadline(), child.next()).await {
             let now = host.now();
-            streams.split(&event, |stream, line| watch.line(now, stream, line));
+            streams.split(&event, |stream, line| {
+                log.iter_mut().for_each(|log| log.push(stream, line));
+                watch.line(now, stream, line);
+            });
             if let ProcessEvent::Exit(exit) = event {
-                watch.exit(now, exit);
+                watch.exit_after(now, exit, log.as_ref());
             }
         }
         yield_now().await;
     }
+}
+
+/// `command`, with Python told to print each line at once. On a pipe it would hold them back.
+pub fn unbuffered(command: Command) -> Command {
+    const PYTHON: &str = "PYTHONUNBUFFERED";
+    let is_chosen =
+        command.env.iter().map(|(name, _)| name).chain(&command.unset).any(|it| it == PYTHON);
+    if is_chosen { command } else { command.env(PYTHON, "1") }
 }
 
 pub(crate) async fn attempt(

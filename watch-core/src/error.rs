@@ -14,6 +14,10 @@ pub enum Error {
     /// A condition is malformed or can never match.
     #[error(transparent)]
     Condition(#[from] ConditionError),
+    /// The poll would find its own process.
+    #[cfg(feature = "shell")]
+    #[error(transparent)]
+    SelfMatch(#[from] crate::SelfMatch),
     /// The timeout is zero, or over this maximum.
     #[error("timeoutMs: expected a number from 1 to {}", millis(*.0))]
     Timeout(Duration),

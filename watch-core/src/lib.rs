@@ -22,7 +22,8 @@
 //! | To | Use |
 //! |---|---|
 //! | test a JSON value | [`Condition`] |
-//! | wait for one thing | [`run`] for a poll, [`follow`] for a process |
+//! | wait for one thing | [`run`] for a poll, [`probe`] for a port, a URL or a file, [`follow`] for a process |
+//! | wait until several things are up | [`Readiness`] |
 //! | do the same in your own event loop | [`Watch`], the pure state machine |
 //! | give an agent watches and background processes | [`Session`], [`tools`] and an [`Outbox`] |
 //! | keep an agent from sleeping in its shell | `Guard` (feature `shell`) |
@@ -32,21 +33,33 @@ mod driver;
 mod error;
 #[cfg(feature = "shell")]
 mod guard;
+mod json;
 mod outbox;
+mod probe;
+mod ready;
+#[cfg(feature = "shell")]
+mod self_match;
 mod session;
 pub mod tools;
 mod watch;
 
 pub use condition::{Condition, ConditionError, Explanation, Field, Operator, Problem};
-pub use driver::{follow, run};
+pub use driver::{follow, probe, run, unbuffered};
 pub use error::Error;
 #[cfg(feature = "shell")]
 pub use guard::{Blocked, Guard, LongCommands};
 pub use host_core::{self, ArgumentError, Child, Command, Exit, Host, SpawnError, Stream, Time};
+pub use json::JsonReader;
 pub use outbox::{Delivery, DeliveryId, Notice, Outbox};
+pub use probe::{Probe, Sighting};
+pub use ready::Readiness;
+#[cfg(feature = "shell")]
+pub use self_match::SelfMatch;
 pub use serde_json;
 pub use session::{
     Adopted, Launch, Logs, ProcessId, ProcessInfo, Session, Target, WatchId, WatchInfo,
 };
 pub use text_core::{Pattern, PatternError, Redactor};
-pub use watch::{AttemptId, Config, Outcome, Poll, PollOutput, Source, Spec, Status, Step, Watch};
+pub use watch::{
+    AttemptId, Config, Outcome, Poll, PollOutput, Probing, Source, Spec, Status, Step, Watch,
+};

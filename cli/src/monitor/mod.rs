@@ -24,13 +24,13 @@ const TIMED_OUT: u8 = 124;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Poll a command or a file until a condition holds steadily
+    /// Poll a command, a file, a port or a URL until a condition holds steadily
     #[command(after_help = HELP)]
     Monitor {
         /// Print one JSON object: status, attempts, reason, flaps, display, elapsedMs
         #[arg(long)]
         json: bool,
-        /// A JSON file, or -, with the arguments of monitor_start; the tool is bash or read
+        /// A JSON file, or -, with the arguments of monitor_start; the tool is bash, read or probe
         spec: PathBuf,
     },
 }

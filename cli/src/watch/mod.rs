@@ -1,12 +1,14 @@
 //! The commands of the watch engine.
 
 mod guard;
+mod live_line;
+mod ready;
 pub mod spec;
 mod wait;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Wait until a polled command, or a process's output or exit, meets a condition
+    /// Wait for a port, a URL, a file or a command, or for any condition on one
     #[command(after_help = wait::HELP)]
     Wait(wait::Arguments),
     /// Say whether a shell command would hold up an agent's turn

@@ -28,7 +28,7 @@ impl Terminal {
         let mut perl = project.command("perl");
         perl.args(["-MPOSIX", "-e", start]).arg(std::ffi::OsStr::from_bytes(device.as_bytes()));
         let shell = perl
-            .envs([("DECKWATCH", BINARY), ("SCRIPT", script), ("HISTFILE", "")])
+            .envs([("DECKWATCH", BINARY), ("SCRIPT", script), ("HISTFILE", ""), ("TERM", "vt100")])
             .spawn()
             .unwrap();
         let mut terminal = Self { shell, master: master.into(), screen: String::new() };
@@ -116,4 +116,14 @@ fn ctrl_c_ends_the_command_and_spares_its_background_job_as_a_shell_does() {
         assert_eq!(terminal.status(), "130");
         assert_eq!(pids.map(is_running), [false, true]);
     }
+}
+
+#[test]
+fn wait_keeps_a_live_line_until_ctrl_c() {
+    let project = Project::new();
+    let mut terminal = Terminal::running(&project, "wait --file never", "true");
+    terminal.expect("s of 1m · file never: no such file");
+    terminal.press("\x03");
+    terminal.expect("^C");
+    assert_eq!(terminal.status(), "130");
 }

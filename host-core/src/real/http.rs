@@ -78,12 +78,15 @@ impl Http for HttpClient {
         for (name, value) in reply.headers() {
             response = response.header(name.as_str(), String::from_utf8_lossy(value.as_bytes()));
         }
-        while let Some(chunk) = reply.chunk().await.map_err(transport)? {
-            if response.body.len() + chunk.len() > MAX_REPLY_BYTES {
+        while request.keep.is_none_or(|keep| response.body.len() < keep)
+            && let Some(chunk) = reply.chunk().await.map_err(transport)?
+        {
+            if request.keep.is_none() && response.body.len() + chunk.len() > MAX_REPLY_BYTES {
                 return Err(HttpError::TooLarge(MAX_REPLY_BYTES));
             }
             response.body.extend_from_slice(&chunk);
         }
+        response.body.truncate(request.keep.unwrap_or(usize::MAX));
         Ok(response)
     }
 }

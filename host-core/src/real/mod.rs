@@ -11,6 +11,7 @@ mod helper;
 mod http;
 mod mark;
 mod pipe;
+mod probes;
 mod process;
 mod relay;
 mod signals;
@@ -25,12 +26,13 @@ pub use foreground::Foreground;
 pub use guardian::kill_abandoned;
 #[cfg(feature = "reqwest")]
 pub use http::HttpClient;
+pub use probes::LocalProbes;
 pub use process::LocalProcess;
 pub use signals::die_of;
 
 impl crate::Host {
-    /// This machine's clock and processes.
+    /// This machine's clock, processes and probes.
     pub fn real() -> Self {
-        Self::new(SystemClock::new(), LocalProcess::new())
+        Self::new(SystemClock::new(), LocalProcess::new()).with_probes(LocalProbes::new())
     }
 }

@@ -18,6 +18,7 @@ use super::{signals, table};
 use crate::sync::lock;
 use crate::{Child, Command, Input, Process, Program, SpawnError, Stream};
 
+const SHELLS: [&str; 5] = ["bash", "dash", "ksh", "sh", "zsh"];
 const DEFAULT_GRACE: Duration = Duration::from_secs(3);
 
 /// Starts each command on this machine, in a process group of its own unless it shares this
@@ -131,7 +132,7 @@ impl LocalProcess {
     }
 
     fn prepare(&self, command: &Command) -> tokio::process::Command {
-        let (program, args) = match (&command.program, &self.prefix) {
+        let (program, mut args) = match (&command.program, &self.prefix) {
             (Program::Exec(program, args), _) => (program.as_os_str(), args.clone()),
             (Program::Shell(script), None) => {
                 (self.shell.as_os_str(), vec!["-c".into(), script.into()])
@@ -146,6 +147,16 @@ impl LocalProcess {
         }
         for name in &command.unset {
             prepared.env_remove(name);
+        }
+        // A wrapper around a shell may drop its variables.
+        let is_shell =
+            self.shell.file_name().is_some_and(|name| SHELLS.iter().any(|it| name == *it));
+        if let (Program::Shell(_), [_, script]) = (&command.program, &mut args[..])
+            && command.unlisted
+            && is_shell
+        {
+            // A short name, since a search could find that too.
+            prepared.env("_0", std::mem::replace(script, r#"eval "unset _0;${_0?}""#.into()));
         }
         if let Some(cwd) = &command.cwd {
             prepared.current_dir(cwd);

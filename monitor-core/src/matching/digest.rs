@@ -1,6 +1,6 @@
 //! Canonical JSON and SHA-256.
 
-use serde_json::{Number, Value};
+use serde_json::{Number, Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::result::Sample;
@@ -42,10 +42,14 @@ pub fn sha256(text: &str) -> String {
 }
 
 /// The digests of the text as `sha256sum` reads it, of the text as a JSON string, and of the fields.
+/// Nothing is trimmed for them.
 pub fn of_sample(sample: &Sample) -> Vec<Value> {
-    let quoted = Value::from(sample.text.as_str()).to_string();
-    let fields = sample.fields.as_ref().map(canonical);
-    [Some(&sample.text), Some(&quoted), fields.as_ref()]
+    let quoted = Value::from(sample.raw.as_str()).to_string();
+    let fields = sample.fields.as_ref().map(|fields| match sample.is_plain_output {
+        true => canonical(&json!({"output": sample.raw, "exit_code": 0})),
+        false => canonical(fields),
+    });
+    [Some(&sample.raw), Some(&quoted), fields.as_ref()]
         .into_iter()
         .flatten()
         .map(|text| sha256(text).into())

@@ -11,6 +11,7 @@ use host_core::args::Args;
 use serde_json::{Value, json};
 use text_core::phrase::brief;
 use text_core::{Pattern, REDACTED, clip_start};
+use watch_core::Probe;
 
 pub(crate) use digest::{canonical, sha256};
 use operators::{Equals, Mentions, Numeric};
@@ -116,17 +117,26 @@ impl Matcher {
     pub(crate) fn observe(&self, sample: &Sample, clean: &Sample) -> Observed {
         let (field, matched, value) = match &self.subject {
             Subject::Fields(field) => {
-                let matched =
-                    sample.fields.as_ref().is_some_and(|fields| self.condition.matches(fields));
+                let matched = sample.fields.as_ref().is_some_and(|fields| match &sample.sighting {
+                    Some(sighting) => sighting.satisfies(&self.condition, fields),
+                    None => self.condition.matches(fields),
+                });
                 (field.to_string(), matched, shown_value(field, sample, clean))
             }
             Subject::Text => {
-                let matched = self.condition.matches(&sample.text.as_str().into());
+                let holds = |text: String| self.condition.matches(&text.into());
+                // A marker or a pattern may spell out the final newline.
+                let names_newline = self.source.to_string().contains(r"\n");
+                let matched = sample.has_text()
+                    && (holds(sample.text.clone())
+                        || names_newline && holds(format!("{}\n", sample.text)));
                 ("text".to_owned(), matched, Some(clean.text.trim().into()))
             }
             Subject::Digests => {
                 let digests = digest::of_sample(sample);
-                let found = digests.iter().find(|digest| self.condition.matches(digest));
+                let found = digests
+                    .iter()
+                    .find(|digest| sample.has_text() && self.condition.matches(digest));
                 ("sha256".to_owned(), found.is_some(), found.or(digests.first()).cloned())
             }
         };
@@ -136,6 +146,25 @@ impl Matcher {
             _ => value,
         };
         Observed { field, value: value.map(short), matched }
+    }
+
+    /// The fields of a result that it looks at; `None` if it may need all of it.
+    pub(crate) fn fields_needed(&self) -> Option<Vec<&Field>> {
+        match &self.subject {
+            Subject::Text => Some(Vec::new()),
+            Subject::Fields(field) if !self.source.is_null() => Some(vec![field]),
+            _ => None,
+        }
+    }
+
+    /// Refuses a field that `probe` does not have.
+    pub(crate) fn check(&self, probe: &Probe) -> Result<(), ArgumentError> {
+        let problem = match (&self.subject, probe) {
+            (Subject::Fields(_), _) => probe.check(&self.condition).err().map(|it| it.to_string()),
+            (_, Probe::Port(..)) => Some("a port has no text; test the field ready".into()),
+            _ => None,
+        };
+        problem.map_or(Ok(()), |problem| Err(ArgumentError::new("condition", problem)))
     }
 
     /// The JSON form, without secrets.
@@ -180,11 +209,18 @@ fn field_test(
         ])),
         _ => Err(args.error(name, "expected a number")),
     };
+    // A command's output is trimmed, so `"done\n"` also stands for `"done"`.
+    let is_output = field.keys().eq(["output"]);
+    let any_of = |choices: &[Value]| {
+        let texts = choices.iter().filter_map(Value::as_str).filter(|_| is_output);
+        let trimmed: Vec<Value> = texts.map(|text| text.trim().into()).collect();
+        Equals::any_of(choices.iter().chain(&trimmed))
+    };
     match name {
-        "equals" => Ok(field.satisfies(Equals::any_of([operand]))),
-        "notEquals" => Ok(!field.satisfies(Equals::any_of([operand]))),
+        "equals" => Ok(field.satisfies(any_of(std::slice::from_ref(operand)))),
+        "notEquals" => Ok(!field.satisfies(any_of(std::slice::from_ref(operand)))),
         "in" => match operand.as_array().filter(|choices| !choices.is_empty()) {
-            Some(choices) => Ok(field.satisfies(Equals::any_of(choices))),
+            Some(choices) => Ok(field.satisfies(any_of(choices))),
             None => Err(args.error(name, "expected a list of one or more values")),
         },
         "contains" => mentions(args, field, name),

@@ -9,6 +9,9 @@ mod trust;
 
 use host_core::{Role, Roles};
 use serde_json::Value;
+use watch_core::Probe;
+
+use crate::{Direct, PROBE};
 
 pub use cache::McpCache;
 pub use files::PolicyFileError;
@@ -54,7 +57,7 @@ pub struct Annotations {
 pub enum Grant {
     /// It is a shell, under the host's own permissions.
     Shell,
-    /// It is a built-in that only reads.
+    /// It is a probe, or a built-in that only reads.
     BuiltIn,
     /// It declares `readOnlyHint`.
     ReadOnlyHint,
@@ -73,7 +76,7 @@ pub enum Refusal {
         "it is a gateway to other tools or commands, which no rule can allow; monitor one tool, or the shell"
     )]
     Gateway,
-    /// It declares `destructiveHint`. Nothing overrides this.
+    /// It declares `destructiveHint`, and not `readOnlyHint`. Nothing overrides this.
     #[error("it declares itself destructive, which no rule can allow")]
     Destructive,
     /// Its name has this verb. Nothing overrides this.
@@ -116,6 +119,11 @@ impl Policy {
         args: &Value,
         live: Option<Annotations>,
     ) -> Result<Grant, Refusal> {
+        if tool == PROBE {
+            let probe = Direct::probe(args).map_err(|error| Refusal::Host(error.to_string()))?;
+            let alike = if matches!(probe, Probe::File(_)) { "read" } else { "bash" };
+            return self.not_denied([PROBE, alike]).map(|()| Grant::BuiltIn);
+        }
         let declared = live.or_else(|| self.cache.get(tool)).unwrap_or_default();
         // The `hypa` extension offers the host's tools again, under its own prefix.
         let role = self.roles.of(tool.strip_prefix("hypa_").unwrap_or(tool), args);
@@ -126,20 +134,14 @@ impl Policy {
         if shell_command.is_none() && names::is_gateway(tool) {
             return Err(Refusal::Gateway);
         }
-        if declared.destructive == Some(true) {
+        // By MCP's schema the hint means nothing for a read-only tool, and some servers set it on all.
+        if declared.destructive == Some(true) && declared.read_only != Some(true) {
             return Err(Refusal::Destructive);
         }
         if let Some(verb) = names::mutating_verb(tool) {
             return Err(Refusal::MutatingName(verb));
         }
-        if let Some(rule) =
-            self.trust.denies(tool).or_else(|| self.trust.denies(names::own_name(tool)))
-        {
-            return Err(Refusal::Denied(rule.to_owned()));
-        }
-        if let Some(problem) = &self.trust.problem {
-            return Err(Refusal::UnclearTrust(problem.clone()));
-        }
+        self.not_denied([tool, names::own_name(tool)])?;
         if let Some(command) = shell_command {
             return if command.trim().is_empty() {
                 Err(Refusal::NoCommand)
@@ -158,5 +160,12 @@ impl Policy {
                 .map(|rule| Grant::Rule(rule.to_owned()))
                 .ok_or(Refusal::Unproven),
         }
+    }
+
+    fn not_denied(&self, names: [&str; 2]) -> Result<(), Refusal> {
+        if let Some(rule) = names.into_iter().find_map(|name| self.trust.denies(name)) {
+            return Err(Refusal::Denied(rule.to_owned()));
+        }
+        self.trust.problem.clone().map_or(Ok(()), |problem| Err(Refusal::UnclearTrust(problem)))
     }
 }

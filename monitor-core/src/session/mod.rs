@@ -5,6 +5,7 @@ mod state;
 
 use std::fmt;
 use std::sync::{Arc, Weak};
+use std::time::{Duration, SystemTime};
 
 use futures_lite::future::or;
 use host_core::epoch_millis;
@@ -53,6 +54,35 @@ impl Session {
 
     /// Starts a monitor that queries through `tools`, or finds the running one that does the same.
     pub async fn start(&self, spec: Spec, tools: Arc<dyn Tools>) -> Result<Started, Error> {
+        self.begin(spec, tools, None).await
+    }
+
+    /// Goes on with the monitor `id` of an earlier session, which was created at `created_at`. It keeps
+    /// its id and its deadline; if that has passed, it gets one last look. Time away is not stable time.
+    pub async fn resume(
+        &self,
+        id: MonitorId,
+        created_at: SystemTime,
+        spec: Spec,
+        tools: Arc<dyn Tools>,
+    ) -> Result<Started, Error> {
+        self.begin(spec, tools, Some((id, created_at))).await
+    }
+
+    /// Resolves when each resumed monitor has had its first look.
+    pub async fn caught_up(&self) {
+        self.0
+            .state
+            .when(|state| !state.running.iter().any(|it| it.monitor.is_catching_up()))
+            .await;
+    }
+
+    async fn begin(
+        &self,
+        spec: Spec,
+        tools: Arc<dyn Tools>,
+        resumed: Option<(MonitorId, SystemTime)>,
+    ) -> Result<Started, Error> {
         let generation = self.0.state.lock().generation;
         admit(&*tools, &spec).await?;
         let (config, fingerprint) = (&self.0.config, spec.fingerprint());
@@ -72,9 +102,16 @@ impl Session {
                 return Err(Error::OutboxFull);
             }
             state.serial += 1;
-            let record = self.describe(&spec, state);
-            let (session, id, tool, args) =
-                (self.clone(), record.id.clone(), spec.tool.clone(), spec.args.clone());
+            let mut record = self.describe(&spec, state);
+            let (tool, args) = (spec.tool.clone(), spec.args.clone());
+            let mut monitor = Monitor::new(record.started, spec, config);
+            if let Some((id, created_at)) = resumed {
+                state.recalled.retain(|recalled| recalled["id"] != id.to_string());
+                record.earlier = record.created_at.duration_since(created_at).unwrap_or_default();
+                (record.id, record.created_at) = (id, created_at);
+                monitor = monitor.resumed(record.earlier);
+            }
+            let (session, id) = (self.clone(), record.id.clone());
             self.0.tasks.add(async move {
                 let ended =
                     session.0.state.until(|state| state.monitor(&id).is_none().then_some(()));
@@ -88,11 +125,7 @@ impl Session {
                 )
                 .await;
             });
-            let running = Running {
-                fingerprint,
-                monitor: Monitor::new(record.started, spec, config),
-                record,
-            };
+            let running = Running { fingerprint, monitor, record };
             let record = running.snapshot();
             state.note(&record);
             state.running.push(running);
@@ -212,6 +245,7 @@ impl Session {
             description: spec.description.as_ref().map(|text| one_line(&redactor.redact(text))),
             display: spec.display.clone(),
             started: self.now(),
+            earlier: Duration::ZERO,
             created_at,
             progress: Progress::default(),
             outcome: None,
@@ -231,6 +265,7 @@ impl Session {
                         if let Some((reply, monitor)) = reply.zip(state.monitor(id)) {
                             monitor.answer(host.now(), asked, reply);
                         }
+                        state.settle(host.now(), &self.0.outbox);
                     });
                 }
                 Some(Step::Done(_)) | None => {

@@ -1,7 +1,7 @@
 //! A monitor as a session reports it.
 
 use std::fmt;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
@@ -37,8 +37,10 @@ pub struct Record {
     pub description: Option<String>,
     /// The fields that it shows.
     pub display: Vec<DisplayField>,
-    /// When it started, on the host's clock.
+    /// When it started or was resumed, on the host's clock.
     pub started: Time,
+    /// How long it had been running by then.
+    pub(crate) earlier: Duration,
     /// When it started, by the calendar.
     pub created_at: SystemTime,
     /// What it has seen.
@@ -55,6 +57,17 @@ pub struct Started {
     pub record: Record,
     /// Whether it was running already.
     pub reused: bool,
+}
+
+impl Record {
+    /// How long it has run by `now`, or ran in all.
+    pub(crate) fn elapsed(&self, now: Time) -> Duration {
+        self.outcome.as_ref().map_or_else(|| self.age(now), |outcome| outcome.elapsed)
+    }
+
+    pub(crate) fn age(&self, at: Time) -> Duration {
+        self.earlier.saturating_add(at.since(self.started))
+    }
 }
 
 impl MonitorId {

@@ -1,5 +1,7 @@
 //! The records of `monitor_status`, and the entries stored with a conversation.
 
+use std::time::Duration;
+
 use host_core::{epoch_millis, millis};
 use serde_json::{Value, json};
 
@@ -10,7 +12,7 @@ const RUNNING: &str = "running";
 
 pub fn record(record: &Record) -> Value {
     let (progress, outcome) = (&record.progress, record.outcome.as_ref());
-    let at = |time: Option<Time>| time.map(|time| calendar(record, time));
+    let at = |time: Option<Time>| time.map(|time| after(record, record.age(time)));
     let last_error_at = progress.last_error.as_ref().map(|(at, _)| *at);
     let shown =
         progress.display.iter().map(|shown| json!({"label": shown.label, "value": shown.value}));
@@ -25,9 +27,9 @@ pub fn record(record: &Record) -> Value {
         "description": record.description,
         "display": Value::from_iter(record.display.iter().map(DisplayField::to_json).map(without_nulls)),
         "status": status(record),
-        "createdAt": at(Some(record.started)),
-        "startedAt": at(Some(record.started)),
-        "deadline": at(Some(record.started + record.options.timeout)),
+        "createdAt": epoch_millis(record.created_at),
+        "startedAt": epoch_millis(record.created_at),
+        "deadline": after(record, record.options.timeout),
         "attempts": progress.attempts,
         "consecutiveErrors": progress.consecutive_errors,
         "consecutiveMatches": progress.consecutive_matches,
@@ -116,12 +118,12 @@ pub fn status(record: &Record) -> String {
     record.outcome.as_ref().map_or_else(|| RUNNING.to_owned(), |outcome| outcome.status.to_string())
 }
 
-fn calendar(record: &Record, time: Time) -> u64 {
-    epoch_millis(record.created_at).saturating_add(millis(time.since(record.started)))
+fn after(record: &Record, age: Duration) -> u64 {
+    epoch_millis(record.created_at).saturating_add(millis(age))
 }
 
 fn ended_at(record: &Record) -> Option<u64> {
-    record.outcome.as_ref().map(|outcome| calendar(record, record.started + outcome.elapsed))
+    record.outcome.as_ref().map(|outcome| after(record, outcome.elapsed))
 }
 
 fn interrupted_by(record: &Record) -> Option<&String> {

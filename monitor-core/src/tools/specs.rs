@@ -13,7 +13,7 @@ pub fn specs() -> Vec<ToolSpec> {
     let ranged = |kind: &str, minimum: u32, maximum: u32, default: u32| json!({"type": kind, "minimum": minimum, "maximum": maximum, "default": default});
     let shown = json!({"field": text, "label": text, "total": number, "totalField": text});
     let start = json!({
-        "tool": {"type": "string", "description": "A read-only tool that you have, or your shell tool"},
+        "tool": {"type": "string", "description": "A read-only tool that you have, your shell tool, or \"probe\" with args {port}, {url} or {file} and the fields of watch_create, e.g. ready"},
         "args": {"type": "object", "description": "Its arguments"},
         "condition": {
             "type": "object",

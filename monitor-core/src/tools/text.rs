@@ -77,8 +77,7 @@ pub(crate) fn notice(record: &Record, outcome: &Outcome) -> Notice {
 
 fn line(record: &Record, now: Time) -> String {
     let (progress, options) = (&record.progress, &record.options);
-    let elapsed =
-        record.outcome.as_ref().map_or(now.since(record.started), |outcome| outcome.elapsed);
+    let elapsed = record.elapsed(now);
     let mut parts = vec![
         format!("{} {}", badge(record), name(record)),
         super::json::status(record),

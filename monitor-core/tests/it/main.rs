@@ -1,5 +1,6 @@
 //! The monitor engine's tests.
 
+mod direct;
 mod harness;
 mod matching;
 mod policy;

@@ -289,3 +289,56 @@ fn bad_arguments_are_named() {
         refusals.map(|extra| Spec::from_json(&until_done(extra)).unwrap_err().to_string());
     insta::assert_snapshot!(messages.join("\n"));
 }
+
+#[test]
+fn text_is_read_as_a_watch_reads_it() {
+    let printed = "\x1b[32mready\x1b[0m\r\n";
+    for (condition, expected) in [
+        (json!({"textContains": "ready"}), true),
+        (json!({"textMatches": "^ready$"}), true),
+        (json!({"textMatches": "ready\\n"}), true),
+        (json!({"field": "output", "equals": "ready"}), true),
+        (json!({"field": "output", "in": ["ready\n"]}), true),
+        (json!({"field": "output", "notEquals": "ready"}), false),
+        (json!({"field": "output", "notEquals": "ready\n"}), false),
+    ] {
+        assert_eq!(
+            matches("bash", condition.clone(), ToolResult::shell(printed, 0)),
+            expected,
+            "{condition}"
+        );
+    }
+    let coloured = ToolResult::text("\x1b[1m{\"n\": \x1b[33m3\x1b[0m}\n");
+    assert!(matches("read", json!({"field": "n", "equals": 3}), coloured));
+}
+
+#[test]
+fn only_a_readers_missing_file_is_a_miss() {
+    for (output, code, expected) in [
+        ("cat: report.txt: No such file or directory\n", 1, Status::TimedOut),
+        ("grep: report.txt: No such file or directory\n", 2, Status::TimedOut),
+        ("cat: report.txt: Permission denied\n", 1, Status::Failed),
+        (
+            "python3: can't open file 'status.py': [Errno 2] No such file or directory\n",
+            2,
+            Status::Failed,
+        ),
+    ] {
+        let outcome =
+            once("bash", json!({"textContains": "report"}), ToolResult::shell(output, code));
+        assert_eq!(outcome.status, expected, "{output}");
+    }
+}
+
+#[test]
+fn large_json_is_matched_and_shown() {
+    let output = json!({"jobs": vec![json!({"state": "done"}); 30_000], "left": 0}).to_string();
+    let result = || ToolResult::shell(&output, 0);
+    assert!(matches(
+        "bash",
+        json!({"field": "jobs[29999]", "equals": {"state": "done"}}),
+        result()
+    ));
+    assert!(matches("bash", json!({"field": "jobs", "notEquals": []}), result()));
+    assert!(!matches("bash", json!({"field": "jobs[30000].state", "notEquals": "done"}), result()));
+}

@@ -289,3 +289,12 @@ fn the_cache_is_evidence_only() {
     let live = Annotations::from_json(&json!({"readOnlyHint": false}));
     assert_eq!(policy.decide("queue_size", &json!({}), live), Err(Refusal::Unproven));
 }
+
+#[test]
+fn a_read_only_tool_is_admitted_whatever_its_destructive_hint() {
+    let decide = |read_only: bool| {
+        let hints = json!({"readOnlyHint": read_only, "destructiveHint": true});
+        Policy::default().decide("mcp__ci__get_job", &json!({}), Annotations::from_json(&hints))
+    };
+    assert_eq!([decide(true), decide(false)], [Ok(Grant::ReadOnlyHint), Err(Refusal::Destructive)]);
+}

@@ -17,9 +17,11 @@ use watch_core::Outbox;
 use super::core::Core;
 use super::hooks::SAVED_VERSION;
 use super::permission::WhileAllowed;
+use super::saving::ReleaseOnDrop;
 use super::state::State;
 use super::{Deck, Hooks};
 use crate::settings::DISABLE;
+use crate::store::Store;
 use crate::{
     Abilities, ChosenJudge, Config, Engine, Event, Harness, Kept, Settings, Supervisor,
     VariableError,
@@ -36,6 +38,7 @@ pub struct Builder {
     abilities: Abilities,
     roles: Roles,
     session: Option<String>,
+    transcript: Option<PathBuf>,
     state_home: Option<PathBuf>,
     host_files: Vec<PathBuf>,
     workspace: Option<Arc<dyn Workspace>>,
@@ -56,6 +59,7 @@ impl Builder {
             abilities: Abilities::default(),
             roles: Roles::default(),
             session: None,
+            transcript: None,
             state_home: None,
             host_files: Vec::new(),
             workspace: None,
@@ -82,12 +86,18 @@ impl Builder {
         Self { abilities, ..self }
     }
 
-    /// Names the conversation, so that its agent sees only its own checkpoints.
+    /// Names the conversation, so that its agent sees only its own checkpoints, and its waits go on
+    /// in the next deck with this name and folder. Give a fork a new name.
     pub fn session(self, id: impl Into<String>) -> Self {
         Self { session: Some(id.into()), ..self }
     }
 
-    /// The private folder for checkpoints and logs, in place of [`Settings::state_home`].
+    /// The file that holds the conversation. A copy of it has the same name, but not its waits.
+    pub fn transcript(self, file: Option<PathBuf>) -> Self {
+        Self { transcript: file, ..self }
+    }
+
+    /// The private folder for checkpoints, waits and logs, in place of [`Settings::state_home`].
     pub fn state(self, folder: impl Into<PathBuf>) -> Self {
         Self { state_home: Some(folder.into()), ..self }
     }
@@ -227,16 +237,17 @@ impl Builder {
         let tools = tools
             .filter(|(_, spec)| has_checkpoints || spec.name != sentinel_core::tools::REWIND)
             .collect();
+        let home = self.state_home().ok();
+        state.saved.store =
+            self.session.as_ref().zip(home).map(|(id, home)| Store::new(&home, id, &self.folder));
+        state.saved.transcript = self.transcript.as_ref().map(|it| it.to_string_lossy().into());
         state.off = self.off;
 
         let ((tasks, all), outbox, host) = (Tasks::new(), Outbox::new(), self.host);
         let mut engines: Vec<(Engine, Boxed<()>)> = Vec::new();
         let core = Arc::new_cyclic(|core: &Weak<Core>| {
-            let (watches, driver) = watch_core::Session::new(
-                &host.with_process(WhileAllowed(core.clone())),
-                &outbox,
-                watch,
-            );
+            let (watches, driver) =
+                watch_core::Session::new(&WhileAllowed::host(&host, core), &outbox, watch);
             engines.push((Engine::Watch, Box::pin(driver)));
             let (monitors, driver) = monitor_core::Session::new(&host, &outbox, monitor);
             engines.push((Engine::Monitor, Box::pin(driver)));
@@ -258,7 +269,7 @@ impl Builder {
                     .judge
                     .map(|judge| Ok(ChosenJudge::new(judge, redactor.clone())).into())
                     .unwrap_or_default(),
-                published: Mutex::new((self.kept, None)),
+                published: Mutex::new((self.kept, [None, None])),
                 started: (host.now(), host.clock().wall()),
                 question: async_lock::Mutex::new(()),
                 state: Shared::new(state),
@@ -300,6 +311,7 @@ fn start(core: &Arc<Core>, drivers: Drivers) -> Boxed<()> {
     if kept.is_gate_off {
         core.with_sentinel(|session| session.switch(false));
     }
+    core.find_saved();
     core.lose_waits(|_| true);
 
     drivers.engines.into_iter().for_each(|(engine, driver)| core.spawn(engine, driver));
@@ -308,8 +320,11 @@ fn start(core: &Arc<Core>, drivers: Drivers) -> Boxed<()> {
         lookout.chosen_judge().await;
         lookout.show_lookout();
     });
+    let driven = ReleaseOnDrop(core);
     Box::pin(future::or(drivers.all, async move {
-        future::zip(core.follow_waits(), core.keep_time()).await;
+        let ReleaseOnDrop(core) = &driven;
+        let saving = future::zip(core.keep_resuming(), core.keep_forgetting());
+        future::zip(saving, future::zip(core.follow_waits(), core.keep_time())).await;
     }))
 }
 

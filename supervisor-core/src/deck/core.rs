@@ -38,8 +38,8 @@ pub(super) struct Core {
     pub checks: Option<sentinel_core::Config>,
     /// Held while the user is asked whether checks may run.
     pub question: async_lock::Mutex<()>,
-    /// What the host was last told to keep, and to say if this process dies.
-    pub published: Mutex<(Kept, Option<Redacted>)>,
+    /// What the host was last told to keep, and to say if this process dies: if it is restarted, and if not.
+    pub published: Mutex<(Kept, [Option<Redacted>; 2])>,
     pub started: (Time, SystemTime),
     pub tasks: Tasks,
     pub state: Shared<State>,

@@ -66,7 +66,9 @@ impl Core {
             Effect::RunGate { waiting } => return self.run_gate(waiting).await,
             Effect::CloseRun => drop(self.close_run().await),
             Effect::Deliver { message, wake } => {
-                if !self.harness.deliver(&message, wake).await {
+                // The next deck would not know of it, and deliver it again.
+                let is_ending = self.state.lock().saved.is_frozen;
+                if is_ending || !self.harness.deliver(&message, wake).await {
                     return Some(Event::Refused(message));
                 }
                 // One that starts a turn counts only once the conversation is seen to hold it.
@@ -84,8 +86,9 @@ impl Core {
 
     /// Tells the host what it must keep, if that has changed.
     pub fn publish(&self) {
+        self.save_changes();
         let mut published = lock(&self.published);
-        let (mut kept, if_lost) = (published.0.clone(), self.if_lost());
+        let mut kept = published.0.clone();
         if let Some((Engine::Sentinel, session)) = &self.files {
             kept.is_gate_owed = session.is_owed();
         }
@@ -105,13 +108,21 @@ impl Core {
                 return;
             }
         }
-        let lost_text = if_lost.as_ref().map(|message| message.text.clone());
         if published.0 != kept {
             self.harness.update(Update::Kept(kept.clone()));
+            published.0 = kept;
         }
-        if published.1 != lost_text {
-            self.harness.update(Update::IfLost(if_lost));
+        // The waits that stop with the deck are not lost.
+        if self.state.lock().saved.is_frozen {
+            return;
         }
-        *published = (kept, lost_text);
+        let updates = [(true, Update::IfLost as fn(_) -> _), (false, Update::IfStopped)];
+        for ((is_restarted, update), told) in updates.into_iter().zip(&mut published.1) {
+            let message = self.if_lost(is_restarted);
+            let text = message.as_ref().map(|message| message.text.clone());
+            if std::mem::replace(told, text) != *told {
+                self.harness.update(update(message));
+            }
+        }
     }
 }

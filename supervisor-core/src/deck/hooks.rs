@@ -12,7 +12,7 @@ use watch_core::Adopted;
 use super::core::Core;
 use super::{Ending, ToolResult};
 use crate::message::paragraphs;
-use crate::{Call, Caller, Effect, Engine, Event, Message};
+use crate::{Call, Caller, Effect, Engine, Event, Message, WaitId};
 
 pub(super) const SAVED_VERSION: u32 = 1;
 
@@ -90,6 +90,7 @@ impl Hooks {
         let core = &self.0;
         core.sync_waits();
         core.report_background(false);
+        core.state.lock().has_prompted = true;
         core.state.lock().older_processes =
             core.watches.processes().iter().map(|it| it.id).collect();
         let told = |effect| if let Effect::Tell(message) = effect { Some(message) } else { None };
@@ -187,6 +188,10 @@ impl Hooks {
 
     /// Says whether the agent goes on.
     pub async fn finishing(&self) -> Finish {
+        // This may be the last chance to tell of what has happened while no deck ran.
+        if !self.0.abilities.wakes {
+            self.0.caught_up().await;
+        }
         self.confirm_deliveries().await;
         let reaction = self.0.handle(Event::Finishing).await;
         Finish { messages: reaction.messages, goes_on: reaction.goes_on, waits: reaction.waits }
@@ -226,19 +231,25 @@ impl Hooks {
                 Event::Lost(delivery)
             });
         }
+        self.0.forget_delivered().await;
     }
 
-    /// The user has moved to another branch of the conversation, which ends the monitors.
+    /// The user has moved to another branch of the conversation, which ends the monitors, and resumes
+    /// the waits that were saved on that branch.
     pub fn switched_branch(&self) {
         self.0.attempt(Engine::Monitor, || self.0.monitors.interrupt("branch switch"));
         self.0.sync_waits();
         self.0.feed(Event::BranchSwitched);
+        self.0.state.update(|state| state.saved.rescans += 1);
     }
 
     /// Takes the stored [`Journal`](crate::Update::Journal) of an earlier life of this conversation.
+    /// Call it before the driver runs.
     pub fn recall_monitors(&self, entries: &[Value]) {
-        let lost =
+        let mut lost =
             self.0.attempt(Engine::Monitor, || self.0.monitors.recall(entries)).unwrap_or_default();
+        let saved = self.0.state.lock().saved.found.clone();
+        lost.retain(|id| !saved.contains(&WaitId(Engine::Monitor, id.to_string())));
         if !lost.is_empty() {
             let ids: Vec<_> = lost.iter().map(ToString::to_string).collect();
             self.0.notify(
@@ -311,9 +322,18 @@ impl Hooks {
         saved
     }
 
-    /// Completes the checkpoint, ends every process and monitor, and then the driver.
+    /// The conversation will never be resumed, so its waits need not stay on disk.
+    pub fn discard_waits(&self) {
+        self.0.discard_saved();
+    }
+
+    /// Completes the checkpoint, ends every process and monitor, and then the driver. The waits of a
+    /// [named](crate::Builder::session) conversation stay saved.
     pub async fn shutdown(&self) {
         let core = &self.0;
+        core.sync_waits();
+        core.publish();
+        core.release_saved();
         if !core.state.lock().supervisor.is_idle() {
             core.close_run().await;
         }

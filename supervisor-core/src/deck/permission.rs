@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Weak;
 use std::time::Duration;
 
-use host_core::{Child, Command, Process, SpawnError, async_trait};
+use host_core::{Child, Command, Host, Process, SpawnError, async_trait};
 use sentinel_core::{Check, Permission};
 
 use super::core::Core;
@@ -35,12 +35,16 @@ impl Core {
         self.harness.withholds_shell().await.filter(|_| !self.settings.is_yes(ALLOW_LOCAL_COMMANDS))
     }
 
-    async fn refuse_if_withheld(&self) -> Result<(), SpawnError> {
-        let Some(reason) = self.withheld().await else { return Ok(()) };
-        let text = format!(
+    /// The same, as the answer to the agent.
+    pub async fn refusal_of_commands(&self) -> Option<String> {
+        let reason = self.withheld().await?;
+        Some(format!(
             "{reason}, so nothing is run on this machine unless the user sets {ALLOW_LOCAL_COMMANDS}=1"
-        );
-        Err(SpawnError::Refused(text))
+        ))
+    }
+
+    pub async fn refuse_if_withheld(&self) -> Result<(), SpawnError> {
+        self.refusal_of_commands().await.map_or(Ok(()), |refusal| Err(SpawnError::Refused(refusal)))
     }
 
     /// Puts `command` to the host's rules, on behalf of the tool call `call`. Gives what they want
@@ -116,7 +120,14 @@ fn as_one_script(command: &Command, project: &Path) -> String {
 /// agent's right to a shell.
 pub(super) struct WhileAllowed(pub Weak<Core>);
 
-const CLOSED: &str = "the session has ended";
+pub(super) const CLOSED: &str = "the session has ended";
+
+impl WhileAllowed {
+    /// The clock of `host`, with commands and probes that go through `core`.
+    pub fn host(host: &Host, core: &Weak<Core>) -> Host {
+        host.with_process(Self(core.clone())).with_probes(Self(core.clone()))
+    }
+}
 
 #[async_trait]
 impl Process for WhileAllowed {

@@ -6,6 +6,7 @@ use observe_core::Correlator;
 use text_core::Redacted;
 use watch_core::{DeliveryId, ProcessId};
 
+use super::saving::Saved;
 use crate::{Engine, Supervisor};
 
 pub(super) struct State {
@@ -25,6 +26,9 @@ pub(super) struct State {
     /// What was taken from the outbox. It counts there until the agent has it, so that the engines
     /// refuse new waits if too many outcomes pile up.
     pub taken: Vec<DeliveryId>,
+    pub saved: Saved,
+    /// Whether this deck has seen a prompt.
+    pub has_prompted: bool,
     pub is_closed: bool,
 }
 
@@ -79,6 +83,8 @@ impl State {
             is_shell_withheld: false,
             older_processes: BTreeSet::new(),
             taken: Vec::new(),
+            saved: Saved::default(),
+            has_prompted: false,
             is_closed: false,
         }
     }

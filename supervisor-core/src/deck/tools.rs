@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use host_core::{Reply, Role, ToolSpec};
+use host_core::{Reply, Role, ToolSpec, millis};
 use serde_json::{Value, json};
 use text_core::Redacted;
 use watch_core::Target;
@@ -10,7 +10,8 @@ use watch_core::tools::Request;
 
 use super::core::Core;
 use super::polls::Polls;
-use crate::{Call, Engine};
+use crate::store::Stage;
+use crate::{Call, Engine, WaitId};
 
 /// The tools after which a command may run.
 const STARTERS: [&str; 3] = ["process_start", "watch_create", "monitor_start"];
@@ -65,13 +66,8 @@ impl Core {
         let engine = self.owner(&call.tool)?;
         let answer = async {
             match engine {
-                Engine::Watch => self.watch_tool(call).await.map_err(|error| error.to_string()),
-                Engine::Monitor => {
-                    let polls = Arc::new(Polls::new(self, &call.id));
-                    let reply =
-                        monitor_core::tools::call(&self.monitors, polls, &call.tool, &call.args);
-                    reply.await.map_err(|error| error.to_string())
-                }
+                Engine::Watch => self.watch_tool(call).await,
+                Engine::Monitor => self.monitor_tool(call).await,
                 _ => self.sentinel_tool(call).await,
             }
         };
@@ -89,24 +85,89 @@ impl Core {
         })
     }
 
-    async fn watch_tool(self: &Arc<Self>, call: &Call) -> Result<Reply, watch_core::Error> {
-        let mut request = Request::from_json(&call.tool, &call.args)?;
+    async fn watch_tool(self: &Arc<Self>, call: &Call) -> Result<Reply, String> {
+        let mut request =
+            Request::from_json(&call.tool, &call.args).map_err(|it| it.to_string())?;
+        let position = self.position().await;
+        let mut script = None;
         match &mut request {
             Request::ProcessStart(launch) => {
-                launch.instead = self.approve(&call.id, &launch.command).await?;
+                launch.instead =
+                    self.approve(&call.id, &launch.command).await.map_err(|it| it.to_string())?;
                 self.state.lock().gate.starting = Some((call.id.clone(), launch.command.clone()));
             }
             Request::WatchCreate(_, Target::Poll(poll)) => {
-                if let Some(instead) = self.approve(&call.id, &poll.command).await? {
+                let instead = self.approve(&call.id, &poll.command).await;
+                if let Some(instead) = instead.map_err(|it| it.to_string())? {
+                    script = Some(instead.to_string());
                     poll.command = instead;
                 }
+            }
+            Request::WatchCreate(spec, Target::Probe(probing)) => {
+                self.expand_home(&mut probing.probe);
+                let approval = self.approve_probe(&call.id, &probing.probe, spec.tests_content());
+                approval.await.map_err(|reason| format!("the probe was refused: {reason}"))?;
             }
             _ => {}
         }
         let reply = watch_core::tools::perform(&self.watches, request).await;
         self.state.lock().gate.starting.take_if(|(id, _)| *id == call.id);
+        if let Some(watch) = reply.as_ref().ok().and_then(|reply| reply.details.get("watch")) {
+            self.save_watch(watch, position, &call.args, script);
+        }
         self.oversee_watched_processes();
-        reply
+        reply.map_err(|error| error.to_string())
+    }
+
+    /// `watch` is from the details of the reply that has created it.
+    fn save_watch(
+        &self,
+        watch: &Value,
+        position: Option<String>,
+        arguments: &Value,
+        script: Option<String>,
+    ) {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let stage = if watch["source"]["kind"] == "process" {
+            let id = text(&watch["source"]["id"]);
+            let processes = self.watches.processes();
+            let process = processes.iter().find(|process| process.id.to_string() == id);
+            let name = process.map_or("", |process| &process.name);
+            Stage::Following { process: self.clean(format!("{id} ({name})")) }
+        } else {
+            Stage::Polling { arguments: arguments.clone(), script, is_refused: false }
+        };
+        self.save_wait(
+            WaitId(Engine::Watch, text(&watch["id"])),
+            &text(&watch["goal"]),
+            position,
+            stage,
+        );
+    }
+
+    async fn monitor_tool(self: &Arc<Self>, call: &Call) -> Result<Reply, String> {
+        let polls = Arc::new(Polls::new(self, &call.id));
+        let position = self.position().await;
+        let reply =
+            monitor_core::tools::call(&self.monitors, polls.clone(), &call.tool, &call.args);
+        let reply = reply.await.map_err(|error| error.to_string())?;
+        let is_new = |record: &monitor_core::Record| {
+            reply.details["reused"] == false && reply.details["recordId"] == record.id.to_string()
+        };
+        if let Some(record) = self.monitors.records().into_iter().find(is_new) {
+            let stage = match polls.clearance() {
+                Some(script) => {
+                    Stage::Polling { arguments: call.args.clone(), script, is_refused: false }
+                }
+                None => Stage::Calling {
+                    tool: self.clean(&record.tool),
+                    timeout_ms: millis(record.options.timeout),
+                },
+            };
+            let label = record.description.as_ref().unwrap_or(&record.tool);
+            self.save_wait(WaitId(Engine::Monitor, record.id.to_string()), label, position, stage);
+        }
+        Ok(reply)
     }
 
     async fn sentinel_tool(&self, call: &Call) -> Result<Reply, String> {

@@ -29,6 +29,7 @@ impl Core {
             }
             self.monitors.take_journal()
         });
+        self.save_changes();
         journal.into_iter().for_each(|entry| self.harness.update(Update::Journal(entry)));
     }
 
@@ -36,7 +37,10 @@ impl Core {
     fn running_waits(&self) -> Vec<(WaitId, bool)> {
         let may_write = |script: &str| observe_core::may_write(&self.folder, script);
         let watches = self.watches.watches().into_iter().map(|watch| {
-            let only_reads = matches!(&watch.target, Target::Poll(poll) if !may_write(&poll.command.to_string()));
+            let only_reads = match &watch.target {
+                Target::Poll(poll) => !may_write(&poll.command.to_string()),
+                target => matches!(target, Target::Probe(_)),
+            };
             (WaitId(Engine::Watch, watch.id.to_string()), !only_reads)
         });
         let monitors = self.monitors.running().into_iter().map(|record| {
@@ -52,8 +56,11 @@ impl Core {
         let wait = notice
             .ended
             .map(|id| WaitId(if is_monitor { Engine::Monitor } else { Engine::Watch }, id));
-        let mut outcome =
-            Outcome::new(state.supervisor.next_outcome_id(), wait, self.clean(notice.text));
+        let mut outcome = Outcome::new(
+            state.supervisor.next_outcome_id(self.now()),
+            wait,
+            self.clean(notice.text),
+        );
         (outcome.summary, outcome.details) = (notice.summary, notice.details);
         state.supervisor.handle(self.now(), Event::Posted(outcome));
     }
@@ -62,20 +69,38 @@ impl Core {
     pub fn lose_waits(&self, is_lost: impl Fn(Engine) -> bool) {
         self.state.update(|state| {
             for (wait, text) in self.losses(state) {
-                if is_lost(wait.as_ref().map_or(Engine::Watch, |wait| wait.0)) {
-                    let outcome = Outcome::new(state.supervisor.next_outcome_id(), wait, text);
+                let is_resumed = wait.as_ref().is_some_and(|wait| state.saved.found.contains(wait));
+                if !is_resumed && is_lost(wait.as_ref().map_or(Engine::Watch, |wait| wait.0)) {
+                    let outcome =
+                        Outcome::new(state.supervisor.next_outcome_id(self.now()), wait, text);
                     state.supervisor.handle(self.now(), Event::Posted(outcome));
                 }
             }
         });
     }
 
-    /// All that the agent would miss if this process died now.
-    pub fn if_lost(&self) -> Option<Message> {
+    /// All that the agent would miss if this process died now. The next one takes up the saved waits.
+    pub fn if_lost(&self, is_restarted: bool) -> Option<Message> {
         let state = self.state.lock();
         let losses =
             self.losses(&state).into_iter().map(|(wait, text)| Outcome::new("lost", wait, text));
-        let outcomes: Vec<_> = state.supervisor.outcomes().cloned().chain(losses).collect();
+        let unless_saved = |outcome: Outcome| match outcome
+            .wait
+            .clone()
+            .filter(|it| state.saved.has(it))
+        {
+            None => Some(outcome),
+            Some(_) if is_restarted => None,
+            Some(wait) => {
+                let text = format!(
+                    "Deckwatch has stopped, so the {wait} cannot wake you until it runs again. Check the \
+                     state yourself."
+                );
+                Some(Outcome::new("lost", Some(wait), self.clean(text)))
+            }
+        };
+        let outcomes = state.supervisor.outcomes().cloned().chain(losses);
+        let outcomes: Vec<_> = outcomes.filter_map(unless_saved).collect();
         (!outcomes.is_empty()).then(|| Message::of_outcomes("lost".into(), outcomes, self.now()))
     }
 

@@ -55,6 +55,15 @@ pub enum Event {
     Waiting(Vec<(WaitId, bool)>),
     /// There is news for the agent.
     Posted(Outcome),
+    /// An earlier supervisor had this news.
+    Reposted {
+        /// The news.
+        outcome: Outcome,
+        /// The message in which that one sent it, and which may yet arrive.
+        delivery: Option<String>,
+    },
+    /// This wait is from before the last prompt, though it has only now been resumed.
+    Outlasted(WaitId),
     /// The conversation holds this delivery.
     Received(String),
     /// This delivery never arrived.

@@ -18,7 +18,7 @@ pub(super) struct Mail {
     waits: Vec<Wait>,
     letters: Vec<Letter>,
     seen: VecDeque<String>,
-    pub posted: u64,
+    posted: u64,
     deliveries: u64,
 }
 
@@ -35,6 +35,8 @@ struct Letter {
     posted: SystemTime,
     route: Route,
     sent_in: Option<String>,
+    /// The message in which an earlier supervisor sent it.
+    sent_earlier_in: Option<String>,
 }
 
 /// How an outcome reaches the agent. One that is lost takes the next route, so none is tried for ever.
@@ -59,7 +61,21 @@ impl Mail {
         running.into_iter().for_each(|(id, runs_commands)| self.open(id, runs_commands));
     }
 
-    pub fn post(&mut self, now: SystemTime, outcome: Outcome) {
+    pub fn outlasted(&mut self, id: &WaitId) {
+        self.waits
+            .iter_mut()
+            .filter(|wait| wait.id == *id)
+            .for_each(|it| it.is_since_prompt = false);
+    }
+
+    /// With the time, since a saved outcome keeps its id.
+    pub fn next_id(&self, now: SystemTime) -> String {
+        let mut ids =
+            (self.posted..).map(|serial| format!("{}-{serial}", host_core::epoch_millis(now)));
+        ids.find(|id| !self.seen.contains(id)).unwrap_or_default()
+    }
+
+    pub fn post(&mut self, now: SystemTime, outcome: Outcome, sent_earlier_in: Option<String>) {
         if self.seen.contains(&outcome.id) {
             return;
         }
@@ -68,7 +84,13 @@ impl Mail {
         self.seen.push_back(outcome.id.clone());
         // It may have ended before anyone saw it run.
         outcome.wait.iter().for_each(|id| self.open(id.clone(), true));
-        self.letters.push(Letter { outcome, posted: now, route: Route::Join, sent_in: None });
+        self.letters.push(Letter {
+            outcome,
+            posted: now,
+            route: Route::Join,
+            sent_in: None,
+            sent_earlier_in,
+        });
     }
 
     fn open(&mut self, id: WaitId, runs_commands: bool) {
@@ -91,6 +113,12 @@ impl Mail {
 
     pub fn outcomes(&self) -> impl Iterator<Item = &Outcome> {
         self.letters.iter().map(|letter| &letter.outcome)
+    }
+
+    pub fn letters(&self) -> impl Iterator<Item = (&Outcome, Option<&String>)> {
+        self.letters
+            .iter()
+            .map(|it| (&it.outcome, it.sent_in.as_ref().or(it.sent_earlier_in.as_ref())))
     }
 
     pub fn unconfirmed(&self) -> impl Iterator<Item = &String> {
@@ -119,7 +147,11 @@ impl Mail {
     }
 
     pub fn received(&mut self, delivery: &str) {
-        let arrived = self.letters.extract_if(.., |it| it.sent_in.as_deref() == Some(delivery));
+        let arrived = self.letters.extract_if(.., |letter| {
+            [&letter.sent_in, &letter.sent_earlier_in]
+                .iter()
+                .any(|it| it.as_deref() == Some(delivery))
+        });
         let outcomes: Vec<_> = arrived.map(|letter| letter.outcome).collect();
         self.end_waits(&outcomes);
     }

@@ -2,8 +2,9 @@
 
 mod events;
 mod mail;
+mod shell_calls;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, SystemTime};
 
@@ -18,6 +19,7 @@ pub use events::{Effect, Event};
 
 use crate::{Caller, Engine, Message, Outcome, Topic, WaitId};
 use mail::{Mail, Route};
+use shell_calls::ShellCalls;
 
 const VERSION: u32 = 1;
 /// A host can be busy without a run, as when it compacts the conversation.
@@ -61,8 +63,7 @@ pub struct Supervisor {
 struct State {
     version: u32,
     agent: Agent,
-    /// The model's running shell calls: when each began, and its command.
-    commands: BTreeMap<String, (SystemTime, String)>,
+    commands: ShellCalls,
     mail: Mail,
     /// The gate's message, until the host can hand it over.
     verdict: Option<Message>,
@@ -120,11 +121,11 @@ impl Supervisor {
             }
             Event::CallEnded { id, succeeded } => return self.call_ended(now, id, succeeded),
             // The lookout's own text says what to do next.
-            Event::CallCut(id) => drop(state.commands.remove(&id)),
+            Event::CallCut(id) => state.commands.cut(&id),
             Event::Stopped if state.agent == Agent::Judged => {}
             Event::Stopped => {
                 state.agent = Agent::Stopped;
-                state.commands.clear();
+                state.commands.cut_all();
                 let gate = Effect::RunGate { waiting: state.mail.is_waiting() };
                 return self.drop_verdict().into_iter().chain([gate]).collect();
             }
@@ -132,7 +133,9 @@ impl Supervisor {
             Event::Finishing => return self.finishing(now),
             Event::Settled { aborted } => return self.settled(now, aborted),
             Event::Waiting(running) => state.mail.set_running(running),
-            Event::Posted(outcome) => state.mail.post(now, outcome),
+            Event::Posted(outcome) => state.mail.post(now, outcome, None),
+            Event::Reposted { outcome, delivery } => state.mail.post(now, outcome, delivery),
+            Event::Outlasted(wait) => state.mail.outlasted(&wait),
             Event::Received(delivery) => state.mail.received(&delivery),
             Event::Lost(delivery) => state.mail.take_back(&delivery, |route| match route {
                 Route::Join => Route::Wake,
@@ -186,8 +189,13 @@ impl Supervisor {
     }
 
     /// An id that no outcome of this conversation has had.
-    pub(crate) fn next_outcome_id(&self) -> String {
-        self.state.mail.posted.to_string()
+    pub(crate) fn next_outcome_id(&self, now: SystemTime) -> String {
+        self.state.mail.next_id(now)
+    }
+
+    /// The outcomes, each with the message that may have brought it to the agent.
+    pub(crate) fn letters(&self) -> impl Iterator<Item = (&Outcome, Option<&String>)> {
+        self.state.mail.letters()
     }
 
     pub(crate) fn waits(&self) -> impl Iterator<Item = &WaitId> {
@@ -227,12 +235,14 @@ impl Supervisor {
     ) -> Vec<Effect> {
         let mut effects = Vec::new();
         if let (Role::Shell { command, timeout }, true) = (&role, can_watch) {
-            match catch_unwind(AssertUnwindSafe(|| self.config.guard.check(command, *timeout))) {
+            // Some models ask for a long timeout out of habit.
+            let doubted = timeout.filter(|_| !self.state.commands.was_quick(command));
+            match catch_unwind(AssertUnwindSafe(|| self.config.guard.check(command, doubted))) {
                 Ok(Some(block)) => {
                     return vec![Effect::Block(self.config.redactor.clean(&block.to_string()))];
                 }
                 Ok(None) if caller == Caller::Model => {
-                    self.state.commands.entry(id.clone()).or_insert((now, command.clone()));
+                    self.state.commands.begin(now, &id, command, *timeout);
                 }
                 Ok(None) => {}
                 Err(_) => effects.push(Effect::Fail(Engine::Watch)),
@@ -246,8 +256,8 @@ impl Supervisor {
     }
 
     fn call_ended(&mut self, now: SystemTime, id: String, succeeded: bool) -> Vec<Effect> {
-        let hint = self.state.commands.remove(&id).and_then(|(began, command)| {
-            let hint = self.config.guard.hint(&command, now.duration_since(began).ok()?)?;
+        let hint = self.state.commands.end(now, &id).and_then(|(command, took)| {
+            let hint = self.config.guard.hint(&command, took)?;
             let text = self.config.redactor.clean(&hint);
             Some(Effect::Tell(Message { text, topic: Topic::Hint { check: None }, at: now }))
         });
@@ -300,7 +310,7 @@ impl Supervisor {
     fn settled(&mut self, now: SystemTime, aborted: bool) -> Vec<Effect> {
         let mut effects = Vec::from_iter(self.drop_verdict());
         (self.state.agent, self.state.quiet_until) = (Agent::Idle, None);
-        self.state.commands.clear();
+        self.state.commands.cut_all();
         if aborted && self.config.wakes && self.state.mail.due().is_some() {
             self.state.mail.only_show();
             effects.push(Effect::Deliver {

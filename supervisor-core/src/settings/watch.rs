@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use watch_core::{Config, Guard, LongCommands, Pattern};
+use sentinel_core::Pruner;
+use watch_core::{Config, Exit, Guard, LongCommands, Pattern};
 
 use super::{Settings, VariableError};
 
@@ -14,6 +15,7 @@ impl Settings {
         const MAX_TIMEOUT: &str = "PI_WATCH_MAX_TIMEOUT_MS";
         let mut config = Config::default();
         config.redactor = self.redactor();
+        config.prune = Some(prune_as_the_gate_does);
         config.max_timeout =
             self.duration(MAX_TIMEOUT, SECOND / 1000)?.unwrap_or(config.max_timeout);
         if config.max_timeout.is_zero() {
@@ -58,4 +60,10 @@ impl Settings {
         };
         self.text(name).map(parse).transpose()
     }
+}
+
+fn prune_as_the_gate_does(output: &str, exit: Exit) -> String {
+    let mut pruner = Pruner::new(&sentinel_core::Config::default());
+    pruner.push(output.as_bytes());
+    pruner.finish("", exit).text
 }

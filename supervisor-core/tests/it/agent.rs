@@ -66,7 +66,7 @@ impl Agent {
         Self::on(sim, project, adjust)
     }
 
-    fn on(sim: Sim, project: Arc<Project>, adjust: impl FnOnce(Builder) -> Builder) -> Self {
+    pub fn on(sim: Sim, project: Arc<Project>, adjust: impl FnOnce(Builder) -> Builder) -> Self {
         let updates = Arc::<Mutex<Vec<Update>>>::default();
         let log = updates.clone();
         let builder = Deck::builder(sim.host(), "/app", Settings::default())

@@ -186,3 +186,36 @@ fn a_saved_state_that_cannot_be_read_is_named() {
         assert!(agent.message().contains("a.js is bad"));
     }
 }
+
+#[test]
+fn a_long_timeout_is_allowed_while_the_same_command_proves_quick() {
+    let agent = Agent::new(|it| it);
+    agent.run(agent.deck.prompt("test"));
+    let is_blocked = |cmd: &str, timeout: u32| {
+        let result = agent.tool("exec", json!({"cmd": cmd, "timeout": timeout}));
+        result.is_err_and(|error| error.starts_with("Blocked"))
+    };
+    agent.sim.on("make", Script::new().wait(3 * SECOND).exit(1));
+    assert!(is_blocked("make", 600));
+    assert!(
+        !is_blocked("make", 2) && is_blocked("make", 600),
+        "it was stopped, and did not finish"
+    );
+    assert!(!is_blocked("make", 60) && !is_blocked("make", 600));
+    assert!(is_blocked("make all", 600));
+
+    agent.sim.on("make", Script::new().wait(200 * SECOND).exit(0));
+    assert!(!is_blocked("make", 600) && is_blocked("make", 600));
+}
+
+#[test]
+fn a_failed_check_wakes_the_agent_with_what_the_gate_would_show() {
+    let agent = Agent::new(|it| it);
+    let passing: String = (2..3000).map(|n| format!("ok {n} - adds\n")).collect();
+    let output = format!("not ok 1 - rounds\n  expected: 3\n  actual: 2\n{passing}");
+    agent.sim.on("suite", Script::new().stdout(output).exit(1));
+    agent.run(agent.deck.prompt("test"));
+    agent.watch("./suite").unwrap();
+    let message = agent.message();
+    assert!(message.ends_with(":\nnot ok 1 - rounds\n  expected: 3\n  actual: 2"), "{message}");
+}

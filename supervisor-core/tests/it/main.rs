@@ -5,6 +5,7 @@ mod deck;
 mod deck_properties;
 mod machine_properties;
 mod permissions;
+mod survival;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use supervisor_core::host_core::Time;
 use supervisor_core::host_core::sim::Script;
-use supervisor_core::serde_json::json;
+use supervisor_core::serde_json::{Value, json};
 use supervisor_core::{Abilities, Harness, Next, async_trait};
 
 use crate::agent::Agent;
@@ -78,4 +78,72 @@ fn an_unanswered_question_holds_up_the_agent_for_a_minute_and_is_neither_a_yes_n
         assert_eq!(agent.sim.host().now().since(Time::ZERO), Duration::from_secs(60) * prompt);
     }
     assert!(agent.sim.spawned().is_empty());
+}
+
+/// Refuses what names a vault, and has a shell unless it is told otherwise.
+struct Rules {
+    has_shell: bool,
+}
+
+#[async_trait]
+impl Harness for Rules {
+    async fn withholds_shell(&self) -> Option<String> {
+        (!self.has_shell).then(|| "the shell is off".into())
+    }
+
+    async fn approve(&self, _: &str, script: String) -> Result<String, String> {
+        if script.contains("vault") { Err(format!("no {script}")) } else { Ok(script) }
+    }
+
+    async fn has_local_tool(&self, name: &str) -> bool {
+        name == "read"
+    }
+}
+
+/// The answers to a watch and to a monitor on `target`.
+fn probes(agent: &Agent, target: &Value) -> [Result<String, String>; 2] {
+    [
+        agent.tool("watch_create", json!({"goal": "up", "poll": target, "timeoutMs": 9000})),
+        agent.tool("monitor_start", json!({"tool": "probe", "args": target})),
+    ]
+}
+
+#[test]
+fn a_probe_meets_the_rules_as_the_command_that_would_do_the_same() {
+    let agent = Agent::new(|it| it.harness(Rules { has_shell: true }));
+    for (target, command) in [
+        (json!({"port": "vault:8200"}), "no nc -z vault 8200"),
+        (json!({"url": "vault/v1"}), "no curl -sL http://vault/v1"),
+        (json!({"file": "vault.key"}), " vault.key"),
+    ] {
+        for answer in probes(&agent, &target) {
+            assert!(answer.as_ref().is_err_and(|it| it.ends_with(command)), "{answer:?}");
+        }
+    }
+    assert!(probes(&agent, &json!({"port": 80})).iter().all(Result::is_ok));
+}
+
+#[test]
+fn a_probe_cannot_get_around_a_sandbox() {
+    let agent = Agent::new(|it| it.harness(Sandboxing));
+    for answer in probes(&agent, &json!({"url": "localhost"})) {
+        assert!(answer.unwrap_err().contains("a probe cannot follow"));
+    }
+    assert!(agent.sim.requests().is_empty());
+}
+
+#[test]
+fn without_a_shell_a_probe_only_learns_whether_a_file_exists() {
+    let agent = Agent::new(|it| it.harness(Rules { has_shell: false }));
+    for target in [json!({"port": 80}), json!({"url": "localhost"})] {
+        for answer in probes(&agent, &target) {
+            assert!(answer.unwrap_err().contains("the shell is off"));
+        }
+    }
+    let mut watch = json!({"goal": "g", "poll": {"file": "a"}, "timeoutMs": 9000});
+    agent.sim.write("/app/a", "text");
+    agent.tool("watch_create", watch.clone()).unwrap();
+    assert!(agent.message().contains("success"));
+    watch["success"] = json!({"text": {"contains": "t"}});
+    assert!(agent.tool("watch_create", watch).is_err());
 }

@@ -41,6 +41,10 @@ impl Field {
         Self { source: "result".to_owned(), steps: Vec::new() }
     }
 
+    pub(crate) fn named(key: &str) -> Self {
+        Self { source: key.to_owned(), steps: vec![Step { key: key.to_owned(), index: None }] }
+    }
+
     /// What the path leads to in `value`.
     pub fn get<'a>(&self, value: &'a Value) -> Option<Cow<'a, Value>> {
         self.find(value).map(Seen::to_json)

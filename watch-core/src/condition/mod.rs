@@ -1,5 +1,6 @@
 //! Declarative conditions on JSON values. Nothing here is async or touches the world.
 
+mod evidence;
 mod explain;
 mod field;
 mod parse;
@@ -14,7 +15,7 @@ use text_core::Pattern;
 
 pub use explain::Explanation;
 pub use field::Field;
-pub(crate) use shape::{POLL_EVENTS, PROCESS_EVENTS};
+pub(crate) use shape::{Event, FILE_EVENTS, POLL_EVENTS, PORT_EVENTS, PROCESS_EVENTS, URL_EVENTS};
 pub(crate) use test::{Number, Seen};
 use test::{Operand, Order, Test};
 
@@ -139,11 +140,15 @@ impl Condition {
 
     /// The field of each of its tests, in order.
     pub fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.tests().map(|(field, _)| field)
+    }
+
+    fn tests(&self) -> impl Iterator<Item = (&Field, &Test)> {
         let mut pending = vec![&self.0];
         std::iter::from_fn(move || {
             loop {
                 match pending.pop()? {
-                    Node::Test(field, _) => return Some(field),
+                    Node::Test(field, test) => return Some((field, test)),
                     Node::Not(node) => pending.push(node),
                     Node::All(nodes) | Node::Any(nodes) => pending.extend(nodes.iter().rev()),
                 }

@@ -18,9 +18,12 @@ pub enum Kind {
     Signal,
     OneOf(&'static [&'static str]),
     Json,
+    /// By their names, in lower case.
+    Headers,
 }
 
 const ELAPSED: (&str, Kind) = ("elapsedMs", Kind::Number);
+const ATTEMPT: (&str, Kind) = ("attempt", Kind::Number);
 const PROCESS_EVENT: (&str, Kind) = ("event", Kind::OneOf(&["line", "exit"]));
 
 pub const PROCESS_EVENTS: &[Event] = &[
@@ -34,15 +37,47 @@ pub const POLL_EVENTS: &[Event] = &[&[
     ("stdout", Kind::Trimmed),
     ("stderr", Kind::Trimmed),
     ("json", Kind::Json),
-    ("attempt", Kind::Number),
+    ATTEMPT,
     ("execTimedOut", Kind::Boolean),
     ("event", Kind::OneOf(&["poll"])),
     ELAPSED,
 ]];
 
+const READY: (&str, Kind) = ("ready", Kind::Boolean);
+const ERROR: (&str, Kind) = ("error", Kind::Trimmed);
+const PROBE_EVENT: (&str, Kind) = ("event", Kind::OneOf(&["probe"]));
+
+pub const PORT_EVENTS: &[Event] = &[&[READY, ERROR, ATTEMPT, PROBE_EVENT, ELAPSED]];
+
+pub const URL_EVENTS: &[Event] = &[&[
+    READY,
+    ("status", Kind::Number),
+    ("headers", Kind::Headers),
+    ("body", Kind::Trimmed),
+    ("json", Kind::Json),
+    ERROR,
+    ATTEMPT,
+    PROBE_EVENT,
+    ELAPSED,
+]];
+
+pub const FILE_EVENTS: &[Event] = &[&[
+    READY,
+    ("size", Kind::Number),
+    ("text", Kind::Trimmed),
+    ("json", Kind::Json),
+    ERROR,
+    ATTEMPT,
+    PROBE_EVENT,
+    ELAPSED,
+]];
+
 /// Names for the same thing: the first that the source has is the one to suggest.
-const KINDRED: [&[&str]; 2] =
-    [&["line", "stdout", "stderr", "output", "json"], &["exitCode", "signal", "code", "exit"]];
+const KINDRED: [&[&str]; 3] = [
+    &["line", "stdout", "stderr", "output", "body", "text", "content", "json"],
+    &["exitCode", "signal", "code", "exit"],
+    &["ready", "open", "exists", "ok", "up", "connected", "listening"],
+];
 const CLOSE_SPELLING: usize = 2;
 
 impl Condition {
@@ -71,6 +106,7 @@ fn check_tests(node: &Node, events: &[Event]) -> Result<(), ConditionError> {
         Node::Test(field, test) => {
             let problem = match events.iter().find_map(|event| kind_of(field, event)) {
                 None => Some(unknown_field(field, events)),
+                Some(Kind::Headers) => misnamed_header(field).map(Problem::NeverMatches),
                 Some(kind) => misfit(kind, test).map(Problem::NeverMatches),
             };
             problem.map_or(Ok(()), |problem| Err(problem.at(field.to_string())))
@@ -80,7 +116,13 @@ fn check_tests(node: &Node, events: &[Event]) -> Result<(), ConditionError> {
 
 fn kind_of(field: &Field, event: &[(&str, Kind)]) -> Option<Kind> {
     let (_, kind) = event.iter().find(|(name, _)| *name == field.first_key())?;
-    (*kind == Kind::Json || field.keys().count() == 1).then_some(*kind)
+    (matches!(kind, Kind::Json | Kind::Headers) || field.keys().count() == 1).then_some(*kind)
+}
+
+fn misnamed_header(field: &Field) -> Option<String> {
+    let names: Vec<_> = field.keys().skip(1).collect();
+    let is_name = matches!(names[..], [name] if name == name.to_lowercase());
+    (!is_name).then(|| "name one header, in lower case, such as headers.content-type".into())
 }
 
 fn unknown_field(field: &Field, events: &[Event]) -> Problem {

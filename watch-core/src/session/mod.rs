@@ -8,6 +8,7 @@ mod types;
 
 use std::fmt;
 use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use host_core::sync::{Shared, Tasks};
 use text_core::clip_start;
@@ -78,13 +79,14 @@ impl Session {
             spec.check(&Source::Process, &self.0.config)?;
         }
         self.check_room(&self.0.state.lock(), true, watch.is_some())?;
-        let mut started = instead.unwrap_or_else(|| command.clone());
+        let mut started = crate::unbuffered(instead.unwrap_or_else(|| command.clone()));
         self.locate(&mut started);
         let adopted = Adopted::new(command.to_string(), self.0.host.spawn(&started).await?);
         self.0.state.update(|state| {
             self.check_room(state, true, watch.is_some())?;
             let process = self.add_process(state, adopted, name.as_deref(), command);
-            let watch = watch.map(|spec| self.add_watch(state, spec, Target::Process(process.id)));
+            let watch =
+                watch.map(|spec| self.add_watch(state, spec, Target::Process(process.id), None));
             Ok((process, watch.transpose()?))
         })
     }
@@ -162,8 +164,34 @@ impl Session {
     pub fn watch(&self, spec: Spec, target: Target) -> Result<WatchInfo, Error> {
         self.0.state.update(|state| {
             self.check_room(state, false, true)?;
-            self.add_watch(state, spec, target)
+            self.add_watch(state, spec, target, None)
         })
+    }
+
+    /// Goes on with the watch `id` of an earlier session, which was created at `created_at`. It keeps
+    /// its deadline, and its id unless that is taken. If the deadline has passed, it gets one last look.
+    pub fn resume(
+        &self,
+        id: WatchId,
+        created_at: SystemTime,
+        spec: Spec,
+        target: Target,
+    ) -> Result<WatchInfo, Error> {
+        self.0.state.update(|state| {
+            self.check_room(state, false, true)?;
+            self.add_watch(state, spec, target, Some((id, created_at)))
+        })
+    }
+
+    /// Gives `id` and those before it to no new watch or process, since the agent knows them from an
+    /// earlier session.
+    pub fn reserve(&self, id: WatchId) {
+        self.0.state.lock().reserve(id);
+    }
+
+    /// Resolves when each resumed watch has had its first look.
+    pub async fn caught_up(&self) {
+        self.0.state.when(|state| !state.watches.iter().any(|it| it.watch.is_catching_up())).await;
     }
 
     /// The active watches, oldest first.

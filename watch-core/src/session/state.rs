@@ -73,6 +73,11 @@ impl State {
         self.last_id
     }
 
+    pub fn reserve(&mut self, id: WatchId) {
+        self.revision += 1;
+        self.last_id = self.last_id.max(id.0.min(u32::MAX.into()));
+    }
+
     pub fn process(&mut self, id: ProcessId) -> Result<&mut Process, Error> {
         self.processes.get_mut(&id).ok_or(Error::UnknownProcess(id))
     }
@@ -105,7 +110,9 @@ impl State {
                 true
             }),
             ProcessEvent::Exit(exit) => {
-                watches.iter_mut().for_each(|watch| watch.exit(now, *exit));
+                watches
+                    .iter_mut()
+                    .for_each(|watch| watch.exit_after(now, *exit, Some(&process.lines)));
                 process.info.ended = Some((*exit, wall));
                 self.revision += 1;
             }

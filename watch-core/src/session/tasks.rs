@@ -1,5 +1,7 @@
 //! Admitting processes and watches, and the futures that drive them.
 
+use std::time::{Duration, SystemTime};
+
 use futures_lite::future::{or, yield_now};
 use host_core::{ProcessEvent, Program};
 
@@ -10,8 +12,8 @@ use super::types::{ProcessId, WatchId};
 use crate::driver::{Streams, attempt};
 use crate::watch::{Lines, with_secrets};
 use crate::{
-    Adopted, Child, Command, Error, ProcessInfo, Redactor, Source, Spec, Step, Stream, Target,
-    Time, Watch, WatchInfo,
+    Adopted, Child, Command, Error, Probe, ProcessInfo, Redactor, Source, Spec, Step, Stream,
+    Target, Time, Watch, WatchInfo,
 };
 
 const NAME_CHARS: usize = 40;
@@ -104,10 +106,19 @@ impl Session {
         state: &mut State,
         spec: Spec,
         mut target: Target,
+        resumed: Option<(WatchId, SystemTime)>,
     ) -> Result<WatchInfo, Error> {
         let (now, mut config, timeout) = (self.0.host.now(), self.0.config.clone(), spec.timeout);
         let goal = spec.goal.clone();
-        let watch = match &mut target {
+        let mut watch = match &mut target {
+            Target::Probe(probing) => {
+                if let (Probe::File(path), Some(base)) = (&mut probing.probe, &config.cwd) {
+                    *path = base.join(&path);
+                }
+                let watch = Watch::new(now, spec, Source::Probe(probing.clone()), &config)?;
+                redact_probe(&mut probing.probe, &config.redactor);
+                watch
+            }
             Target::Poll(poll) => {
                 self.locate(&mut poll.command);
                 config = config.for_command(&poll.command);
@@ -121,17 +132,25 @@ impl Session {
                 let mut watch = Watch::new(now, spec, Source::Process, &config)?;
                 watch.catch_up(now, &process.lines);
                 if let Some((exit, _)) = process.info.ended {
-                    watch.exit(now, exit);
+                    watch.exit_after(now, exit, Some(&process.lines));
                 }
                 watch
             }
         };
+        let wall = self.0.host.clock().wall();
+        let created_at = resumed.map_or(wall, |(_, created_at)| created_at);
+        let earlier = wall.duration_since(created_at).unwrap_or(Duration::ZERO);
+        if resumed.is_some() {
+            watch = watch.resumed(earlier);
+        }
+        let own_id = resumed.map(|(id, _)| id).filter(|id| state.watch(*id).is_none());
         let info = WatchInfo {
-            id: WatchId(state.next_id()),
+            id: own_id.inspect(|id| state.reserve(*id)).unwrap_or_else(|| WatchId(state.next_id())),
             goal: config.redactor.redact(&goal).into_owned(),
             target,
             started: now,
-            created_at: self.0.host.clock().wall(),
+            earlier,
+            created_at,
             timeout,
         };
         let (session, id) = (self.clone(), info.id);
@@ -220,9 +239,22 @@ impl Session {
                 Some((Step::Wait(until), _)) => host.clock().sleep_until(until).await,
                 Some((Step::Run { id: asked, command, time_limit }, deadline)) => {
                     let reply = host.until(deadline, attempt(host, &command, time_limit)).await;
-                    if let Some((reply, watch)) = reply.zip(state.lock().watch(id)) {
-                        watch.answer(host.now(), asked, reply);
-                    }
+                    state.update(|state| {
+                        if let Some((reply, watch)) = reply.zip(state.watch(id)) {
+                            watch.answer(host.now(), asked, reply);
+                        }
+                        state.settle(host.now(), &self.0.outbox);
+                    });
+                }
+                Some((Step::Look { id: asked, probe, with_content, time_limit }, deadline)) => {
+                    let reply =
+                        host.until(deadline, probe.look(host, with_content, time_limit)).await;
+                    state.update(|state| {
+                        if let Some((reply, watch)) = reply.zip(state.watch(id)) {
+                            watch.saw(host.now(), asked, reply);
+                        }
+                        state.settle(host.now(), &self.0.outbox);
+                    });
                 }
                 Some((Step::Done(_), _)) | None => {
                     return state.update(|state| state.settle(host.now(), &self.0.outbox));
@@ -235,4 +267,11 @@ impl Session {
 fn redact_command(command: &mut Command, redactor: &Redactor) {
     let shown = redactor.clean_command(command.words()).clip_end(COMMAND_CHARS);
     (command.program, command.env) = (Program::Shell(shown.into()), Vec::new());
+}
+
+fn redact_probe(probe: &mut Probe, redactor: &Redactor) {
+    match probe {
+        Probe::Port(text, _) | Probe::Url(text) => *text = redactor.redact(text).into_owned(),
+        Probe::File(path) => *path = redactor.redact(&path.to_string_lossy()).into_owned().into(),
+    }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
-use crate::{ArgumentError, Child, Command, Exit, Poll, Spec, Time};
+use crate::{ArgumentError, Child, Command, Exit, Poll, Probing, Spec, Time};
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident, $prefix:literal) => {
@@ -106,6 +106,8 @@ pub enum Target {
     Process(ProcessId),
     /// A status command.
     Poll(Poll),
+    /// A port, a URL or a file.
+    Probe(Probing),
 }
 
 /// A background process. Its texts are redacted.
@@ -140,8 +142,10 @@ pub struct WatchInfo {
     pub goal: String,
     /// What it observes.
     pub target: Target,
-    /// When it began, on the host's clock.
+    /// When it began or was resumed, on the host's clock.
     pub started: Time,
+    /// How long it had been waiting by then.
+    pub(crate) earlier: Duration,
     /// When it began, by the calendar.
     pub created_at: SystemTime,
     /// How long it may take.

@@ -1,5 +1,6 @@
 //! Reading the tools' arguments.
 
+use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -8,8 +9,8 @@ use host_core::scale;
 use serde_json::Value;
 
 use crate::{
-    ArgumentError, Command, Condition, Error, Launch, Pattern, Poll, ProcessId, Spec, Target,
-    WatchId,
+    ArgumentError, Command, Condition, Error, Launch, Pattern, Poll, Probe, Probing, ProcessId,
+    Spec, Target, WatchId,
 };
 
 /// Linux takes no longer argument for `bash -c`.
@@ -18,6 +19,7 @@ const MAX_TEXT_CHARS: usize = 4096;
 const MAX_GOAL_CHARS: usize = 1000;
 const DEFAULT_TAIL: u32 = 100;
 const SPEC_FIELDS: [&str; 4] = ["goal", "success", "failure", "timeoutMs"];
+const POLL_FIELDS: [&str; 5] = ["cmd", "intervalMs", "cwd", "execTimeoutMs", "backoff"];
 
 /// A tool call with its arguments checked.
 #[derive(Clone, Debug)]
@@ -60,7 +62,9 @@ impl Request {
             "process_kill" => Self::ProcessKill(id(&args(&["id"])?, "id")?),
             "watch_create" => {
                 let args = args(&[&SPEC_FIELDS[..], &["processId", "poll"]].concat())?;
-                Self::WatchCreate(spec(&args)?, target(&args)?)
+                let target = target(&args)?;
+                let success = matches!(target, Target::Probe(_)).then(Probe::is_ready);
+                Self::WatchCreate(spec(&args, success)?, target)
             }
             "watch_list" => Self::WatchList,
             "watch_cancel" => Self::WatchCancel(id(&args(&["id"])?, "id")?),
@@ -97,7 +101,7 @@ fn launch(args: &Args) -> Result<Launch, Error> {
             launch.command.env.push((name.clone(), value.ok_or_else(malformed)?.to_owned()));
         }
     }
-    launch.watch = args.object("watch", &SPEC_FIELDS)?.as_ref().map(spec).transpose()?;
+    launch.watch = args.object("watch", &SPEC_FIELDS)?.map(|args| spec(&args, None)).transpose()?;
     Ok(launch)
 }
 
@@ -111,7 +115,8 @@ fn logs(args: &Args) -> Result<Request, ArgumentError> {
     })
 }
 
-fn spec(args: &Args) -> Result<Spec, Error> {
+/// `success` is the condition if the arguments have none.
+fn spec(args: &Args, success: Option<Condition>) -> Result<Spec, Error> {
     let condition = |name| {
         let compile =
             |json| Condition::from_json(json).map_err(|error| error.inside(&args.path(name)));
@@ -119,17 +124,23 @@ fn spec(args: &Args) -> Result<Spec, Error> {
     };
     Ok(Spec {
         goal: args.filled("goal", MAX_GOAL_CHARS)?.to_owned(),
-        success: condition("success")?.ok_or_else(|| args.error("success", "is required"))?,
+        success: condition("success")?
+            .or(success)
+            .ok_or_else(|| args.error("success", "is required"))?,
         failure: condition("failure")?,
         timeout: args.required("timeoutMs", |args, name| milliseconds(args, name, 1.0))?,
     })
 }
 
 fn target(args: &Args) -> Result<Target, ArgumentError> {
-    let poll = args.object("poll", &["cmd", "intervalMs", "cwd", "execTimeoutMs", "backoff"])?;
+    let poll = args.object("poll", &[&POLL_FIELDS[..], &Probe::KINDS].concat())?;
     match (args.get("processId"), poll) {
         (Some(_), None) => id(args, "processId").map(Target::Process),
-        (None, Some(args)) => self::poll(&args).map(Target::Poll),
+        (None, Some(args)) => match (Probe::read(&args)?, args.get("cmd")) {
+            (Some(probe), None) => probing(&args, probe).map(Target::Probe),
+            (None, Some(_)) => self::poll(&args).map(Target::Poll),
+            _ => Err(args.error("cmd", "give exactly one of cmd, port, url and file")),
+        },
         _ => Err(args.error("poll", "give exactly one of poll and processId")),
     }
 }
@@ -141,12 +152,25 @@ fn poll(args: &Args) -> Result<Poll, ArgumentError> {
     }
     poll.attempt_timeout =
         milliseconds(args, "execTimeoutMs", 1.0)?.unwrap_or(poll.attempt_timeout);
-    if let Some(backoff) = args.object("backoff", &["factor", "maxIntervalMs"])? {
-        let factor =
-            backoff.required("factor", |args, name| args.number(name, 0.0..=f64::INFINITY))?;
-        let longest =
-            backoff.required("maxIntervalMs", |args, name| milliseconds(args, name, 0.0))?;
-        poll = poll.backoff(factor, longest);
-    }
+    poll.backoff = backoff(args)?;
     Ok(poll)
+}
+
+fn probing(args: &Args, mut probe: Probe) -> Result<Probing, ArgumentError> {
+    if let (Probe::File(path), Some(cwd)) = (&mut probe, args.text("cwd", MAX_TEXT_CHARS)?) {
+        *path = Path::new(cwd).join(&path);
+    }
+    let mut probing = Probing::new(probe);
+    probing.interval = milliseconds(args, "intervalMs", 0.0)?;
+    probing.attempt_timeout =
+        milliseconds(args, "execTimeoutMs", 1.0)?.unwrap_or(probing.attempt_timeout);
+    probing.backoff = backoff(args)?;
+    Ok(probing)
+}
+
+fn backoff(args: &Args) -> Result<Option<(f64, Duration)>, ArgumentError> {
+    let Some(args) = args.object("backoff", &["factor", "maxIntervalMs"])? else { return Ok(None) };
+    let factor = args.required("factor", |args, name| args.number(name, 0.0..=f64::INFINITY))?;
+    let longest = args.required("maxIntervalMs", |args, name| milliseconds(args, name, 0.0))?;
+    Ok(Some((factor, longest)))
 }

@@ -22,8 +22,8 @@ pub fn status_line(session: &Session) -> Option<String> {
     let watches = session.watches();
     let running = session.processes().iter().filter(|process| process.ended.is_none()).count();
     let mut parts = Vec::new();
-    if let Some(oldest) = watches.first() {
-        let age = std::time::Duration::from_secs(session.now().since(oldest.started).as_secs());
+    if let Some(oldest) = watches.iter().map(|watch| watch.age(session.now())).max() {
+        let age = std::time::Duration::from_secs(oldest.as_secs());
         parts
             .extend([format!("⏳ {}", count(watches.len() as u64, "watch", "watches")), span(age)]);
     }
@@ -78,24 +78,33 @@ fn next_steps(id: ProcessId) -> String {
 }
 
 pub(crate) fn notice(id: WatchId, outcome: &Outcome, process: Option<&ProcessInfo>) -> Notice {
-    let Outcome { goal, status, reason, observation, tail, elapsed, .. } = outcome;
+    let Outcome { goal, status, reason, observation, tail, matched, elapsed, .. } = outcome;
     let summary = format!("{id} {outcome}");
     let mut text = format!(
         "Watch {id} ended in {status} after {}.\nGoal: {goal}\nReason: {reason}",
         span(*elapsed)
     );
-    let facts = ["line", "exitCode", "signal", "attempt"].into_iter().filter_map(|name| {
-        let value = observation.get(name).filter(|value| !value.is_null())?;
-        Some(format!("{name} {}", clip_end(&value.to_string(), OBSERVED_LINE_CHARS)))
-    });
+    let facts = ["line", "exitCode", "signal", "status", "size", "attempt"].into_iter().filter_map(
+        |name| {
+            let value = observation.get(name).filter(|value| !value.is_null())?;
+            Some(format!("{name} {}", clip_end(&value.to_string(), OBSERVED_LINE_CHARS)))
+        },
+    );
     if let Some(facts) = facts.reduce(|before, fact| format!("{before}, {fact}")) {
         text += &format!("\nObserved: {facts}");
+    }
+    let shown = outcome.brief_tail();
+    for quote in matched.iter().filter(|quote| **quote != shown) {
+        text += &format!("\nMatched: {quote}");
     }
     if let Some(process) = process {
         text += &format!("\nProcess: {process}");
     }
-    if !tail.is_empty() {
-        text += &format!("\nEnd of the output:\n{tail}");
+    if outcome.is_pruned {
+        let rest = if process.is_some() { " (process_logs has all of it)" } else { "" };
+        text += &format!("\nThe output, pruned{rest}:\n{shown}");
+    } else if !shown.is_empty() {
+        text += &format!("\nEnd of the output:\n{shown}");
     }
     Notice::new(NOTICE_KIND, summary, text).ending(id).details(json!({
         "watchId": id.to_string(),
@@ -154,6 +163,11 @@ pub(super) fn process_json(process: &ProcessInfo) -> Value {
 pub(super) fn watch_json(watch: &WatchInfo) -> Value {
     let source = match &watch.target {
         Target::Process(id) => json!({"kind": "process", "id": id.to_string()}),
+        Target::Probe(probing) => {
+            let mut source = probing.probe.to_json();
+            source["kind"] = "probe".into();
+            source
+        }
         Target::Poll(poll) => json!({
             "kind": "poll",
             "cmd": poll.command.to_string(),
@@ -205,13 +219,18 @@ impl fmt::Display for ProcessInfo {
 }
 
 impl WatchInfo {
+    fn age(&self, now: Time) -> std::time::Duration {
+        self.earlier.saturating_add(now.since(self.started))
+    }
+
     /// One line for a list: `w2 (tests pass), on p1, 12s of 10m`.
     pub fn summary(&self, now: Time) -> String {
         let target = match &self.target {
             Target::Process(id) => format!("on {id}"),
             Target::Poll(poll) => format!("polling `{}`", short(&poll.command.to_string())),
+            Target::Probe(probing) => format!("probing {}", short(&probing.probe.to_string())),
         };
-        let (age, timeout) = (span(now.since(self.started)), span(self.timeout));
+        let (age, timeout) = (span(self.age(now)), span(self.timeout));
         format!("{} ({}), {target}, {age} of {timeout}", self.id, short(&self.goal))
     }
 }

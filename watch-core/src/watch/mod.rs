@@ -1,5 +1,6 @@
 //! One watch, as a pure state machine.
 
+mod ending;
 mod lines;
 mod observation;
 mod outcome;
@@ -9,25 +10,24 @@ use std::time::Duration;
 
 use host_core::millis;
 use serde_json::{Value, json};
-use text_core::clip_start;
-use text_core::phrase::{count, one_line, span};
 
 pub(crate) use lines::Lines;
 pub use observation::PollOutput;
+pub(crate) use observation::attempt_observation;
 use observation::{Line, exit_observation};
-pub(crate) use outcome::tail_of;
 pub use outcome::{Outcome, Status};
+pub(crate) use outcome::{output_of, redacted, shrink, tail_of};
 pub(crate) use spec::with_secrets;
-pub use spec::{Config, Poll, Source, Spec};
+pub use spec::{Config, Poll, Probing, Source, Spec};
 
-use crate::condition::Subject;
-use crate::{Command, Condition, Error, Exit, Explanation, Redactor, SpawnError, Stream, Time};
+use crate::{Command, Condition, Error, Exit, Probe, Redactor, Sighting, SpawnError, Stream, Time};
 
 /// Half of it still holds 4,096 characters of four bytes each.
 const RECENT_BYTES: usize = 32 * 1024;
-const QUOTED_OUTPUT_CHARS: usize = 300;
-const CANNOT_EXECUTE: i32 = 126;
-const NOT_FOUND: i32 = 127;
+/// How far past its deadline the first attempt of a resumed watch may run.
+const LAST_LOOK: Duration = Duration::from_secs(60);
+pub(crate) const CANNOT_EXECUTE: i32 = 126;
+pub(crate) const NOT_FOUND: i32 = 127;
 
 /// One watch. Give it inputs, then call [`step`](Self::step) until it waits or is done.
 ///
@@ -37,15 +37,21 @@ pub struct Watch {
     spec: Spec,
     source: Source,
     redactor: Redactor,
+    prune: Option<fn(&str, Exit) -> String>,
     started: Time,
-    deadline: Time,
+    /// How long it had been waiting by then, if it was resumed.
+    earlier: Duration,
+    /// Whether it was resumed, and has yet to see anything. That holds off the deadline.
+    is_catching_up: bool,
     recent: Lines,
     /// Whether the last of `recent` still lacks its newline.
     ends_unfinished: bool,
+    has_stdout: bool,
     attempts: u64,
     /// When the next attempt starts; never, while one runs.
     due: Time,
-    last_poll: Option<Value>,
+    /// The last attempt's observation, and what a timeout should say of it.
+    last_attempt: Option<(Value, Option<String>)>,
     outcome: Option<Outcome>,
 }
 
@@ -63,13 +69,25 @@ pub enum Step {
         /// When to stop it and answer with what it printed.
         time_limit: Duration,
     },
+    /// [`look`](Probe::look) at the probe, and say what you [`saw`](Watch::saw).
+    #[non_exhaustive]
+    Look {
+        /// To be given back.
+        id: AttemptId,
+        /// What to look at.
+        probe: Probe,
+        /// Whether a condition needs the body or the file's text.
+        with_content: bool,
+        /// When to give up this look.
+        time_limit: Duration,
+    },
     /// Call again at this time, or after an input.
     Wait(Time),
     /// It is over.
     Done(Outcome),
 }
 
-/// Names one attempt of a poll.
+/// Names one attempt of a poll or a probe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AttemptId(u64);
 
@@ -77,19 +95,35 @@ impl Watch {
     /// Begins to wait, unless the timeout is out of range or a condition can never match `source`.
     pub fn new(now: Time, spec: Spec, source: Source, config: &Config) -> Result<Self, Error> {
         spec.check(&source, config)?;
+        let redactor = match &source {
+            Source::Probe(probing) => {
+                config.redactor.clone().with_command([probing.probe.to_string()])
+            }
+            _ => config.redactor.clone(),
+        };
         Ok(Self {
+            prune: config.prune,
             started: now,
-            deadline: now + spec.timeout,
+            earlier: Duration::ZERO,
+            is_catching_up: false,
             due: if matches!(source, Source::Process) { Time::NEVER } else { now },
             spec,
             source,
-            redactor: config.redactor.clone(),
-            recent: Lines::new(RECENT_BYTES, &config.redactor),
+            recent: Lines::new(RECENT_BYTES, &redactor),
+            redactor,
             ends_unfinished: false,
+            has_stdout: false,
             attempts: 0,
-            last_poll: None,
+            last_attempt: None,
             outcome: None,
         })
+    }
+
+    /// Makes this new watch go on where one that began `elapsed` ago has left off. It keeps that
+    /// one's deadline, but gets one attempt even if the deadline has passed.
+    #[must_use]
+    pub fn resumed(self, elapsed: Duration) -> Self {
+        Self { earlier: elapsed, is_catching_up: !matches!(self.source, Source::Process), ..self }
     }
 
     /// The process printed a line.
@@ -98,84 +132,122 @@ impl Watch {
             return;
         }
         self.recent.push(stream, text);
-        let line = Line { text, stream, elapsed: now.since(self.started) };
-        if let Some((status, reason)) = self.judge(&line) {
+        self.has_stdout |= stream == Stream::Stdout;
+        let line = Line { text, stream, elapsed: self.elapsed(now) };
+        if let Some((status, reason)) = self.judge(|condition| condition.holds_for(&line)) {
             self.end(now, status, reason, line.observation());
         }
     }
 
     /// The process ended, after its last line.
     pub fn exit(&mut self, now: Time, exit: Exit) {
+        self.exit_after(now, exit, None);
+    }
+
+    /// The same, with a `log` that reaches further back than the watch's own.
+    pub(crate) fn exit_after(&mut self, now: Time, exit: Exit, log: Option<&Lines>) {
         if !self.follows_process(now) {
             return;
         }
-        let observation = exit_observation(exit, now.since(self.started));
+        let observation = exit_observation(exit, self.elapsed(now));
         let unmatched =
             || (Status::Failure, format!("the process ended with {exit} without a match"));
-        let (status, reason) = self.judge(&observation).unwrap_or_else(unmatched);
+        let (status, reason) =
+            self.judge(|condition| condition.matches(&observation)).unwrap_or_else(unmatched);
         self.end(now, status, reason, observation);
+        self.prune_tail(exit, log);
     }
 
     /// An attempt ended, or could not start.
     pub fn answer(&mut self, now: Time, id: AttemptId, reply: Result<PollOutput, SpawnError>) {
-        let Source::Poll(poll) = &self.source else { return };
-        if !self.is_open(now) || id.0 != self.attempts || self.due != Time::NEVER {
+        if !self.awaits(now, id) {
             return;
         }
-        self.due = now + poll.pause_after(self.attempts);
         let cannot_run = |cause: String| (Status::Error, format!("the poll cannot run: {cause}"));
-        let output = reply.as_ref().cloned();
-        let output = output.unwrap_or_else(|_| PollOutput::new(Some(Exit::Unknown), "", ""));
-        let observation = output.observation(self.attempts, now.since(self.started));
-        let ending = match reply {
-            Err(error) => Some(cannot_run(error.to_string())),
-            Ok(_) if output.truncated => {
-                Some((Status::Error, "the poll's output was truncated; make it print less".into()))
+        let unstarted = PollOutput::new(Some(Exit::Unknown), "", "");
+        let fields = reply.as_ref().unwrap_or(&unstarted).fields(&self.spec.json_reader());
+        let observation = attempt_observation("poll", self.attempts, self.elapsed(now), fields);
+        // What such an attempt printed says nothing of the thing that is polled.
+        let by_its_ending =
+            || self.judge(|it| it.matches_by_status(&observation, &["exitCode", "execTimedOut"]));
+        let (ending, remark) = match reply {
+            Err(error) => (Some(cannot_run(error.to_string())), None),
+            Ok(output) if output.truncated => {
+                let reason = "the poll's output was truncated; make it print less";
+                (Some((Status::Error, reason.into())), None)
             }
-            // What such an attempt printed says nothing of the thing that is polled.
-            Ok(_) => match output.exit {
-                None => self.judge_by(&observation, tests_the_ending),
-                Some(exit @ Exit::Code(CANNOT_EXECUTE | NOT_FOUND)) => self
-                    .judge_by(&observation, tests_the_ending)
-                    .or_else(|| Some(cannot_run(exit.to_string()))),
-                Some(_) => self.judge(&observation),
+            Ok(output) => match output.exit {
+                None => (by_its_ending(), Some("the last stopped at its time limit".into())),
+                Some(exit @ Exit::Code(CANNOT_EXECUTE | NOT_FOUND)) => {
+                    (by_its_ending().or_else(|| Some(cannot_run(exit.to_string()))), None)
+                }
+                Some(Exit::Code(0)) => (self.judge(|it| it.matches(&observation)), None),
+                Some(exit) => (
+                    self.judge(|it| it.matches_failed(&observation, &["exitCode"])),
+                    Some(format!("the last ended with {exit}")),
+                ),
             },
         };
-        match ending {
-            Some((status, reason)) => self.end(now, status, reason, observation),
-            None => self.last_poll = Some(observation),
+        self.conclude_attempt(now, ending, observation, remark);
+    }
+
+    /// A look ended, or the host gave its reason for not looking.
+    pub fn saw(&mut self, now: Time, id: AttemptId, reply: Result<Sighting, String>) {
+        if !self.awaits(now, id) {
+            return;
         }
+        let fields = reply.as_ref().map_or(json!({}), |it| it.fields(&self.spec.json_reader()));
+        let observation = attempt_observation("probe", self.attempts, self.elapsed(now), fields);
+        let (ending, remark) = match reply {
+            Err(reason) => (Some((Status::Error, format!("the probe cannot run: {reason}"))), None),
+            Ok(sighting) => (
+                self.judge(|condition| sighting.satisfies(condition, &observation)),
+                Some(format!("last seen: {sighting}")),
+            ),
+        };
+        self.conclude_attempt(now, ending, observation, remark);
     }
 
     /// Ends it as [`Status::Cancelled`].
     pub fn cancel(&mut self, now: Time) {
         if self.is_open(now) {
-            let observation =
-                json!({"event": "cancel", "elapsedMs": millis(now.since(self.started))});
+            let observation = json!({"event": "cancel", "elapsedMs": millis(self.elapsed(now))});
             self.end(now, Status::Cancelled, "cancelled".into(), observation);
         }
     }
 
     /// What to do next.
     pub fn step(&mut self, now: Time) -> Step {
-        if self.outcome.is_none() && now >= self.deadline {
+        if self.outcome.is_none() && now >= self.deadline() {
             self.time_out(now);
         }
-        match (&self.outcome, &self.source) {
-            (Some(outcome), _) => Step::Done(outcome.clone()),
-            (None, Source::Poll(poll)) if now >= self.due => {
-                self.attempts += 1;
-                self.due = Time::NEVER;
-                let (id, command) = (AttemptId(self.attempts), poll.command.clone());
-                Step::Run { id, command, time_limit: poll.attempt_timeout }
-            }
-            _ => Step::Wait(self.due.min(self.deadline)),
+        if let Some(outcome) = &self.outcome {
+            return Step::Done(outcome.clone());
         }
+        let id = AttemptId(self.attempts + 1);
+        let attempt = match &self.source {
+            Source::Poll(poll) if now >= self.due => Step::Run {
+                id,
+                command: poll.command.clone().unlisted(),
+                time_limit: poll.attempt_timeout,
+            },
+            Source::Probe(probing) if now >= self.due => Step::Look {
+                id,
+                probe: probing.probe.clone(),
+                with_content: self.spec.tests_content(),
+                time_limit: probing.attempt_timeout,
+            },
+            _ => return Step::Wait(self.due.min(self.deadline())),
+        };
+        self.attempts += 1;
+        self.due = Time::NEVER;
+        attempt
     }
 
     /// When it times out.
     pub fn deadline(&self) -> Time {
-        self.deadline
+        let left = self.spec.timeout.saturating_sub(self.earlier);
+        self.started + if self.is_catching_up { left.max(LAST_LOOK) } else { left }
     }
 
     /// Reads what the process printed before this watch began.
@@ -194,7 +266,7 @@ impl Watch {
         now: Time,
         lines: impl Iterator<Item = (Stream, String)>,
     ) {
-        if self.outcome.is_none() && now >= self.deadline {
+        if self.outcome.is_none() && now >= self.deadline() {
             for (stream, text) in lines {
                 self.recent.push(stream, &text);
                 self.ends_unfinished = true;
@@ -206,24 +278,42 @@ impl Watch {
         self.outcome.as_ref()
     }
 
+    pub(crate) fn is_catching_up(&self) -> bool {
+        self.is_catching_up
+    }
+
+    fn elapsed(&self, now: Time) -> Duration {
+        self.earlier.saturating_add(now.since(self.started))
+    }
+
     fn is_open(&self, now: Time) -> bool {
-        self.outcome.is_none() && now < self.deadline
+        self.outcome.is_none() && now < self.deadline()
     }
 
     fn follows_process(&self, now: Time) -> bool {
         self.is_open(now) && matches!(self.source, Source::Process)
     }
 
-    fn judge(&self, subject: &impl Subject) -> Option<(Status, String)> {
-        self.judge_by(subject, |_| true)
+    fn awaits(&self, now: Time, id: AttemptId) -> bool {
+        self.is_open(now) && id.0 == self.attempts && self.due == Time::NEVER
     }
 
-    fn judge_by(
-        &self,
-        subject: &impl Subject,
-        applies: impl Fn(&Condition) -> bool,
-    ) -> Option<(Status, String)> {
-        let holds = |condition: &Condition| applies(condition) && condition.holds_for(subject);
+    fn conclude_attempt(
+        &mut self,
+        now: Time,
+        ending: Option<(Status, String)>,
+        observation: Value,
+        remark: Option<String>,
+    ) {
+        self.due = now + self.source.pause_after(self.attempts, self.elapsed(now));
+        self.is_catching_up = false;
+        match ending {
+            Some((status, reason)) => self.end(now, status, reason, observation),
+            None => self.last_attempt = Some((observation, remark)),
+        }
+    }
+
+    fn judge(&self, holds: impl Fn(&Condition) -> bool) -> Option<(Status, String)> {
         let status = if holds(&self.spec.success) {
             Status::Success
         } else if holds(self.spec.failure.as_ref()?) {
@@ -233,79 +323,4 @@ impl Watch {
         };
         Some((status, format!("the {status} condition matched")))
     }
-
-    fn time_out(&mut self, now: Time) {
-        let last_line = self.recent.last();
-        let last_line =
-            last_line.map(|(stream, text)| Line { text, stream, elapsed: now.since(self.started) });
-        let last = self.last_poll.take().or(last_line.map(|line| line.observation()));
-        let seen = match (&self.source, &last) {
-            (Source::Process, None) => {
-                "the process is still running and has printed no line".into()
-            }
-            (Source::Process, Some(_)) if self.ends_unfinished => {
-                let output = self.recent.redacted();
-                let line = output.lines().next_back().unwrap_or_default();
-                let line = clip_start(line, QUOTED_OUTPUT_CHARS);
-                format!(
-                    "the process is still running; {line:?} has no newline yet, so it was not tested"
-                )
-            }
-            (Source::Process, Some(_)) => "the process is still running".into(),
-            (Source::Poll(_), None) => "the first attempt had not ended".into(),
-            (Source::Poll(_), Some(last)) => {
-                let attempts =
-                    count(last["attempt"].as_u64().unwrap_or_default(), "attempt", "attempts");
-                let stopped = if last["execTimedOut"] == true {
-                    ", the last stopped at its time limit"
-                } else {
-                    ""
-                };
-                format!("{attempts}{stopped}")
-            }
-        };
-        let reason = format!("no match in {} ({seen})", span(self.spec.timeout));
-        self.end(now, Status::Timeout, reason, last.unwrap_or_else(|| json!({})));
-    }
-
-    fn end(&mut self, now: Time, status: Status, mut reason: String, raw: Value) {
-        let elapsed = now.since(self.started);
-        let mut observation = outcome::redacted(&raw, &self.redactor);
-        let mut output = self.recent.redacted();
-        if let Some(line) = observation.get_mut("line") {
-            *line = output.split_terminator('\n').next_back().unwrap_or_default().into();
-        }
-
-        let mut explanation = Explanation::default();
-        let unmatched = status == Status::Failure && self.judge(&raw).is_none();
-        if status == Status::Timeout || unmatched {
-            explanation = self.spec.success.explain(&raw).redacted(&observation, &self.redactor);
-            if !explanation.mismatches.is_empty() {
-                reason += &format!("; {explanation}");
-            }
-        }
-        if let (Some(stdout), Some(stderr)) =
-            (observation["stdout"].as_str(), observation["stderr"].as_str())
-        {
-            output = [stdout, stderr].join("\n").trim().to_owned();
-            if status != Status::Success && !stderr.is_empty() {
-                reason +=
-                    &format!("; stderr: {}", clip_start(&one_line(stderr), QUOTED_OUTPUT_CHARS));
-            }
-        }
-        if status == Status::Timeout {
-            observation["event"] = "timeout".into();
-            observation["elapsedMs"] = millis(elapsed).into();
-        }
-        outcome::shrink(&mut observation);
-        let [goal, reason] =
-            [&self.spec.goal, &reason].map(|text| self.redactor.redact(text).into_owned());
-        let tail = tail_of(&output);
-        self.outcome =
-            Some(Outcome { goal, status, reason, observation, explanation, tail, elapsed });
-    }
-}
-
-fn tests_the_ending(condition: &Condition) -> bool {
-    condition.fields().any(|field| matches!(field.first_key(), "exitCode" | "execTimedOut"))
 }

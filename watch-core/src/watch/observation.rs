@@ -1,15 +1,13 @@
 //! What conditions are tested on.
 
-use std::borrow::Cow;
 use std::time::Duration;
 
 use host_core::millis;
 use serde_json::{Value, json};
-use text_core::LineSplitter;
-use text_core::exact_json;
+use text_core::readable;
 
 use crate::condition::{Number, Seen, Subject};
-use crate::{Exit, Field, Stream};
+use crate::{Exit, Field, JsonReader, Stream};
 
 /// What one attempt of a poll left.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,22 +29,33 @@ impl PollOutput {
         Self { exit, stdout: stdout.into(), stderr: stderr.into(), truncated: false }
     }
 
-    pub(super) fn observation(&self, attempt: u64, elapsed: Duration) -> Value {
+    pub(crate) fn fields(&self, reader: &JsonReader) -> Value {
         let stdout = readable(&self.stdout);
-        let mut observation = json!({
-            "event": "poll",
-            "elapsedMs": millis(elapsed),
-            "attempt": attempt,
+        let json = reader.under("json").read(&stdout);
+        let mut fields = json!({
             "exitCode": self.exit.and_then(Exit::code),
-            "stdout": stdout,
             "stderr": readable(&self.stderr),
             "execTimedOut": self.exit.is_none(),
         });
-        if let Some(json) = exact_json(&stdout) {
-            observation["json"] = json;
+        fields["stdout"] = stdout.into();
+        if let Some(json) = json {
+            fields["json"] = json;
         }
-        observation
+        fields
     }
+}
+
+/// The `fields` that one attempt gave, with those that every attempt has.
+pub(crate) fn attempt_observation(
+    event: &str,
+    attempt: u64,
+    elapsed: Duration,
+    mut fields: Value,
+) -> Value {
+    fields["event"] = event.into();
+    fields["attempt"] = attempt.into();
+    fields["elapsedMs"] = millis(elapsed).into();
+    fields
 }
 
 impl From<host_core::Output> for PollOutput {
@@ -54,18 +63,6 @@ impl From<host_core::Output> for PollOutput {
         let exit = (!output.timed_out).then_some(output.exit);
         Self { exit, stdout: output.stdout, stderr: output.stderr, truncated: output.truncated }
     }
-}
-
-/// Trimmed, and as a terminal would show it. Plain text is left alone, so no long line is clipped.
-fn readable(bytes: &[u8]) -> String {
-    let mut text: Cow<'_, str> = String::from_utf8_lossy(bytes).replace("\r\n", "\n").into();
-    if text.contains(['\x1b', '\r']) {
-        let (mut shown, mut splitter) = (String::new(), LineSplitter::new());
-        splitter.push(bytes, |line| shown.extend([line, "\n"]));
-        splitter.finish(|line| shown.push_str(line));
-        text = shown.into();
-    }
-    text.trim_start_matches('\u{feff}').trim().to_owned()
 }
 
 pub(super) struct Line<'a> {

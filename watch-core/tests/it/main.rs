@@ -5,7 +5,9 @@ mod conditions;
 mod guard;
 mod harness;
 mod polls;
+mod probes;
 mod processes;
 mod properties;
 #[cfg(feature = "tokio")]
 mod real;
+mod results;

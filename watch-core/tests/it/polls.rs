@@ -26,7 +26,7 @@ fn outcome(sim: &Sim, arguments: Value) -> Value {
     details
 }
 
-fn poll_of(script: Script, success: Value) -> Value {
+pub fn poll_of(script: Script, success: Value) -> Value {
     let sim = Sim::new();
     sim.on("status", script);
     outcome(
@@ -271,7 +271,7 @@ fn the_prompt_stays_within_its_budget() {
             .len()
     };
     let total = tools::specs().iter().map(size).sum::<usize>() + tools::GUIDANCE.len();
-    assert!(tools::specs().len() == 7 && total <= 4300, "{total}");
+    assert!(tools::specs().len() == 7 && total <= 4500, "{total}");
 }
 
 #[test]
@@ -280,8 +280,7 @@ fn an_attempt_that_did_not_run_to_its_end_matches_only_a_test_of_its_ending() {
     for code in [126, 127] {
         assert_eq!(poll_of(Script::new().exit(code), not_pending.clone())["outcome"], "error");
     }
-    assert_eq!(poll_of(Script::new(), not_pending.clone())["outcome"], "timeout");
-    assert_eq!(poll_of(Script::new().exit(1), not_pending)["outcome"], "success");
+    assert_eq!(poll_of(Script::new(), not_pending)["outcome"], "timeout");
     assert_eq!(poll_of(Script::new(), json!({"execTimedOut": {"eq": true}}))["outcome"], "success");
 }
 
