@@ -53,7 +53,7 @@ fn write_log(path: &Path, ending: &str) {
 
 /// `lines` lines that begin with a prompt, one in each `pause` seconds.
 fn recording(lines: u32, pause: u32) -> String {
-    let event = |n| format!("[{}, \"o\", \"{}\\r\\n> \"]\n", n * pause, log_line(n.into()));
+    let event = |n: u32| format!("[{}, \"o\", \"{}\\r\\n> \"]\n", n * pause, log_line(n.into()));
     "{\"version\": 2}\n".to_owned() + &(0..lines).map(event).collect::<String>()
 }
 

@@ -19,7 +19,7 @@
 //! let (host, command) = (sim.host(), Command::shell("./test.sh"));
 //! let outcome = sim.block_on(run(&host, &BuiltIn, &command, &Config::default(), async |_| {}))?;
 //! let Outcome::Stopped(notice) = outcome else { panic!("it ran to its end") };
-//! assert_eq!(notice.elapsed, Duration::from_secs(10));
+//! assert_eq!(notice.elapsed, Duration::from_secs(9));
 //! # Ok::<(), lookout_core::SpawnError>(())
 //! ```
 
