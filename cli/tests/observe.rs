@@ -73,3 +73,30 @@ fn a_binary_file_is_refused_although_a_line_of_it_starts_with_a_brace() {
         .unwrap();
     assert_eq!(output.status.code(), Some(2));
 }
+
+#[test]
+fn without_a_path_the_folders_of_all_three_agents_are_read() {
+    let home = tempfile::tempdir().unwrap();
+    let hosts = std::path::Path::new(STORE).with_file_name("hosts");
+    let link = |from: &std::path::Path, to: &str| {
+        let to = home.path().join(to);
+        std::fs::create_dir_all(to.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(from, to).unwrap();
+    };
+    link(&hosts.join("claude"), "moved/projects");
+    link(&hosts.join("codex"), ".codex/sessions");
+    link(&hosts.join("codex-direct"), ".codex/archived_sessions");
+    link(STORE.as_ref(), "elsewhere/runs.jsonl");
+    std::fs::create_dir(home.path().join(".pi")).unwrap();
+    std::fs::write(home.path().join(".pi/settings.json"), r#"{"sessionDir": "~/elsewhere"}"#).unwrap();
+    let review = |args: &[&str]| {
+        let mut command = deckwatch(&["review", "--json"]);
+        command.args(args).current_dir(&home).env("HOME", home.path());
+        let output = command.env("CLAUDE_CONFIG_DIR", "~/moved").output().unwrap();
+        serde_json::from_slice::<Value>(&output.stdout).unwrap()
+    };
+    assert_eq!(review(&[])["insights"]["agents"], json!({"pi": 2, "claude": 6, "codex": 6}));
+    let codex = review(&["--agent", "codex"]);
+    let totals = ["runs", "inputTokens", "outputTokens", "costUsd"].map(|it| &codex["totals"][it]);
+    assert_eq!(json!(totals), json!([6, 2600, 520, null]));
+}

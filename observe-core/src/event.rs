@@ -90,9 +90,13 @@ crate::run::words! {
         Woke = "woke",
         /// The project's checks passed, which is verification evidence.
         GatePassed = "gate-passed",
+        /// They have no failures but old or accepted ones.
+        GateKnown = "gate-known",
+        /// The gate let the agent stop after a repair, and its verdict is not on record.
+        GateLetGo = "gate-let-go",
         /// They failed.
         GateFailed = "gate-failed",
-        /// The gate gave neither answer.
+        /// The gate could not tell.
         GateUnclear = "gate-unclear",
         /// Files were rewound.
         Rewound = "rewound",

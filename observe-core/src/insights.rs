@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
-use crate::{Activation, Outcome, RunId, Standing, Status, TaskRun, TaskType, Usage};
+use crate::{Activation, Agent, Entry, Lead, Mutation, Outcome, RunId, Standing, Status, TaskRun, TaskType, Usage};
 
 /// Sums over runs.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -19,8 +19,10 @@ pub struct Totals {
     pub unanswered_calls: u64,
     /// Time from prompts to their ends.
     pub duration: Duration,
-    /// Tokens and money.
+    /// Tokens, and the money that is on record.
     pub usage: Usage,
+    /// The runs whose cost is not.
+    pub unpriced_runs: u64,
 }
 
 impl Totals {
@@ -35,6 +37,7 @@ impl Totals {
             totals.unanswered_calls += count(Status::Unanswered) + run.overflow[2];
             totals.duration = totals.duration.saturating_add(run.duration);
             totals.usage += run.usage;
+            totals.unpriced_runs += u64::from(run.usage.cost.is_none());
         }
         totals
     }
@@ -50,6 +53,8 @@ pub struct Bottleneck {
     pub title: String,
     /// Its advice.
     pub advice: String,
+    /// Whether it tells only of wasted effort, and leaves no doubt about the result.
+    pub is_minor: bool,
     /// The runs, oldest first.
     pub runs: Vec<RunId>,
     /// That of its lesson, in the project with the most of these runs.
@@ -82,6 +87,8 @@ pub struct Insights {
     pub totals: Totals,
     /// How many sessions the runs are from.
     pub sessions: usize,
+    /// How many runs each agent has.
+    pub agents: BTreeMap<Agent, usize>,
     /// The runs by outcome.
     pub outcomes: BTreeMap<Outcome, Vec<RunId>>,
     /// The runs that changed the project or ran a check, which are those that could be verified.
@@ -92,6 +99,8 @@ pub struct Insights {
     pub categories: BTreeMap<TaskType, Vec<RunId>>,
     /// For each tool, how often it was called, and in which runs.
     pub tools: BTreeMap<String, (u64, Vec<RunId>)>,
+    /// What has cost the most.
+    pub leads: Vec<Lead>,
     /// The findings, most widespread first.
     pub bottlenecks: Vec<Bottleneck>,
     /// The Skill versions that were active.
@@ -109,16 +118,17 @@ impl Insights {
             totals: Totals::of(runs.iter().copied()),
             sessions: runs.iter().map(|run| &run.session).collect::<HashSet<_>>().len(),
             verifiable: ids(|run| {
-                run.timeline
-                    .iter()
-                    .any(|it| it.check.is_some() || it.mutation == crate::Mutation::Certain)
+                let bears = |it: &Entry| it.check.is_some() || it.mutation == Mutation::Certain;
+                run.outcome == Outcome::Verified || run.timeline.iter().any(bears)
             }),
             corrected: ids(TaskRun::was_corrected),
+            leads: Lead::of(runs.iter().copied()),
             bottlenecks: bottlenecks(&runs),
             skills: skill_evidence(&runs),
             ..Self::default()
         };
         for run in runs {
+            *insights.agents.entry(run.agent).or_default() += 1;
             insights.outcomes.entry(run.outcome).or_default().push(run.id.clone());
             insights.categories.entry(run.task_type).or_default().push(run.id.clone());
             for call in run.calls() {
@@ -162,7 +172,7 @@ fn bottlenecks(runs: &[&TaskRun]) -> Vec<Bottleneck> {
         let (bottleneck, projects) = found.entry(&finding.id).or_insert_with(|| {
             let crate::Finding { id, title, advice, .. } = finding.clone();
             (
-                Bottleneck { id, title, advice, runs: Vec::new(), standing: Standing::Provisional },
+                Bottleneck { is_minor: crate::findings::is_minor(&id), id, title, advice, runs: Vec::new(), standing: Standing::Provisional },
                 BTreeMap::new(),
             )
         });

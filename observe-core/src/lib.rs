@@ -2,7 +2,7 @@
 //! without changing its decisions.
 //!
 //! A host gives [`Event`]s to a [`Correlator`] and gets a [`TaskRun`] when the task settles.
-//! [`Store`] keeps runs, [`History`] reads them back together with past Pi sessions, and
+//! [`Store`] keeps runs, [`History`] reads them back together with agents' past sessions, and
 //! [`Insights`] sums them up.
 //!
 //! ```
@@ -32,6 +32,7 @@ mod findings;
 mod history;
 pub mod import;
 mod insights;
+mod leads;
 pub mod report;
 mod run;
 mod skills;
@@ -48,8 +49,9 @@ pub use findings::{Finding, Rule};
 pub use history::{History, HistoryError, Skipped};
 pub use host_core;
 pub use insights::{Bottleneck, Insights, SkillEvidence, Totals};
+pub use leads::Lead;
 pub use run::{
-    Activation, Check, CheckKind, Entry, EntryKind, Mutation, Outcome, RunId, SkillUse, Status,
+    Activation, Agent, Check, CheckKind, Entry, EntryKind, Mutation, Outcome, RunId, SkillUse, Status,
     TaskRun, TaskType, Usage, Verdict,
 };
 pub use serde_json;

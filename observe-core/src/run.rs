@@ -61,18 +61,24 @@ impl fmt::Display for RunId {
 pub struct TaskRun {
     /// Its id.
     pub id: RunId,
+    /// Whose run it is.
+    pub agent: Agent,
+    /// Whether another agent gave the task.
+    pub is_subagent: bool,
     /// The host's id for the session.
     pub session: String,
     /// The project's folder.
     pub project: String,
     /// When it began.
     pub started: SystemTime,
-    /// How long it took.
+    /// How long it took, without idle hours.
     pub duration: Duration,
-    /// The start of the prompt.
+    /// The start of the prompt; for a wake-up, that of its task.
     pub prompt: String,
     /// The last model that replied.
     pub model: Option<String>,
+    /// Who served it.
+    pub provider: Option<String>,
     /// What kind of work the prompt asked for.
     pub task_type: TaskType,
     /// How it ended.
@@ -81,6 +87,8 @@ pub struct TaskRun {
     pub usage: Usage,
     /// What happened, in order.
     pub timeline: Vec<Entry>,
+    /// The model's replies; that of turn 1 is the first.
+    pub(crate) replies: Vec<Reply>,
     /// Counted calls that the timeline had no room for: all, failed and unanswered.
     pub(crate) overflow: [u64; 3],
     /// The Skills that were available.
@@ -90,6 +98,16 @@ pub struct TaskRun {
 }
 
 impl TaskRun {
+    /// Its prompts are another agent's, which corrects nobody, and has the last word on checking.
+    pub(crate) fn of_subagent(mut self) -> Self {
+        self.is_subagent = true;
+        for entry in self.timeline.iter_mut().filter(|it| it.kind == EntryKind::Correction) {
+            entry.kind = EntryKind::Prompt;
+        }
+        self.findings.retain(|it| !["user-correction", "unverified-mutation"].contains(&&*it.id));
+        self
+    }
+
     /// Whether its last check gave no verdict.
     pub(crate) fn ends_unclear(&self) -> bool {
         self.timeline.iter().rev().find_map(Entry::verdict) == Some(Verdict::Unclear)
@@ -111,6 +129,17 @@ impl TaskRun {
             self.timeline.iter().filter_map(|entry| Some(entry.check?.verdict)).collect();
         verdicts.windows(2).filter(|pair| pair[0] == Verdict::Failed).count()
     }
+}
+
+/// One reply of the model.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Reply {
+    /// When the model was asked, from the start of the run.
+    pub offset: Duration,
+    pub duration: Duration,
+    pub usage: Usage,
+    /// Equal in each file that holds a copy of it.
+    pub key: Option<u64>,
 }
 
 /// One thing on the timeline.
@@ -135,6 +164,10 @@ pub struct Entry {
     pub preview: String,
     /// Why it, or the check in it, failed.
     pub reason: Option<String>,
+    /// The first test that failed.
+    pub test: Option<String>,
+    /// The file that the failure is in.
+    pub file: Option<String>,
     /// Equal for failures that are the same but for times and ids. Absent for a search without a
     /// match or a call that the user aborted, which are nobody's mistake.
     pub fingerprint: Option<String>,
@@ -148,6 +181,10 @@ pub struct Entry {
     pub mutation: Mutation,
     /// The validation that it ran.
     pub check: Option<Check>,
+    /// The host's id of a call.
+    pub(crate) call_id: String,
+    /// Whether it left something running that may wake the agent.
+    pub(crate) begins_wait: bool,
 }
 
 impl Entry {
@@ -162,13 +199,32 @@ impl Entry {
             status: Status::Ok,
             preview: String::new(),
             reason: None,
+            test: None,
+            file: None,
             fingerprint: None,
             explores: false,
             reads: Vec::new(),
             writes: Vec::new(),
             mutation: Mutation::None,
             check: None,
+            call_id: String::new(),
+            begins_wait: false,
         }
+    }
+
+    pub(crate) fn is_call(&self) -> bool {
+        matches!(self.kind, EntryKind::Call | EntryKind::NestedCall)
+    }
+
+    /// Whether its input is a shell command.
+    pub(crate) fn is_command(&self) -> bool {
+        self.is_call() && ["sh", "shell", "_command"].iter().any(|it| self.name.ends_with(it))
+    }
+
+    /// That command, without what filters its output.
+    pub(crate) fn bare_command(&self) -> &str {
+        let command = self.input.split(" | ").next().unwrap_or_default();
+        command.trim_end().trim_end_matches("2>&1").trim_end()
     }
 
     pub(crate) fn set_preview(&mut self, preview: Redacted) {
@@ -212,8 +268,28 @@ pub struct Usage {
     pub output_tokens: u64,
     /// Tokens read from or written to the provider's cache.
     pub cached_tokens: u64,
-    /// In US dollars.
-    pub cost: f64,
+    /// In US dollars, if it was recorded. A sum is of those that were.
+    pub cost: Option<f64>,
+}
+
+impl Usage {
+    pub(crate) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Undoes the addition of `other`.
+    pub(crate) fn take_back(&mut self, other: Self) {
+        self.input_tokens = self.input_tokens.saturating_sub(other.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_sub(other.output_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_sub(other.cached_tokens);
+        self.cost = self.cost.map(|cost| (cost - other.cost.unwrap_or(0.0)).max(0.0));
+    }
+
+    /// For sharing a known cost: providers charge about five times as much for output as for input,
+    /// and a tenth for what is cached.
+    pub(crate) fn weight(&self) -> f64 {
+        self.input_tokens as f64 + 5.0 * self.output_tokens as f64 + 0.1 * self.cached_tokens as f64
+    }
 }
 
 impl AddAssign for Usage {
@@ -222,7 +298,8 @@ impl AddAssign for Usage {
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
         self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
         // JSON has no infinity.
-        self.cost = Some(self.cost + other.cost).filter(|sum| sum.is_finite()).unwrap_or(self.cost);
+        let sum = other.cost.map(|cost| cost + self.cost.unwrap_or(0.0));
+        self.cost = sum.filter(|sum| sum.is_finite()).or(self.cost);
     }
 }
 
@@ -241,6 +318,25 @@ pub struct SkillUse {
 }
 
 words! {
+    /// A coding agent.
+    pub enum Agent {
+        /// Pi.
+        Pi = "pi",
+        /// Claude Code.
+        Claude = "claude",
+        /// Codex.
+        Codex = "codex",
+        /// A harness that feeds a [`Correlator`](crate::Correlator) itself.
+        Other = "other",
+    }
+}
+
+impl Agent {
+    /// All of them.
+    pub const ALL: [Self; 4] = [Self::Pi, Self::Claude, Self::Codex, Self::Other];
+}
+
+words! {
     /// How a run ended.
     pub enum Outcome {
         /// Its last check passed, no check is left failing, and nothing changed afterwards.
@@ -251,6 +347,8 @@ words! {
         Failed = "failed",
         /// The user interrupted it, or the record ends in the middle.
         Aborted = "aborted",
+        /// It has not ended yet.
+        Running = "running",
     }
 }
 
@@ -341,6 +439,8 @@ words! {
         Passed = "passed",
         /// A fault.
         Failed = "failed",
+        /// Only faults that are older than the work, or that the user has accepted.
+        NoNewFailures = "no-new-failures",
         /// Its status was hidden, as by a pipe, and its output says neither.
         Unclear = "unclear",
     }

@@ -11,7 +11,9 @@
  * @property {string} prompt
  * @property {string} outcome
  * @property {string} taskType
- * @property {number} costUsd
+ * @property {string} agent
+ * @property {boolean} subagent
+ * @property {number | null} costUsd Null if it was not recorded.
  * @property {number} calls
  * @property {number} failedCalls
  * @property {boolean} corrected
@@ -23,9 +25,10 @@
  * @typedef {object} Summary
  * @property {number} revision
  * @property {Row[]} runs Newest first.
- * @property {{runs: number, sessions: number, toolCalls: number, failedCalls: number, skippedLines: number, costUsd: number, durationMs: number}} totals
- * @property {{verifiableRuns: number, verificationRate: number, correctionRate: number, outcomes: Record<string, number>, tools: Record<string, number>, bottlenecks: Bottleneck[], skills: SkillEvidence[]}} insights
+ * @property {{runs: number, sessions: number, toolCalls: number, failedCalls: number, skippedLines: number, costUsd: number | null, runsWithoutCost: number, durationMs: number}} totals
+ * @property {{verifiableRuns: number, verificationRate: number, correctionRate: number, agents: Record<string, number>, outcomes: Record<string, number>, leads: Lead[], tools: Record<string, number>, bottlenecks: Bottleneck[], skills: SkillEvidence[]}} insights
  *
+ * @typedef {{id: string, summary: string, figure: string, action: string, runs: string[]}} Lead
  * @typedef {{id: string, title: string, advice: string, standing: string, runs: string[]}} Bottleneck
  * @typedef {{name: string, version: string, runs: number, verified: number, checkpointsMet: number, checkpoints: number}} SkillEvidence
  * @typedef {{kind: string, name: string, input: string, offsetMs: number, durationMs: number, status: string, preview?: string, reason?: string, fingerprint?: string, reads?: string[], writes?: string[], mutation?: string, check?: string, verdict?: string}} Entry

@@ -13,8 +13,17 @@ export function duration(ms) {
 const dollars = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
 const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
-/** @type {(usd: number) => string} */
-export const money = (usd) => dollars.format(usd);
+/** @type {(usd: number | null) => string} */
+export function money(usd) {
+  if (usd === null) return "unknown";
+  return usd > 0 && usd < 0.005 ? "< $0.01" : dollars.format(usd);
+}
+
+/** @type {Record<string, string>} */
+const AGENTS = { pi: "Pi", claude: "Claude Code", codex: "Codex" };
+
+/** @type {(agent: string) => string} */
+export const agentName = (agent) => AGENTS[agent] ?? "Another agent";
 
 /** @type {(ms: number) => string} */
 export const moment = (ms) => dates.format(ms);

@@ -9,7 +9,14 @@ import { href } from "./route.js";
 const TOP = 6;
 
 /** @type {(rows: Row[], field: "costUsd" | "durationMs") => number} */
-const sum = (rows, field) => rows.reduce((total, row) => total + row[field], 0);
+const sum = (rows, field) => rows.reduce((total, row) => total + (row[field] ?? 0), 0);
+
+/** @type {(rows: Row[]) => string} */
+function costOf(rows) {
+  const known = rows.filter((row) => row.costUsd !== null);
+  if (known.length === 0) return "cost unknown";
+  return `${known.length < rows.length ? "at least " : ""}${money(sum(known, "costUsd"))}`;
+}
 
 /** @type {(summary: Summary) => HTMLElement} */
 function figures({ totals, insights, runs }) {
@@ -36,10 +43,25 @@ function figures({ totals, insights, runs }) {
     figure(
       "Cost",
       money(totals.costUsd),
-      `${money(totals.costUsd / totals.runs)} per run`,
+      totals.runsWithoutCost > 0
+        ? `not recorded for ${count(totals.runsWithoutCost, "run")}`
+        : `${money((totals.costUsd ?? 0) / totals.runs)} per run`,
       href("runs", { sort: "costUsd" }),
     ),
   );
+}
+
+/** @type {(summary: Summary) => HTMLElement} */
+function leads({ insights }) {
+  const rows = insights.leads.map(({ id, summary, figure: spent, action, runs }) =>
+    h(
+      "a.evidence",
+      { href: href(`run/${runs.at(-1)}/timeline`), "data-key": `${id} ${runs[0]}`, title: "Open the latest such run" },
+      h("div", {}, h("b", {}, spent), summary),
+      h("div.muted", {}, action),
+    ),
+  );
+  return card("What cost the most", rows);
 }
 
 /** @type {(summary: Summary) => HTMLElement} */
@@ -54,19 +76,19 @@ function bottlenecks({ insights }) {
 }
 
 /**
- * With a local model nothing costs money, so time is ranked instead.
+ * Where costs are nothing or mostly unknown, time is ranked instead.
  * @type {(summary: Summary) => HTMLElement[]}
  */
 function spending({ runs, totals }) {
-  const field = totals.costUsd > 0 ? "costUsd" : "durationMs";
-  const spent = (/** @type {Row[]} */ rows) => `${duration(sum(rows, "durationMs"))} · ${money(sum(rows, "costUsd"))}`;
+  const field = totals.costUsd && totals.runsWithoutCost < totals.runs / 2 ? "costUsd" : "durationMs";
+  const spent = (/** @type {Row[]} */ rows) => `${duration(sum(rows, "durationMs"))} · ${costOf(rows)}`;
   const categories = [...Map.groupBy(runs, (row) => row.taskType)].map(([category, rows]) => ({
     label: words(category),
     value: sum(rows, field),
     text: `${count(rows.length, "run")} · ${spent(rows)}`,
     link: href("runs", { category }),
   }));
-  const dearest = runs.toSorted((a, b) => b[field] - a[field]).slice(0, TOP);
+  const dearest = runs.toSorted((a, b) => (b[field] ?? -1) - (a[field] ?? -1)).slice(0, TOP);
   return [
     card("Time and money by kind of task", bars(categories.sort((a, b) => b.value - a.value))),
     card(
@@ -74,7 +96,7 @@ function spending({ runs, totals }) {
       bars(
         dearest.map((row) => ({
           label: title(row),
-          value: row[field],
+          value: row[field] ?? 0,
           text: spent([row]),
           link: href(`run/${row.id}/overview`),
         })),
@@ -125,6 +147,7 @@ export function insightsView(summary) {
     { "data-key": "insights" },
     h("h1", {}, "Insights"),
     figures(summary),
+    summary.insights.leads.length > 0 && leads(summary),
     unclear > 0 &&
       h(
         "p.advice",
@@ -153,7 +176,11 @@ export const emptyView = () =>
     "section.card.empty",
     {},
     h("h1", {}, "No runs yet"),
-    h("p", {}, "Give Pi a task, and it will appear here a few seconds after it ends. This page keeps looking."),
+    h(
+      "p",
+      {},
+      "Give Pi a task, or Claude Code or Codex, and it will appear here within seconds. This page keeps looking.",
+    ),
     h("p.muted", {}, "To see sessions that are kept elsewhere, name their files or folders:"),
     h("pre", {}, "deckwatch dashboard path/to/sessions"),
   );

@@ -3,13 +3,14 @@
 /** @import { Row } from "./api.js" */
 /** @typedef {{view: string, id: string, tab: string, query: Record<string, string>}} Route */
 
-export const OUTCOMES = ["verified", "completed", "failed", "aborted"];
+export const OUTCOMES = ["verified", "completed", "failed", "aborted", "running"];
 
 /** @type {Record<string, (row: Row, value: string) => boolean>} */
 const FILTERS = {
   search: (row, text) =>
     `${row.prompt} ${row.id} ${row.session} ${row.project}`.toLowerCase().includes(text.trim().toLowerCase()),
   outcome: (row, outcome) => row.outcome === outcome,
+  agent: (row, agent) => row.agent === agent,
   finding: (row, id) => row.findings.includes(id),
   category: (row, category) => row.taskType === category,
   tool: (row, tool) => row.tools.includes(tool),

@@ -3,7 +3,7 @@
 /** @import { Details, Entry } from "./api.js" */
 /** @import { Route } from "./route.js" */
 import { badge, card, figure, h, table } from "./dom.js";
-import { count, duration, folderName, moment, money, position, shortId, title, words } from "./format.js";
+import { agentName, count, duration, folderName, moment, money, position, shortId, title, words } from "./format.js";
 import { href, runHref } from "./route.js";
 import { describe, reasonOf, timeline } from "./timeline.js";
 
@@ -14,7 +14,8 @@ const MEANINGS = {
   verified: "Its last check passed, and nothing changed afterwards.",
   completed: "The agent finished. No check is known to have passed on its final state.",
   failed: "A check was left failing, or the model's provider failed.",
-  aborted: "It was interrupted, or has not ended yet.",
+  aborted: "It was interrupted, or its record ends in the middle.",
+  running: "It has not ended yet.",
 };
 
 /** @type {(text: string) => HTMLElement} */
@@ -228,7 +229,10 @@ export function runView(details, route, results) {
       tab === "findings" && run.findings.length > 0 && ` (${run.findings.length})`,
     ),
   );
-  const facts = [position(row), words(row.taskType), moment(row.startedAtMs), run.model].filter(Boolean).join(" · ");
+  const agent = `${agentName(row.agent)}${row.subagent ? " sub-agent" : ""}`;
+  const facts = [agent, position(row), words(row.taskType), moment(row.startedAtMs), run.model]
+    .filter(Boolean)
+    .join(" · ");
   return h(
     "div.view",
     { "data-key": row.id },

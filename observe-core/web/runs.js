@@ -25,7 +25,7 @@ export function runsView({ insights }, rows, route, limit) {
     h("a", { href: withQuery(route, { sort: field }), "aria-current": field === order }, label),
   );
   const body = rows
-    .toSorted((a, b) => b[order] - a[order])
+    .toSorted((a, b) => (b[order] ?? -1) - (a[order] ?? -1))
     .slice(0, limit)
     .map((row) => ({
       key: row.id,

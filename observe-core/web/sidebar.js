@@ -3,7 +3,7 @@
 /** @import { Row, Summary } from "./api.js" */
 /** @import { Route } from "./route.js" */
 import { dot, h } from "./dom.js";
-import { count, duration, folderName, position, shortId, title, words } from "./format.js";
+import { agentName, count, duration, folderName, position, shortId, title, words } from "./format.js";
 import { activeFilters, OUTCOMES, runHref, withQuery } from "./route.js";
 
 /** @type {(route: Route, name: string, label: string, options: string[][]) => HTMLElement} */
@@ -63,6 +63,13 @@ export function sidebar({ insights, runs }, rows, route, limit) {
       "Any finding",
       insights.bottlenecks.map(({ id, title: text }) => [id, text]),
     ),
+    (Object.keys(insights.agents).length > 1 || route.query.agent) &&
+      select(
+        route,
+        "agent",
+        "Any agent",
+        Object.keys(insights.agents).map((agent) => [agent, agentName(agent)]),
+      ),
     h(
       "p.muted",
       {},
@@ -76,7 +83,11 @@ export function sidebar({ insights, runs }, rows, route, limit) {
     h(
       "section.session",
       { "data-key": session },
-      h("h2.clipped", {}, `${folderName(group[0]?.project ?? "")} · Session ${shortId(session)}`),
+      h(
+        "h2.clipped",
+        {},
+        `${folderName(group[0]?.project ?? "")} · ${agentName(group[0]?.agent ?? "")} ${shortId(session)}`,
+      ),
       group.map((row) => entry(row, route)),
     ),
   );

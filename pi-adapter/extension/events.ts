@@ -31,14 +31,22 @@ export function textOf(content: unknown): string {
   return content.flatMap((part: { text?: unknown }) => (typeof part?.text === "string" ? [part.text] : [])).join("\n");
 }
 
+/** What a tool, or the sub-agents that it ran, have spent. */
+function spending({ role, usage, details }: { role: string; usage?: unknown; details?: unknown }): unknown {
+  const children = (details as { results?: unknown } | undefined)?.results;
+  const results = (Array.isArray(children) ? children : []).flatMap((it) => (it?.usage ? [{ usage: it.usage }] : []));
+  return usage || results.length > 0 ? bounded({ role, usage, details: { results } }) : undefined;
+}
+
 function outline(message: MessageEndEvent["message"]): unknown {
   const { role, timestamp } = message;
   if (role === "user") return { role, timestamp, content: clip(textOf(message.content)) };
   if (role === "custom") return { role, timestamp, customType: message.customType, details: bounded(message.details) };
+  if (role === "toolResult") return spending(message);
   if (role !== "assistant") return undefined;
-  const { usage, stopReason, errorMessage, model } = message;
+  const { usage, stopReason, errorMessage, model, provider } = message;
   const calls = message.content.flatMap((part) => (part.type === "toolCall" ? [bounded(part)] : []));
-  return { role, timestamp, usage, stopReason, errorMessage: bounded(errorMessage), model, content: calls };
+  return { role, timestamp, usage, stopReason, errorMessage: bounded(errorMessage), model, provider, content: calls };
 }
 
 function callOf(event: { toolCallId: string; parentToolCallId?: string; toolName: string; input?: unknown }): ToolCall {

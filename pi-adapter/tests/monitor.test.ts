@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, it } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { call, isRunning, profile, say, started, together, until, write } from "./support/pi.ts";
+import { BINARY, call, isRunning, profile, say, started, together, until, write } from "./support/pi.ts";
 
 const DONE = { field: "status", equals: "done" };
 const monitor = (tool, args, more = {}) =>
@@ -85,9 +86,13 @@ describe("monitors in Pi", { concurrency: 4 }, () => {
       traced.flatMap(({ kind, name }) => (kind === "call" ? [name] : [])),
       ["monitor_start"],
     );
-    const withArguments = entries.filter(
-      (entry) => !isTrace(entry) && JSON.stringify(entry).includes("private-argument"),
+    // Pi also notes the call that puts the command to its hooks, in the result of the model's own.
+    const withoutQuestion = (key, value) => (key === "nestedCalls" ? undefined : value);
+    const withArguments = entries.filter((entry) =>
+      JSON.stringify(entry, withoutQuestion).includes("private-argument"),
     );
+    const { sessionFile } = await pi.command("get_state");
+    assert.doesNotMatch(String(execFileSync(BINARY, ["review", "--json", sessionFile])), /private-argument/);
     assert.deepEqual(
       withArguments.map(({ message }) => message?.role),
       ["assistant"],

@@ -36,6 +36,16 @@ export default (pi) => pi.on("${event}", (event) => {
 });`;
 const IS_WAKE_UP = 'event.message.customType === "pi-watch"';
 
+/** None if the sidecar has just removed the file. */
+function recordIn(file) {
+  try {
+    return [JSON.parse(readFileSync(file, "utf8"))];
+  } catch (error) {
+    if (error.code === "ENOENT") return [];
+    throw error;
+  }
+}
+
 /** Pi in a session of a known file, after `calls` have been scripted. The model answers all else with "ok". */
 async function session(t, calls, extension = undefined) {
   const made = await profile(t, { script: [together(...calls), ...Array(6).fill(say("ok"))] });
@@ -60,7 +70,7 @@ async function session(t, calls, extension = undefined) {
     saved: () =>
       (existsSync(folder) ? readdirSync(folder, { recursive: true }) : [])
         .filter((name) => String(name).endsWith(".json"))
-        .map((name) => JSON.parse(readFileSync(join(folder, String(name)), "utf8"))),
+        .flatMap((name) => recordIn(join(folder, String(name)))),
     /** Gives the one wake-up that the session's file comes to hold. */
     async onlyWakeUp() {
       await until(() => wakeUps().length > 0);

@@ -1,36 +1,38 @@
 //! The commands of the observe engine.
 
+mod sources;
+
 use std::io::{BufWriter, ErrorKind, Write};
 use std::mem::ManuallyDrop;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use observe_core::{Dashboard, History, Lesson, report};
-use supervisor_core::Settings;
 
 use crate::failure::{Failure, Result};
 use crate::output;
 use crate::runtime::block_on;
+use sources::Sources;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Find where an agent's time and money went in past sessions
     Review {
-        /// Pi session files, run stores or folders of them [default: your Pi sessions and stored runs]
-        #[arg(value_name = "PATH")]
-        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        sources: Sources,
         /// Show one run's timeline and review; the start of its id is enough
         #[arg(long, value_name = "ID", conflicts_with = "json")]
         run: Option<String>,
+        /// Show the minor findings too
+        #[arg(long, conflicts_with_all = ["json", "run"])]
+        all: bool,
         /// Print one JSON object
         #[arg(long)]
         json: bool,
     },
     /// Serve the same as a page on 127.0.0.1, and print its address
     Dashboard {
-        /// Pi session files, run stores or folders of them [default: your Pi sessions and stored runs]
-        #[arg(value_name = "PATH")]
-        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        sources: Sources,
         /// The port [default: a free one]
         #[arg(long, default_value_t = 0, hide_default_value = true)]
         port: u16,
@@ -40,29 +42,17 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result {
         match self {
-            Self::Review { paths, run, json } => {
+            Self::Review { sources, run, all, json } => {
                 // The process is about to end, which frees a large history sooner than a drop.
-                review(&ManuallyDrop::new(history(paths)?), run.as_deref(), json)?;
+                review(&ManuallyDrop::new(sources.read()?), run.as_deref(), all, json)?;
             }
-            Self::Dashboard { paths, port } => dashboard(history(paths)?, port)?,
+            Self::Dashboard { sources, port } => dashboard(sources.read()?, port)?,
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn history(paths: Vec<PathBuf>) -> Result<History> {
-    if !paths.is_empty() {
-        return Ok(History::open(paths, Settings::from_env().observe())?);
-    }
-    let mut history = History::new(
-        Settings::from_env().history_paths(&std::env::current_dir()?),
-        Settings::from_env().observe(),
-    );
-    history.refresh();
-    Ok(history)
-}
-
-fn review(history: &History, run: Option<&str>, json: bool) -> Result<()> {
+fn review(history: &History, run: Option<&str>, all: bool, json: bool) -> Result<()> {
     if let Some(prefix) = run {
         let run = history.find(prefix)?;
         output::print(format!(
@@ -76,6 +66,8 @@ fn review(history: &History, run: Option<&str>, json: bool) -> Result<()> {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => return Err(error.into()),
             _ => {}
         }
+    } else if all {
+        output::print(report::full_overview(history));
     } else {
         output::print(report::overview(history));
     }

@@ -1,9 +1,19 @@
 //! How much of a project a check covers.
 
+use std::path::Path;
+
 use text_core::shell::{SimpleCommand, commands};
 use text_core::tools::{self, Task};
 
 use super::shell::{check_kind, operands};
+
+/// The programs of one language each: those that start its tools, and its own test runners.
+const LANGUAGES: [&[&str]; 4] = [
+    &["npm", "npx", "pnpm", "yarn", "bun", "bunx", "node", "deno"],
+    &["python", "python3", "uv", "poetry", "pdm", "hatch", "pytest", "tox", "nox"],
+    &["cargo"],
+    &["go"],
+];
 
 /// Where a check runs and what it is narrowed to.
 #[derive(Debug, Default)]
@@ -11,6 +21,9 @@ pub(super) struct Scope {
     /// Empty for the project's root.
     folder: String,
     targets: Vec<String>,
+    /// The tool's name in the table. A task, such as `make test`, may run any.
+    tool: Option<&'static str>,
+    language: Option<usize>,
 }
 
 impl Scope {
@@ -27,6 +40,8 @@ impl Scope {
                         .filter(|word| narrows(&command, word))
                         .cloned()
                         .collect(),
+                    tool: tool(&command),
+                    language: language(&command),
                 };
             }
         }
@@ -34,14 +49,36 @@ impl Scope {
     }
 
     pub fn shares_folder(&self, other: &Self) -> bool {
-        other.folder.starts_with(&self.folder)
+        Path::new(&other.folder).starts_with(&self.folder)
+    }
+
+    /// Whether both may be runs of the same tool.
+    pub fn shares_runner(&self, other: &Self) -> bool {
+        match (self.tool.zip(other.tool), self.language.zip(other.language)) {
+            (Some((ours, theirs)), _) => ours == theirs,
+            (None, languages) => languages.is_none_or(|(ours, theirs)| ours == theirs),
+        }
     }
 
     pub fn includes(&self, other: &Self) -> bool {
-        let is_included =
-            |target: &String| other.targets.iter().any(|theirs| theirs.starts_with(target));
+        let is_within = |theirs: &str, ours: &str| {
+            let rest = theirs.strip_prefix(ours.trim_end_matches("...").trim_end_matches('/'));
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', ':', '.', '[']))
+        };
+        let is_included = |ours: &String| other.targets.iter().any(|theirs| is_within(theirs, ours));
         self.shares_folder(other) && self.targets.iter().all(is_included)
     }
+}
+
+fn tool(command: &SimpleCommand) -> Option<&'static str> {
+    let is_task = tools::task(command).or_else(|| tools::script_task(command)).is_some();
+    let tool = tools::of(command).filter(|tool| !is_task && !tool.runs_tasks)?;
+    tool.calls.first()?.split(' ').next()
+}
+
+fn language(command: &SimpleCommand) -> Option<usize> {
+    let mut programs = command.wrappers.iter().map(String::as_str).chain([command.program()]);
+    programs.find_map(|program| LANGUAGES.iter().position(|programs| programs.contains(&program)))
 }
 
 /// Whether `word` picks a part of the project, as opposed to naming the check or all of it.

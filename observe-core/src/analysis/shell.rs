@@ -18,6 +18,8 @@ pub(super) struct PlannedCheck {
     pub is_last: bool,
     /// Whether the script may change files after it, so that a pass proves nothing.
     pub is_outdated: bool,
+    /// Whether a pipe may have taken failures out of its output.
+    pub is_filtered: bool,
 }
 
 #[derive(Debug)]
@@ -67,6 +69,7 @@ impl Script {
             is_reported: command.status == Status::Reported && !hidden_before,
             is_last: later.iter().all(|it| it.status != Status::Reported || it.program() == "echo"),
             is_outdated: false,
+            is_filtered: self.check.is_some_and(|check| check.is_filtered) || is_filtered(command, later),
         });
         // A task hands its arguments on to a tool that is not seen here.
         let asks_to_fix =
@@ -121,6 +124,13 @@ impl Script {
             self.reads.extend(files.take(MAX_READS).map(in_folder));
         }
     }
+}
+
+/// A runner sums up at its end, so only what keeps the end keeps a failure in sight.
+fn is_filtered(check: &SimpleCommand, later: &[SimpleCommand]) -> bool {
+    let writers = [check].into_iter().chain(later);
+    let mut readers = writers.zip(later).take_while(|(writer, _)| writer.status == Status::Piped);
+    readers.any(|(_, reader)| !matches!(reader.program(), "tail" | "tee" | "cat"))
 }
 
 pub(super) fn operands(

@@ -78,7 +78,10 @@ pub(crate) fn call(
         }
         Role::Edit(files) => {
             let files: Vec<_> = files.iter().map(|file| path(file)).collect();
-            intent.mutation = files.iter().any(|file| is_inside(file)).then_some(Mutation::Certain);
+            intent.mutation = match files.is_empty() {
+                true => Some(Mutation::Unknown),
+                false => files.iter().any(|file| is_inside(file)).then_some(Mutation::Certain),
+            };
             let mut entry = begin(files.first().cloned().unwrap_or_default());
             entry.set_writes(files);
             entry
@@ -94,13 +97,15 @@ pub(crate) fn call(
                     is_reported: true,
                     is_last: true,
                     is_outdated: false,
+                    is_filtered: false,
                 });
             }
             let input = project.redactor.clean_json(args).clip_end(INPUT_CHARS).without_controls();
             Entry { explores: *role == Role::Search, ..begin(input) }
         }
     };
-    (entry, intent)
+    let begins_wait = matches!(&**tool, "watch_create" | "process_start" | "monitor_start");
+    (Entry { begins_wait, ..entry }, intent)
 }
 
 pub(crate) fn result(
@@ -134,6 +139,9 @@ pub(crate) fn result(
         entry.fingerprint = (!found_nothing && !output::was_aborted(&text))
             .then(|| output::fingerprint(&entry.name, &entry.input, &reason));
         entry.set_reason(reason);
+        if entry.verdict() == Some(Verdict::Failed) {
+            super::blame(project, entry, &text);
+        }
     } else if !entry.explores && entry.writes.is_empty() {
         entry.set_preview(project.line(&text, PREVIEW_CHARS));
     }
@@ -171,7 +179,7 @@ fn verdict(check: PlannedCheck, is_shell: bool, is_error: bool, text: &str) -> V
         (true, false) => pass(),
         _ if output::diagnostic(text).is_some() => Verdict::Failed,
         (true, true) if check.is_last && !output::was_cut_short(text) => Verdict::Failed,
-        (false, false) if output::reports_success(text) => pass(),
+        (false, false) if !check.is_filtered && output::reports_success(text) => pass(),
         _ => Verdict::Unclear,
     }
 }

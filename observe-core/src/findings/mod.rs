@@ -2,9 +2,16 @@
 
 mod rules;
 
-use crate::{Redactor, TaskRun};
+use crate::{Config, Redactor, TaskRun};
 
-pub(crate) use rules::built_in;
+pub(crate) use rules::is_minor;
+
+/// Gives `run` the findings of the built-in rules, and of those in `config`.
+pub(crate) fn review(run: &mut TaskRun, config: &Config) {
+    run.findings = rules::built_in(run);
+    let custom: Vec<_> = config.rules.iter().filter_map(|rule| rule.check(run)).collect();
+    run.findings.extend(custom.into_iter().map(|it| it.redacted(&config.redactor)));
+}
 
 /// Something that cost time or left doubt, with the events that prove it.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::left_failing;
-use crate::{Activation, Entry, EntryKind, Finding, Mutation, Outcome, Status, TaskRun, Verdict};
+use crate::{Activation, Agent, EngineEvent, Entry, EntryKind, Finding, Mutation, Outcome, Status, TaskRun, Verdict};
 
 const MAX_EVIDENCE: usize = 20;
 
@@ -103,7 +103,12 @@ const RULES: [BuiltIn; 10] = [
     },
 ];
 
-pub(crate) fn built_in(run: &TaskRun) -> Vec<Finding> {
+/// Whether the rule `id` tells only of wasted effort, and leaves no doubt about the result.
+pub(crate) fn is_minor(id: &str) -> bool {
+    ["excessive-exploration", "failed-calls", "repair-loops", "file-churn", "blind-repair"].contains(&id)
+}
+
+pub(super) fn built_in(run: &TaskRun) -> Vec<Finding> {
     let finding = |rule: &BuiltIn| {
         let (summary, mut evidence) = (rule.find)(run, rule.threshold)?;
         evidence.truncate(MAX_EVIDENCE);
@@ -130,7 +135,7 @@ fn changes(entry: &Entry) -> bool {
 
 /// The agent itself ended the run.
 fn is_finished(run: &TaskRun) -> bool {
-    run.outcome != Outcome::Aborted
+    !matches!(run.outcome, Outcome::Aborted | Outcome::Running)
         && run.timeline.last().is_none_or(|last| last.kind != EntryKind::Reply)
 }
 
@@ -245,7 +250,7 @@ fn blind_repair(run: &TaskRun, threshold: usize) -> Found {
                     .any(|entry| entry.reads.contains(file) || entry.writes.contains(file))
             };
             for file in run.timeline[at].writes.iter().filter(|file| {
-                (run.timeline[at].name == "edit" || is_known(file))
+                (run.timeline[at].name.eq_ignore_ascii_case("edit") || is_known(file))
                     && !reread(file)
                     && still_blamed(file)
             }) {
@@ -274,10 +279,7 @@ fn unverified_mutation(run: &TaskRun, threshold: usize) -> Found {
     });
     unchecked.retain(|&at| at >= since);
     // The check may be what the agent is waiting for.
-    let waits = |entry: &Entry| {
-        entry.status == Status::Ok
-            && matches!(&*entry.name, "watch_create" | "process_start" | "monitor_start")
-    };
+    let waits = |entry: &Entry| entry.begins_wait && entry.status == Status::Ok;
     if unchecked.len() < threshold
         || !is_finished(run)
         || run.timeline[*unchecked.last()?..].iter().any(|it| waits(it) || it.name == "rewound")
@@ -287,13 +289,21 @@ fn unverified_mutation(run: &TaskRun, threshold: usize) -> Found {
     let files = list(
         unchecked.iter().flat_map(|&at| &run.timeline[at].writes).map(String::as_str).collect(),
     );
-    Some((
-        format!(
-            "{files} changed {}.",
-            if since == 0 { "and no check ran" } else { "after the last check" }
-        ),
-        unchecked,
-    ))
+    let after = &run.timeline[*unchecked.last()?..];
+    let gate = after.iter().rfind(|it| it.name == EngineEvent::GateUnclear.as_str());
+    let summary = match gate {
+        Some(gate) => format!("{files} changed, and the gate said: {}", gate.input),
+        None if since > 0 => format!("{files} changed after the last check."),
+        // Their session files do not show a gate that passes.
+        None if matches!(run.agent, Agent::Claude | Agent::Codex) => {
+            format!("{files} changed, and the agent checked nothing itself.")
+        }
+        None if run.timeline.iter().any(|it| it.name == EngineEvent::GateUnclear.as_str()) => {
+            format!("{files} changed after the gate last ran.")
+        }
+        None => format!("{files} changed and no check ran."),
+    };
+    Some((summary, unchecked))
 }
 
 fn failed_verification(run: &TaskRun, threshold: usize) -> Found {

@@ -1,18 +1,21 @@
 //! All the runs under some paths: stored ones and imported ones, each once.
 
+mod bills;
+mod merge;
 mod source;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 use std::{io, thread};
 
 use host_core::sync::lock;
-use source::{Origin, Source};
+use source::Source;
 
-use crate::analysis::short_hash;
-use crate::{Config, RunId, TaskRun};
+use crate::correlator::IDLE;
+use crate::{Agent, Config, Outcome, RunId, TaskRun};
 
 const MAX_DEPTH: usize = 16;
 /// Each reader holds one line in memory.
@@ -32,7 +35,7 @@ pub enum HistoryError {
         source: io::Error,
     },
     /// It holds no JSON object.
-    #[error("{}, line 1: expected a Pi session or task runs, as JSON lines", .0.display())]
+    #[error("{}, line 1: expected an agent's session or task runs, as JSON lines", .0.display())]
     NotJsonLines(PathBuf),
     /// No id starts with this.
     #[error("no run's id starts with \"{0}\"")]
@@ -54,11 +57,15 @@ pub struct Skipped {
     pub lines: Vec<u64>,
 }
 
-/// The runs in Pi session files, stores, and folders of them (`*.jsonl`). Its methods block.
+/// The runs in session files of Pi, Claude Code and Codex, in stores, and in folders of them
+/// (`*.jsonl`). Its methods block.
 #[derive(Debug)]
 pub struct History {
     paths: Vec<PathBuf>,
     config: Config,
+    agent: Option<Agent>,
+    /// When a run that seems to be in progress will have been silent for too long.
+    expires: Option<SystemTime>,
     sources: BTreeMap<PathBuf, Source>,
     unreadable: BTreeMap<PathBuf, io::Error>,
     runs: Vec<Arc<TaskRun>>,
@@ -72,6 +79,8 @@ impl History {
         Self {
             paths: paths.into_iter().map(Into::into).collect(),
             config,
+            agent: None,
+            expires: None,
             sources,
             unreadable,
             runs,
@@ -105,6 +114,12 @@ impl History {
         Ok(history)
     }
 
+    /// Leaves out the runs of other agents, from now on.
+    pub fn keep_only(&mut self, agent: Agent) {
+        self.agent = Some(agent);
+        self.merge();
+    }
+
     /// Reads what has been added since the last time, and says whether anything had changed.
     pub fn refresh(&mut self) -> bool {
         let mut files = BTreeMap::new();
@@ -128,7 +143,8 @@ impl History {
             .collect();
         let count = stale.len();
         self.unreadable = read_all(stale);
-        let changed = vanished || count > self.unreadable.len();
+        let has_expired = self.expires.is_some_and(|at| at < SystemTime::now());
+        let changed = vanished || has_expired || count > self.unreadable.len();
         if changed {
             self.merge();
         }
@@ -170,28 +186,14 @@ impl History {
     }
 
     fn merge(&mut self) {
-        let mut candidates = Vec::new();
-        for source in self.sources.values() {
-            let mut repeats = HashMap::<&RunId, u32>::new();
-            for (run, origin) in source.runs.iter().chain(&source.open_run) {
-                // Runs of one session that began in the same millisecond are still two runs.
-                let repeat = repeats.entry(&run.id).and_modify(|count| *count += 1).or_default();
-                let mut run = run.clone();
-                if *repeat > 0 && *origin != Origin::Stored {
-                    Arc::make_mut(&mut run).id =
-                        RunId(short_hash(&format!("{} {repeat}", run.id.as_str()), 16));
-                }
-                candidates.push((run, *origin));
-            }
-        }
-        candidates.sort_by_key(|(_, origin)| *origin);
-        let (mut ids, mut tasks) = (HashSet::new(), HashSet::new());
-        let is_new = |(run, origin): &&(Arc<TaskRun>, Origin)| {
-            let first_of_its_task = tasks.insert((run.started, run.prompt.clone()));
-            (first_of_its_task || *origin != Origin::Inherited) && ids.insert(run.id.clone())
-        };
-        self.runs = candidates.iter().filter(is_new).map(|(run, _)| run.clone()).collect();
-        self.runs.sort_by_key(|run| run.started);
+        let stale = SystemTime::now() - IDLE;
+        let sources: Vec<&Source> = self.sources.values().collect();
+        self.runs = merge::merge(&sources, stale, &self.config);
+        bills::share(&sources, &mut self.runs);
+        self.runs.retain(|run| self.agent.is_none_or(|agent| run.agent == agent));
+        let open = sources.iter().flat_map(|source| &source.open_runs);
+        let running = open.filter(|(run, _, active)| run.outcome == Outcome::Running && *active >= stale);
+        self.expires = running.map(|(_, _, active)| *active + IDLE).min();
 
         let mut sessions = HashMap::<&str, Vec<&RunId>>::new();
         self.runs.iter().for_each(|run| sessions.entry(&run.session).or_default().push(&run.id));

@@ -6,7 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::import::PiSession;
+use serde_json::Value;
+
+use crate::import::Session;
 use crate::{Config, TaskRun, store};
 
 const MAX_LINE_BYTES: u64 = 32 * 1024 * 1024;
@@ -26,15 +28,19 @@ pub(super) enum Origin {
 #[derive(Debug)]
 pub(super) struct Source {
     pub runs: Vec<(Arc<TaskRun>, Origin)>,
-    /// The session's last run, which later entries may still extend.
-    pub open_run: Option<(Arc<TaskRun>, Origin)>,
+    /// Those that later entries may still extend, each with when it last did something.
+    pub open_runs: Vec<(Arc<TaskRun>, Origin, SystemTime)>,
+    pub created: Option<SystemTime>,
     pub skipped_lines: Vec<u64>,
     pub skipped_count: u64,
     /// The number of an unfinished last line, which may yet be completed.
     pub torn_line: Option<u64>,
     pub holds_json: bool,
-    session: PiSession,
-    is_session: bool,
+    /// Absent in a store, and until a line has shown whose session it is.
+    pub session: Option<Session>,
+    /// The skipped lines that are no damage if the file turns out to be a session.
+    unknown_entries: Vec<u64>,
+    name: String,
     config: Config,
     /// The size and time that the file had when it was read.
     stamp: Option<(u64, Option<SystemTime>)>,
@@ -48,23 +54,25 @@ impl Source {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         Self {
             runs: Vec::new(),
-            open_run: None,
+            open_runs: Vec::new(),
+            created: None,
             skipped_lines: Vec::new(),
             skipped_count: 0,
             torn_line: None,
             holds_json: false,
-            session: PiSession::new(
-                name.rsplit('_').next().unwrap_or_default(),
-                "",
-                config.clone(),
-            ),
-            is_session: false,
+            session: None,
+            unknown_entries: Vec::new(),
+            name: name.into(),
             config: config.clone(),
             stamp: None,
             opening: Vec::new(),
             offset: 0,
             lines: 0,
         }
+    }
+
+    pub fn all_runs(&self) -> impl Iterator<Item = &Arc<TaskRun>> {
+        self.runs.iter().map(|it| &it.0).chain(self.open_runs.iter().map(|it| &it.0))
     }
 
     pub fn is_current(&self, metadata: &Metadata) -> bool {
@@ -87,7 +95,7 @@ impl Source {
             file.seek(SeekFrom::Start(self.offset))?;
         }
         self.stamp = Some((metadata.len(), metadata.modified().ok()));
-        self.torn_line = None;
+        (self.torn_line, self.created) = (None, metadata.created().ok());
 
         let (mut reader, mut line) = (BufReader::with_capacity(READ_BYTES, file), Vec::new());
         loop {
@@ -117,7 +125,11 @@ impl Source {
             self.offset += length;
             self.lines += u64::from(is_whole || length > MAX_LINE_BYTES);
         }
-        self.open_run = self.session.peek().map(|run| self.imported(run));
+        let open = self.session.iter().flat_map(Session::open_runs).map(|(run, active)| {
+            let (run, origin) = self.imported(run);
+            (run, origin, active)
+        });
+        self.open_runs = open.collect();
         Ok(())
     }
 
@@ -125,22 +137,17 @@ impl Source {
         if line.is_empty() {
             return;
         }
-        let record = match store::looks_like_own_record(line) {
-            true => store::own_record(line, &self.config),
-            false if self.is_session => None,
-            false => store::other_record(line, &self.config),
-        };
+        let mut record = store::looks_like_own_record(line).then(|| store::own_record(line, &self.config)).flatten();
+        if record.is_none() && self.session.is_none() {
+            record = self.look_at(line);
+        }
         if let Some(run) = record {
             self.holds_json = true;
             return self.runs.push((Arc::new(run), Origin::Stored));
         }
-        // In a store, an object that merely has a `type` is a record that we cannot read.
-        static ENTRY: text_core::Rule =
-            text_core::Rule::any(&[r#""type"\s*:\s*"(session|message)""#]);
-        let is_entry = self.is_session || ENTRY.is_match(line);
-        match is_entry.then(|| self.session.entry(line)) {
+        match self.session.as_mut().map(|session| session.entry(line)) {
             Some(Ok(ended)) => {
-                (self.is_session, self.holds_json) = (true, true);
+                self.holds_json = true;
                 let ended = ended.map(|run| self.imported(run));
                 self.runs.extend(ended);
             }
@@ -157,9 +164,30 @@ impl Source {
         }
     }
 
+    /// Gives the run in a line of a file that may be a store, or else learns whose session it is.
+    fn look_at(&mut self, line: &str) -> Option<TaskRun> {
+        let json: Value = serde_json::from_str(line).ok()?;
+        let is_store = !self.runs.is_empty();
+        // In a store, an object that merely has a `type` is a record that we cannot read.
+        self.session = Session::recognise(&json, &self.name, &self.config)
+            .filter(|session| !is_store || matches!(session, Session::Pi(_)));
+        if self.session.is_some() {
+            self.skipped_lines.retain(|line| !self.unknown_entries.contains(line));
+            self.skipped_count -= std::mem::take(&mut self.unknown_entries).len() as u64;
+            return None;
+        }
+        let run = store::other_record(line, &json, &self.config);
+        if run.is_none() && !is_store && json["type"].is_string() && self.unknown_entries.len() < MAX_SKIPPED_LINES_NAMED {
+            self.unknown_entries.push(self.lines + 1);
+        }
+        run
+    }
+
     fn imported(&self, mut run: TaskRun) -> (Arc<TaskRun>, Origin) {
         run.timeline.shrink_to_fit();
-        let inherited = self.session.forked_at.is_some_and(|fork| run.started < fork);
+        run.replies.shrink_to_fit();
+        let inherited = matches!(&self.session, Some(Session::Pi(session))
+            if session.forked_at.is_some_and(|fork| run.started < fork));
         (Arc::new(run), if inherited { Origin::Inherited } else { Origin::Imported })
     }
 

@@ -1,23 +1,20 @@
 //! Pi's session files, formats 1 to 3.
 
 use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::SystemTime;
 
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::pi_format::{Kind, Line, Message, without_surrogates};
-use crate::{Config, Correlator, EngineEvent, Event, Skill, StopReason, TaskRun};
+use super::json::{hash, without_surrogates};
+use super::pi_format::{Kind, Line, Message, spent_by_subagents};
+use super::{DamagedLine, gate, steers};
+use crate::{Agent, Config, Correlator, EngineEvent, Event, Skill, StopReason, TaskRun};
 
 /// The gate's messages send the agent back to the same task.
 const GATE_MESSAGE: &str = "sentinel";
-
-/// A line that is not a session entry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("not an entry of a Pi session")]
-#[non_exhaustive]
-pub struct DamagedLine;
+/// As many as Pi keeps of a script's calls.
+const MAX_NESTED_CALLS: usize = 256;
 
 /// Reads the entries of a Pi session in file order, so that every branch counts once.
 ///
@@ -36,8 +33,8 @@ pub struct PiSession {
     working: bool,
     /// The open run has had its final reply, or there is none.
     finished: bool,
-    /// The summary of a message that begins a run if a reply follows.
-    wake_up: Option<String>,
+    /// The summary of a message that begins a run if a reply follows, and the id of its wait.
+    wake_up: Option<(String, Option<String>)>,
     pub(crate) forked_at: Option<SystemTime>,
 }
 
@@ -51,7 +48,7 @@ impl PiSession {
     /// `session` and `project` hold until a header says otherwise.
     pub fn new(session: &str, project: &str, config: Config) -> Self {
         Self {
-            correlator: Correlator::new(session, project, config.clone()),
+            correlator: Correlator::new(session, project, config.clone()).of(Agent::Pi),
             config,
             now: SystemTime::UNIX_EPOCH,
             active: None,
@@ -149,13 +146,18 @@ impl PiSession {
 
     /// The open run so far.
     pub fn peek(&self) -> Option<TaskRun> {
-        self.correlator.peek(SystemTime::UNIX_EPOCH)
+        self.correlator.peek(SystemTime::UNIX_EPOCH).map(priced)
+    }
+
+    /// When the open run last did something.
+    pub(crate) fn active(&self) -> Option<SystemTime> {
+        self.active
     }
 
     /// Ends the open run, as at the end of the file.
     pub fn settle(&mut self) -> Option<TaskRun> {
         (self.working, self.finished, self.active) = (false, true, None);
-        self.correlator.settle(SystemTime::UNIX_EPOCH)
+        self.correlator.settle(SystemTime::UNIX_EPOCH).map(priced)
     }
 
     fn custom_message(&mut self, kind: Option<String>, details: Option<&RawValue>) {
@@ -163,7 +165,9 @@ impl PiSession {
             let details: Value =
                 details.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default();
             let summary = details["summary"].as_str().map(str::to_owned);
-            self.wake_up = summary.or(kind).or(Some("a message".into()));
+            let wait = details["results"][0]["watchId"].as_str().or(details["monitorId"].as_str());
+            let summary = summary.or(kind).unwrap_or_else(|| "a message".into());
+            self.wake_up = Some((summary, wait.map(Into::into)));
         }
     }
 
@@ -172,22 +176,36 @@ impl PiSession {
         let began = message.timestamp.and_then(|moment| moment.0).unwrap_or(self.now);
         self.now = self.now.max(began);
         let mut ended = None;
+        // A fork's copy of a run ends with the copy, since its parent counts it.
+        let is_past_copy = |fork| self.active.is_some_and(|active| active < fork && fork <= began);
+        if self.forked_at.is_some_and(is_past_copy) && matches!(&*message.role, "user" | "assistant") {
+            ended = self.settle();
+        }
         match &*message.role {
             "user" => {
-                if !self.working {
-                    ended = self.settle();
+                if !self.working || !steers(self.active, began) {
+                    ended = ended.or(self.settle());
                 }
                 (self.finished, self.wake_up) = (false, None);
                 self.correlator.record(began, Event::Prompt(message.content.text()));
             }
             "assistant" => {
-                if let Some(summary) = self.wake_up.take() {
-                    ended = self.settle();
+                if let Some((summary, wait)) = self.wake_up.take() {
+                    ended = ended.or(self.settle());
+                    self.correlator.expect_wake_up(wait.as_deref());
                     self.correlator.record(began, Event::Engine(EngineEvent::Woke, summary));
                 }
                 self.reply(began, &mut message);
             }
-            "toolResult" => self.tool_result(&mut message),
+            "toolResult" => {
+                // A live record gets what a tool has spent apart from its result.
+                if message.tool_call_id.is_some() {
+                    self.tool_result(&mut message);
+                }
+                for usage in spent_by_subagents(message.details.filter(|_| message.usage.is_none())) {
+                    self.correlator.record(self.now, Event::Usage(usage.into()));
+                }
+            }
             "custom" | "hookMessage" => {
                 self.custom_message(message.custom_type, message.details);
                 return None;
@@ -213,6 +231,7 @@ impl PiSession {
             _ => StopReason::ToolUse,
         };
         (self.working, self.finished) = (stop == StopReason::ToolUse, stop != StopReason::ToolUse);
+        message.provider.iter().for_each(|name| self.correlator.set_provider(name));
         // Opens the run, if nothing else has, at a time that a live record sees too.
         self.correlator.record(began, Event::Usage(crate::Usage::default()));
         self.correlator.record(self.now, Event::Reply { stop, model: message.model.take() });
@@ -227,9 +246,9 @@ impl PiSession {
 
     fn tool_result(&mut self, message: &mut Message) {
         let nested = message.nested_calls.as_ref().and_then(|nested| nested["calls"].as_array());
-        // These two make a `bash` call only to ask the permission hooks, and it runs nothing.
+        // These make a call only to ask the permission hooks, and it runs no command.
         let only_asks =
-            matches!(message.tool_name.as_deref(), Some("process_start" | "watch_create"));
+            matches!(message.tool_name.as_deref(), Some("process_start" | "watch_create" | "monitor_start"));
         for call in nested.filter(|_| !only_asks).into_iter().flatten() {
             let text = |field: &str| call[field].as_str().unwrap_or_default().to_owned();
             self.correlator.record(
@@ -251,19 +270,34 @@ impl PiSession {
                     },
                 );
             }
+            // Pi leaves out large arguments.
+            if call["arguments"].is_null() && !is_reader(call["name"].as_str()) {
+                self.correlator.may_have_changed(&text("id"));
+            }
+        }
+        let id = message.tool_call_id.take().unwrap_or_default();
+        if let Some([.., last]) = nested.filter(|it| it.len() >= MAX_NESTED_CALLS).map(Vec::as_slice) {
+            self.correlator.may_have_changed(last["id"].as_str().unwrap_or(&id));
         }
         let is_error = message.is_error.unwrap_or(false);
-        let is_file = !is_error
-            && matches!(
-                message.tool_name.as_deref(),
-                Some("read" | "grep" | "find" | "ls" | "edit" | "write")
-            );
+        let tool = message.tool_name.as_deref();
+        let is_file = !is_error && (is_reader(tool) || matches!(tool, Some("edit" | "write")));
         let text = if is_file { String::new() } else { message.content.text() };
         self.correlator.record(
             self.now,
-            Event::Result { id: message.tool_call_id.take().unwrap_or_default(), is_error, text },
+            Event::Result { id, is_error, text },
         );
     }
+}
+
+fn is_reader(tool: Option<&str>) -> bool {
+    matches!(tool, Some("read" | "grep" | "find" | "ls"))
+}
+
+/// Pi prices each reply, so a run without one has cost nothing.
+fn priced(mut run: TaskRun) -> TaskRun {
+    run.usage.cost = run.usage.cost.or(run.replies.is_empty().then_some(0.0));
+    run
 }
 
 fn event_of(note: &Value) -> Option<Event> {
@@ -278,12 +312,11 @@ fn event_of(note: &Value) -> Option<Event> {
                 checkpoints,
             }))
         }
-        None => Some(Event::Engine(EngineEvent::parse(&text("engine")?)?, text("text")?)),
+        None => {
+            let (deed, text) = (EngineEvent::parse(&text("engine")?)?, text("text")?);
+            // Earlier releases had no word for it.
+            let is_known = deed.as_str().starts_with("gate") && gate::finds_nothing_new(&text);
+            Some(Event::Engine(if is_known { EngineEvent::GateKnown } else { deed }, text))
+        }
     }
-}
-
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

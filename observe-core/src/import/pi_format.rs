@@ -1,13 +1,14 @@
 //! The parts of Pi's session entries that matter here. Bulky fields stay unparsed until needed.
 
 use std::borrow::Cow;
-use std::time::{Duration, SystemTime};
 
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
+
+use super::json::{Moment, Raw, get, lenient};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,6 +19,7 @@ pub(super) struct Line<'a> {
     pub parent_id: Option<String>,
     pub timestamp: Option<Moment>,
     pub cwd: Option<String>,
+    #[serde(alias = "branchedFrom")]
     pub parent_session: Option<String>,
     #[serde(borrow)]
     pub message: Option<Message<'a>>,
@@ -44,6 +46,8 @@ pub(super) struct Message<'a> {
     pub content: Content<'a>,
     pub timestamp: Option<Moment>,
     pub model: Option<String>,
+    #[serde(borrow)]
+    pub provider: Option<Cow<'a, str>>,
     pub usage: Option<Usage>,
     pub stop_reason: Option<String>,
     pub error_message: Option<String>,
@@ -139,21 +143,6 @@ fn leading_path(arguments: &RawValue) -> Option<String> {
     String::deserialize(&mut serde_json::Deserializer::from_str(rest)).ok()
 }
 
-fn lenient<T: for<'a> Deserialize<'a>>(json: &RawValue) -> Option<T> {
-    serde_json::from_str(json.get())
-        .ok()
-        .or_else(|| serde_json::from_str(&without_surrogates(json.get())?).ok())
-}
-
-/// JavaScript can write half of a surrogate pair, as in a truncated result, which Rust refuses.
-pub(super) fn without_surrogates(json: &str) -> Option<String> {
-    static SURROGATE: text_core::Rule = text_core::Rule::any(&[r"(?i)\\ud[89a-f][0-9a-f]{2}"]);
-    match SURROGATE.replace_all(json, r"\ufffd") {
-        Cow::Owned(mended) => Some(mended),
-        Cow::Borrowed(_) => None,
-    }
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Usage {
@@ -165,8 +154,24 @@ pub(super) struct Usage {
 }
 
 #[derive(Deserialize)]
-struct Cost {
-    total: Option<f64>,
+#[serde(untagged)]
+enum Cost {
+    Parts { total: Option<f64> },
+    Sum(f64),
+}
+
+/// What the sub-agents that a tool has run have spent, by the `details` of its result.
+pub(super) fn spent_by_subagents(details: Raw) -> Vec<Usage> {
+    #[derive(Deserialize)]
+    struct Details {
+        results: Vec<Child>,
+    }
+    #[derive(Deserialize)]
+    struct Child {
+        usage: Option<Usage>,
+    }
+    let details: Option<Details> = get(details.filter(|it| it.get().contains("\"usage\"")));
+    details.into_iter().flat_map(|it| it.results).filter_map(|child| child.usage).collect()
 }
 
 impl From<Usage> for crate::Usage {
@@ -176,25 +181,11 @@ impl From<Usage> for crate::Usage {
             input_tokens: tokens(usage.input),
             output_tokens: tokens(usage.output),
             cached_tokens: tokens(usage.cache_read).saturating_add(tokens(usage.cache_write)),
-            cost: usage.cost.and_then(|cost| cost.total).unwrap_or(0.0),
+            cost: usage.cost.and_then(|cost| match cost {
+                Cost::Parts { total } => total,
+                Cost::Sum(total) => Some(total),
+            }),
         }
     }
 }
 
-/// Milliseconds since 1970, or an ISO 8601 time; `None` for anything else.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(from = "Value")]
-pub(crate) struct Moment(pub Option<SystemTime>);
-
-impl From<Value> for Moment {
-    fn from(value: Value) -> Self {
-        const YEAR_9000_MS: f64 = 2.2e14;
-        let from_text =
-            |text: &str| Some(text.parse::<jiff::Timestamp>().ok()?.as_millisecond() as f64);
-        let milliseconds = value
-            .as_f64()
-            .or_else(|| from_text(value.as_str()?))
-            .filter(|ms| (0.0..YEAR_9000_MS).contains(ms));
-        Self(milliseconds.map(|ms| SystemTime::UNIX_EPOCH + Duration::from_millis(ms as u64)))
-    }
-}

@@ -7,7 +7,7 @@ use std::thread;
 use serde_json::{Value, json};
 
 use crate::store::{Record, milliseconds};
-use crate::{Bottleneck, History, Insights, RunId, SkillEvidence, Skipped, TaskRun};
+use crate::{Bottleneck, History, Insights, Lead, RunId, SkillEvidence, Skipped, TaskRun};
 
 /// How many runs a thread encodes at a time.
 const BATCH_RUNS: usize = 500;
@@ -67,7 +67,11 @@ pub(crate) fn summary(history: &History) -> Value {
             "failedCalls": totals.failed_calls,
             "unansweredCalls": totals.unanswered_calls,
             "skippedLines": skipped.iter().map(|file| file.count).sum::<u64>(),
-            "costUsd": totals.usage.cost,
+            "costUsd": totals.usage.cost.or((totals.runs == 0).then_some(0.0)),
+            "runsWithoutCost": totals.unpriced_runs,
+            "inputTokens": totals.usage.input_tokens,
+            "outputTokens": totals.usage.output_tokens,
+            "cachedTokens": totals.usage.cached_tokens,
             "sessions": insights.sessions,
             "durationMs": milliseconds(totals.duration),
         },
@@ -75,13 +79,27 @@ pub(crate) fn summary(history: &History) -> Value {
             "verifiableRuns": insights.verifiable.len(),
             "verificationRate": insights.verification_rate(),
             "correctionRate": insights.correction_rate(),
+            "agents": insights.agents.iter().map(|(agent, runs)| (agent.as_str(), *runs)).collect::<Value>(),
             "outcomes": outcomes.collect::<Value>(),
             "categories": categories.collect::<Value>(),
             "tools": tools.collect::<Value>(),
+            "leads": insights.leads.iter().map(lead).collect::<Value>(),
             "bottlenecks": insights.bottlenecks.iter().map(bottleneck).collect::<Value>(),
             "skills": insights.skills.iter().map(skill).collect::<Value>(),
         },
         "skipped": skipped.iter().map(skipped_lines).collect::<Value>(),
+    })
+}
+
+fn lead(lead: &Lead) -> Value {
+    json!({
+        "id": lead.id,
+        "summary": lead.summary,
+        "figure": super::figure(lead),
+        "action": lead.action,
+        "durationMs": milliseconds(lead.time),
+        "costUsd": lead.usage.cost,
+        "runs": lead.runs.iter().map(RunId::as_str).collect::<Value>(),
     })
 }
 
@@ -90,6 +108,7 @@ fn bottleneck(bottleneck: &Bottleneck) -> Value {
         "id": bottleneck.id,
         "title": bottleneck.title,
         "advice": bottleneck.advice,
+        "minor": bottleneck.is_minor,
         "standing": bottleneck.standing.as_str(),
         "runs": bottleneck.runs.iter().map(RunId::as_str).collect::<Value>(),
     })

@@ -1,6 +1,7 @@
 //! Runs and insights as text for a terminal, and as JSON.
 
 mod json;
+mod overview;
 
 use std::time::Duration;
 
@@ -9,14 +10,13 @@ use text_core::clip_end;
 #[cfg(feature = "dashboard")]
 pub(crate) use json::summary;
 pub use json::write_json;
+pub use overview::{full_overview, overview};
 
-use crate::{Entry, History, Insights, Lesson, Mutation, Status, TaskRun, Totals};
+use crate::{Entry, Lead, Lesson, Mutation, Status, TaskRun, Totals};
 
 const EVIDENCE_SHOWN: usize = 3;
 const FAILURES_SHOWN: usize = 5;
-const RUNS_SHOWN: usize = 10;
 const INPUT_CHARS: usize = 72;
-const BAR_WIDTH: usize = 20;
 
 /// One line: the outcome, the calls, the time, the cost and the number of findings.
 pub fn headline(run: &TaskRun) -> String {
@@ -24,7 +24,7 @@ pub fn headline(run: &TaskRun) -> String {
     let mut parts = vec![run.outcome.to_string(), count(totals.tool_calls, "call")];
     parts.extend((totals.failed_calls > 0).then(|| format!("{} failed", totals.failed_calls)));
     parts.push(time(run.duration));
-    parts.extend((run.usage.cost >= 0.005).then(|| format!("${:.2}", run.usage.cost)));
+    parts.extend(run.usage.cost.is_none_or(|cost| cost >= 0.005).then(|| spent(&totals)));
     parts.extend((!run.findings.is_empty()).then(|| count(run.findings.len() as u64, "finding")));
     parts.join(" · ")
 }
@@ -94,101 +94,6 @@ pub fn drafts(lessons: &[Lesson]) -> String {
     lessons.iter().zip(1..).map(draft).collect::<Vec<_>>().join("\n")
 }
 
-/// The insights of a history, its latest runs with findings, and what could not be read.
-pub fn overview(history: &History) -> String {
-    let insights = Insights::of(history.runs());
-    let totals = &insights.totals;
-    let outcomes: Vec<String> = insights
-        .outcomes
-        .iter()
-        .map(|(outcome, runs)| format!("{} {outcome}", runs.len()))
-        .collect();
-    let categories: Vec<String> =
-        insights.categories.iter().map(|(kind, runs)| format!("{} {kind}", runs.len())).collect();
-    let unclear = match history.runs().filter(|run| run.ends_unclear()).count() {
-        0 => String::new(),
-        runs => format!("; in {runs} the last check's exit status was hidden, as by a pipe"),
-    };
-    let mut lines = vec![
-        format!(
-            "{} in {} · {} · ${:.2}",
-            count(totals.runs, "run"),
-            count(insights.sessions as u64, "session"),
-            time(totals.duration),
-            totals.usage.cost
-        ),
-        String::new(),
-        format!("Outcomes     {}", outcomes.join(", ")),
-        format!(
-            "Verified     {:.0}% of the {} that changed or checked something{unclear}",
-            100.0 * insights.verification_rate(),
-            insights.verifiable.len()
-        ),
-        format!("Corrected    {:.0}% of runs", 100.0 * insights.correction_rate()),
-        format!(
-            "Tool calls   {}, {} failed, {} unanswered",
-            totals.tool_calls, totals.failed_calls, totals.unanswered_calls
-        ),
-        format!(
-            "Average run  {}, {:.1} calls",
-            time(insights.average_duration()),
-            insights.average_tool_calls()
-        ),
-        format!("Tasks        {}", categories.join(", ")),
-    ];
-    if totals.runs == 0 {
-        lines = vec!["No runs found. Pi keeps its sessions under ~/.pi/agent/sessions.".into()];
-    }
-    let most = insights.bottlenecks.first().map_or(1, |first| first.runs.len());
-    let bottlenecks = insights.bottlenecks.iter().map(|it| {
-        format!(
-            "  {:>4} {:<BAR_WIDTH$} {} ({})",
-            it.runs.len(),
-            "█".repeat((it.runs.len() * BAR_WIDTH).div_ceil(most)),
-            it.title,
-            it.id
-        )
-    });
-    section(&mut lines, "Bottlenecks, by runs affected", bottlenecks);
-    let skills = insights.skills.iter().map(|it| {
-        format!(
-            "  {} {}: {}, {} verified, {} of {} checkpoints met",
-            it.name,
-            it.version,
-            count(it.runs.len() as u64, "run"),
-            it.verified,
-            it.checkpoints_met,
-            it.checkpoints
-        )
-    });
-    section(&mut lines, "Skills", skills);
-    let latest =
-        history.runs().rev().filter(|run| !run.findings.is_empty()).take(RUNS_SHOWN).flat_map(
-            |run| {
-                let (place, all) = history.position(&run.id).unwrap_or_default();
-                let head = [
-                    format!("  {}  Run {place}/{all} · {}", run.id, headline(run)),
-                    format!("{:12}\"{}\"", "", clip_end(&run.prompt, INPUT_CHARS)),
-                ];
-                head.into_iter().chain(run.findings.iter().map(|finding| {
-                    format!("{:12}- {}", "", clip_end(&finding.summary, 2 * INPUT_CHARS))
-                }))
-            },
-        );
-    section(&mut lines, "Latest runs with findings", latest);
-    let skipped = history.skipped().into_iter().map(|it| {
-        let numbers: Vec<String> = it.lines.iter().take(10).map(u64::to_string).collect();
-        let place = if numbers.is_empty() {
-            "cannot be opened".into()
-        } else {
-            format!("{}, at line {}", count(it.count, "line"), numbers.join(", "))
-        };
-        format!("  {}: {place}", it.path.display())
-    });
-    section(&mut lines, "Skipped", skipped);
-    printable(lines)
-}
-
 fn describe(entry: &Entry) -> String {
     let mark = match entry.status {
         _ if entry.reason.is_some() => '✗',
@@ -216,6 +121,38 @@ fn section(lines: &mut Vec<String>, title: &str, rows: impl Iterator<Item = Stri
 /// A store is a file that anything may have written, so no control character of it reaches a terminal.
 fn printable(lines: Vec<String>) -> String {
     lines.iter().map(|line| line.replace(char::is_control, " ")).collect::<Vec<_>>().join("\n")
+}
+
+fn spent(totals: &Totals) -> String {
+    match (totals.usage.cost, totals.unpriced_runs) {
+        (None, _) => "cost unknown".into(),
+        (Some(cost), 0) => money(cost),
+        (Some(cost), runs) => format!("{}, and {} of unknown cost", money(cost), count(runs, "run")),
+    }
+}
+
+/// What a lead has cost: its time, and its money or else its tokens.
+fn figure(lead: &Lead) -> String {
+    let usage = lead.usage;
+    let all = usage.input_tokens.saturating_add(usage.cached_tokens).saturating_add(usage.output_tokens);
+    let spending = match usage.cost.filter(|cost| *cost > 0.0) {
+        Some(cost) => Some(money(cost)),
+        None => (all > 0).then(|| format!("{} tokens", tokens(all))),
+    };
+    let time = (!lead.time.is_zero() || spending.is_none()).then(|| time(lead.time));
+    Vec::from_iter(time.into_iter().chain(spending)).join(", ")
+}
+
+fn tokens(number: u64) -> String {
+    match number {
+        0..10_000 => number.to_string(),
+        10_000..1_000_000 => format!("{}k", number / 1000),
+        _ => format!("{:.1}M", number as f64 / 1e6),
+    }
+}
+
+fn money(dollars: f64) -> String {
+    if dollars > 0.0 && dollars < 0.005 { "under $0.01".into() } else { format!("${dollars:.2}") }
 }
 
 fn count(number: u64, noun: &str) -> String {

@@ -140,15 +140,13 @@ impl Lesson {
 fn project_checks(runs: &[&TaskRun]) -> Vec<Redacted> {
     let is_command = |entry: &&Entry| {
         entry.check.is_some()
+            && entry.is_call()
             && !crate::analysis::is_checking_tool(&entry.name)
             && !entry.input.ends_with('…')
     };
     let into_project =
         runs.first().map(|run| format!("cd {} && ", run.project)).unwrap_or_default();
-    let bare = |entry: &Entry| {
-        let command = entry.input.trim_start_matches(&into_project);
-        command.split(" | ").next().unwrap_or_default().trim_end_matches(" 2>&1").to_owned()
-    };
+    let bare = |entry: &Entry| entry.bare_command().trim_start_matches(&into_project).to_owned();
     commonest(runs.iter().flat_map(|run| &run.timeline).filter(is_command).map(bare), MAX_CHECKS)
 }
 

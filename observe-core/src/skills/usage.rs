@@ -7,7 +7,7 @@ use serde_json::Value;
 use text_core::Pattern;
 
 use crate::analysis::{Project, short_hash};
-use crate::{Activation, Entry, EntryKind, SkillUse, Status};
+use crate::{Activation, Entry, SkillUse, Status};
 
 const MAX_FILE_BYTES: u64 = 256 * 1024;
 const MAX_CHECKPOINTS: usize = 32;
@@ -136,12 +136,11 @@ fn evidence(checkpoint: &Value, timeline: &[Entry]) -> Option<usize> {
         return None;
     }
     timeline.iter().position(|entry| {
-        matches!(entry.kind, EntryKind::Call | EntryKind::NestedCall)
+        entry.is_call()
             && entry.status == Status::Ok
             && tool.is_none_or(|tool| entry.name == tool)
             && command.as_ref().is_none_or(|command| {
-                entry.name.ends_with("sh") | entry.name.ends_with("shell")
-                    && command.is_match(&entry.input)
+                entry.is_command() && command.is_match(&entry.input)
             })
             && file.as_ref().is_none_or(|file| {
                 entry.reads.iter().chain(&entry.writes).any(|path| file.is_match(path))

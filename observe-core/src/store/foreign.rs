@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::import::Moment;
-use crate::{Config, Correlator, Event, RunId, TaskRun, Usage};
+use crate::{Agent, Config, Correlator, Event, RunId, StopReason, TaskRun, Usage};
 
 fn field<'a>(record: &'a Value, names: &[&str]) -> &'a Value {
     names.iter().map(|name| &record[name]).find(|value| !value.is_null()).unwrap_or(&Value::Null)
@@ -30,7 +30,8 @@ pub(super) fn normalise(record: &Value, config: &Config) -> Option<TaskRun> {
         session,
         text(record, &["cwd", "project", "workspace"]).unwrap_or_default(),
         config.clone(),
-    );
+    )
+    .of(Agent::Pi);
     correlator.record(started, Event::Prompt(prompt.unwrap_or_default().into()));
     for (number, call) in calls.into_iter().flatten().enumerate() {
         let Some(tool) = text(call, &["toolName", "tool", "name"]) else { continue };
@@ -54,7 +55,8 @@ pub(super) fn normalise(record: &Value, config: &Config) -> Option<TaskRun> {
             Event::Result { id: number.to_string(), is_error, text: output.into() },
         );
     }
-    let cost = field(record, &["costUsd", "cost"]).as_f64().unwrap_or(0.0);
+    let cost = field(record, &["costUsd", "cost"]).as_f64();
+    correlator.record(started, Event::Reply { stop: StopReason::Done, model: None });
     correlator.record(started, Event::Usage(Usage { cost, ..Usage::default() }));
 
     let mut run = correlator.settle(

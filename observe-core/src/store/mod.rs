@@ -19,12 +19,18 @@ const RECORD_START: &str = r#"{"schemaVersion":2,"producer":"deckwatch"#;
 #[derive(Clone, Debug)]
 pub struct Store {
     path: PathBuf,
+    is_in_project: bool,
 }
 
 impl Store {
     /// The store in `folder`, which is made on the first append, for its user alone.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { path: folder.into().join("task-runs.jsonl") }
+        Self { path: folder.into().join("task-runs.jsonl"), is_in_project: false }
+    }
+
+    /// The same in a project's `folder`, which then also gets a `.gitignore`, so that no prompt is committed.
+    pub fn in_project(folder: impl Into<PathBuf>) -> Self {
+        Self { is_in_project: true, ..Self::new(folder) }
     }
 
     /// The file.
@@ -41,6 +47,10 @@ impl Store {
             std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         }
         folders.recursive(true).create(self.path.parent().unwrap_or(Path::new(".")))?;
+        let ignore = self.path.with_file_name(".gitignore");
+        if self.is_in_project && ignore.symlink_metadata().is_err() {
+            std::fs::write(ignore, "*\n")?;
+        }
         let mut file = options.read(true).append(true).create(true).open(&self.path)?;
         file.lock()?;
         let mut last = [b'\n'];
@@ -76,7 +86,7 @@ pub(crate) fn record_behind_damage(line: &str, config: &Config) -> Option<TaskRu
 }
 
 /// A record of ours that was reformatted, or one of another shape.
-pub(crate) fn other_record(line: &str, config: &Config) -> Option<TaskRun> {
+pub(crate) fn other_record(line: &str, json: &serde_json::Value, config: &Config) -> Option<TaskRun> {
     own_record(line, config)
-        .or_else(|| foreign::normalise(&serde_json::from_str(line).ok()?, config))
+        .or_else(|| foreign::normalise(json, config))
 }

@@ -6,8 +6,9 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use text_core::{Redacted, Redactor};
 
+use crate::run::Reply;
 use crate::{
-    Activation, Check, CheckKind, Entry, EntryKind, Finding, Mutation, Outcome, RunId, SkillUse,
+    Activation, Agent, Check, CheckKind, Entry, EntryKind, Finding, Mutation, Outcome, RunId, SkillUse,
     Status, TaskRun, TaskType, Usage, Verdict,
 };
 
@@ -24,27 +25,38 @@ pub(crate) struct Record<'a, T: Default + PartialEq> {
     schema_version: u32,
     producer: Text<'a>,
     id: Text<'a>,
+    /// The first release, which knew only Pi's sessions, has none.
+    agent: Option<Text<'a>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    subagent: bool,
     session_id: Text<'a>,
     project: Text<'a>,
     started_at_ms: u64,
     duration_ms: u64,
     prompt: T,
     model: Option<T>,
+    #[serde(skip_serializing_if = "is_default")]
+    provider: Option<T>,
     task_type: Text<'a>,
     outcome: Text<'a>,
     input_tokens: u64,
     output_tokens: u64,
     cached_tokens: u64,
-    cost_usd: f64,
+    cost_usd: Option<f64>,
     /// Derived, for other readers.
     #[serde(skip_deserializing)]
     validation_retries: usize,
     timeline: Vec<EntryRecord<'a, T>>,
     #[serde(default, skip_serializing_if = "is_default")]
+    replies: Vec<ReplyRecord>,
+    #[serde(default, skip_serializing_if = "is_default")]
     calls_beyond_timeline: [u64; 3],
     skills: Vec<SkillRecord<'a>>,
     findings: Vec<FindingRecord<'a, T>>,
 }
+
+/// Offset and duration in milliseconds; input, output and cached tokens; cost.
+type ReplyRecord = (u64, u64, u64, u64, u64, Option<f64>);
 
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -60,6 +72,14 @@ struct EntryRecord<'a, T: Default + PartialEq> {
     preview: T,
     #[serde(skip_serializing_if = "is_default")]
     reason: Option<T>,
+    #[serde(skip_serializing_if = "is_default")]
+    test: Option<T>,
+    #[serde(skip_serializing_if = "is_default")]
+    file: Option<T>,
+    #[serde(skip_serializing_if = "is_default")]
+    call_id: Text<'a>,
+    #[serde(skip_serializing_if = "is_default")]
+    begins_wait: bool,
     #[serde(skip_serializing_if = "is_default")]
     fingerprint: Option<Text<'a>>,
     #[serde(skip_serializing_if = "is_default")]
@@ -113,12 +133,21 @@ impl<'a> Record<'a, Redacted> {
     /// What is written to the store. A run's fields are public, so the host may have changed them.
     pub fn to_store(run: &'a TaskRun) -> Self {
         let redactor = Redactor::new();
-        Self::new(run, |text| redactor.clean(text))
+        let mut record = Self::new(run, |text| redactor.clean(text));
+        let reply = |Reply { offset, duration, usage, .. }: &Reply| {
+            let Usage { input_tokens, output_tokens, cached_tokens, cost } = *usage;
+            (milliseconds(*offset), milliseconds(*duration), input_tokens, output_tokens, cached_tokens, cost)
+        };
+        record.replies = run.replies.iter().map(reply).collect();
+        for (stored, entry) in record.timeline.iter_mut().zip(&run.timeline) {
+            stored.call_id = redactor.redact(&entry.call_id);
+        }
+        record
     }
 }
 
 impl<'a> Record<'a, &'a str> {
-    /// The run as it is.
+    /// The run as it is, without what only an export needs.
     pub fn to_show(run: &'a TaskRun) -> Self {
         Self::new(run, |text| text)
     }
@@ -144,6 +173,8 @@ impl<'a, T: Default + PartialEq> Record<'a, T> {
             schema_version: SCHEMA_VERSION,
             producer: PRODUCER.into(),
             id: run.id.as_str().into(),
+            agent: Some(run.agent.as_str().into()),
+            subagent: run.is_subagent,
             session_id: (&run.session).into(),
             project: (&run.project).into(),
             started_at_ms: milliseconds(
@@ -152,6 +183,7 @@ impl<'a, T: Default + PartialEq> Record<'a, T> {
             duration_ms: milliseconds(run.duration),
             prompt: text(&run.prompt),
             model: run.model.as_deref().map(&text),
+            provider: run.provider.as_deref().map(&text),
             task_type: run.task_type.as_str().into(),
             outcome: run.outcome.as_str().into(),
             input_tokens: run.usage.input_tokens,
@@ -160,6 +192,7 @@ impl<'a, T: Default + PartialEq> Record<'a, T> {
             cost_usd: run.usage.cost,
             validation_retries: run.validation_retries(),
             timeline: run.timeline.iter().map(|entry| EntryRecord::new(entry, &text)).collect(),
+            replies: Vec::new(),
             calls_beyond_timeline: run.overflow,
             skills: run.skills.iter().map(skill).collect(),
             findings: run.findings.iter().map(finding).collect(),
@@ -179,6 +212,10 @@ impl<'a, T: Default + PartialEq> EntryRecord<'a, T> {
             status: entry.status.as_str().into(),
             preview: text(&entry.preview),
             reason: entry.reason.as_deref().map(&text),
+            test: entry.test.as_deref().map(&text),
+            file: entry.file.as_deref().map(&text),
+            call_id: "".into(),
+            begins_wait: entry.begins_wait,
             fingerprint: entry.fingerprint.as_ref().map(Into::into),
             explores: entry.explores,
             reads: entry.reads.iter().map(|path| text(path)).collect(),
@@ -211,19 +248,29 @@ impl Record<'_, String> {
             advice: finding.advice,
             evidence: finding.evidence.into(),
         };
+        let reply = |(offset, duration, input_tokens, output_tokens, cached_tokens, cost)| Reply {
+            offset: Duration::from_millis(offset),
+            duration: Duration::from_millis(duration),
+            usage: Usage { input_tokens, output_tokens, cached_tokens, cost },
+            key: None,
+        };
         let Self { input_tokens, output_tokens, cached_tokens, cost_usd: cost, .. } = self;
         Some(TaskRun {
             id: RunId(self.id.into()),
+            agent: self.agent.map_or(Agent::Pi, |word| Agent::parse(&word).unwrap_or(Agent::Other)),
+            is_subagent: self.subagent,
             session: self.session_id.into(),
             project: self.project.into(),
             started: crate::import::Moment::from(serde_json::Value::from(self.started_at_ms)).0?,
             duration: Duration::from_millis(self.duration_ms),
             prompt: redacted(self.prompt, redactor),
             model: self.model,
+            provider: self.provider,
             task_type: TaskType::parse(&self.task_type).unwrap_or(TaskType::Other),
             outcome: Outcome::parse(&self.outcome).unwrap_or(Outcome::Completed),
             usage: Usage { input_tokens, output_tokens, cached_tokens, cost },
             timeline: self.timeline.into_iter().map(|entry| entry.into_entry(redactor)).collect(),
+            replies: self.replies.into_iter().map(reply).collect(),
             overflow: self.calls_beyond_timeline.map(|count| count.min(u32::MAX.into())),
             skills: self.skills.into_iter().map(skill).collect(),
             findings: self.findings.into_iter().map(finding).collect(),
@@ -246,6 +293,10 @@ impl EntryRecord<'_, String> {
             status: Status::parse(&self.status).unwrap_or(Status::Unanswered),
             preview: text(self.preview),
             reason: self.reason.map(text),
+            test: self.test.map(text),
+            file: self.file.map(text),
+            call_id: self.call_id.into(),
+            begins_wait: self.begins_wait,
             fingerprint: self.fingerprint.map(Into::into),
             explores: self.explores,
             reads: self.reads.into_iter().map(text).collect(),

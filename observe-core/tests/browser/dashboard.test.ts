@@ -1,5 +1,14 @@
 import assert from "node:assert/strict";
-import { appendFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, it } from "node:test";
@@ -154,4 +163,15 @@ it("says what to do when there are no runs, and notices the first", async (t) =>
   await main.getByText("Give Pi a task").waitFor();
   writeSample(sessions, project);
   await main.getByRole("heading", { name: "Insights" }).waitFor();
+});
+
+it("filters by agent, and shows a cost that is not recorded as unknown", async (t) => {
+  const { page, main, sessions, click } = await open(t, { empty: true });
+  cpSync(join(import.meta.dirname, "../fixtures/hosts"), sessions, { recursive: true });
+  await page.reload();
+  await main.getByText("not recorded for 6 runs").waitFor();
+  await click(/^Runs/);
+  await page.getByLabel("Agent", { exact: true }).selectOption("Codex");
+  await main.getByRole("heading", { name: "6 runs" }).waitFor();
+  assert.equal(await main.getByRole("cell", { name: "unknown" }).count(), 6);
 });

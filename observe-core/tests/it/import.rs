@@ -5,22 +5,22 @@ use observe_core::{Config, EntryKind, History, HistoryError, Outcome, Store, Tot
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-const START: u64 = 1_767_225_600_000;
+pub const START: u64 = 1_767_225_600_000;
 
-fn header(id: &str) -> Value {
+pub fn header(id: &str) -> Value {
     json!({ "type": "session", "id": id, "timestamp": "2026-01-01T00:00:00.000Z", "cwd": "/work/shop" })
 }
 
-fn message(second: u64, mut message: Value) -> Value {
+pub fn message(second: u64, mut message: Value) -> Value {
     message["timestamp"] = json!(START + 1000 * second);
     json!({ "type": "message", "message": message })
 }
 
-fn user(second: u64, text: &str) -> Value {
+pub fn user(second: u64, text: &str) -> Value {
     message(second, json!({ "role": "user", "content": text }))
 }
 
-fn reply(second: u64, stop: &str, calls: &[&str]) -> Value {
+pub fn reply(second: u64, stop: &str, calls: &[&str]) -> Value {
     let calls: Vec<Value> = calls.iter().map(|id| json!({ "type": "toolCall", "id": id, "name": "bash", "arguments": { "command": "npm test" } })).collect();
     message(
         second,
@@ -28,35 +28,35 @@ fn reply(second: u64, stop: &str, calls: &[&str]) -> Value {
     )
 }
 
-fn result(second: u64, id: &str, is_error: bool) -> Value {
+pub fn result(second: u64, id: &str, is_error: bool) -> Value {
     message(
         second,
         json!({ "role": "toolResult", "toolCallId": id, "isError": is_error, "content": [{ "type": "text", "text": "1 failed" }, { "type": "image", "data": "AA" }] }),
     )
 }
 
-fn lines(entries: &[Value]) -> String {
+pub fn lines(entries: &[Value]) -> String {
     entries.iter().map(|entry| format!("{entry}\n")).collect()
 }
 
-fn folder_of(files: &[(&str, &str)]) -> TempDir {
+pub fn folder_of(files: &[(&str, &str)]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
     folder
 }
 
-fn import(text: &str) -> History {
+pub fn import(text: &str) -> History {
     History::open([folder_of(&[("s.jsonl", text)]).path()], Config::default()).unwrap()
 }
 
-fn counts(history: &History) -> (u64, u64, u64, u64, f64) {
+pub fn counts(history: &History) -> (u64, u64, u64, u64, f64) {
     let totals = Totals::of(history.runs());
     (
         totals.runs,
         totals.tool_calls,
         totals.failed_calls,
         totals.unanswered_calls,
-        totals.usage.cost,
+        totals.usage.cost.unwrap(),
     )
 }
 

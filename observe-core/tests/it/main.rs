@@ -5,7 +5,10 @@ mod correlation;
 #[cfg(feature = "dashboard")]
 mod dashboard;
 mod findings;
+mod hosts;
 mod import;
+mod leads;
+mod outcomes;
 mod properties;
 mod secrets;
 mod skills;

@@ -30,12 +30,18 @@ impl Task {
         self
     }
 
-    pub fn call(mut self, tool: &str, args: Value, result: Result<&str, &str>) -> Self {
+    pub fn call(self, tool: &str, args: Value, result: Result<&str, &str>) -> Self {
+        self.slow_call(1, tool, args, result)
+    }
+
+    pub fn slow_call(mut self, seconds: u64, tool: &str, args: Value, result: Result<&str, &str>) -> Self {
         self.calls += 1;
         let id = self.calls.to_string();
-        self.event(Event::Reply { stop: StopReason::ToolUse, model: None })
-            .event(Event::call(&id, tool, args))
-            .event(Event::result(id, result))
+        let mut task = self
+            .event(Event::Reply { stop: StopReason::ToolUse, model: None })
+            .event(Event::call(&id, tool, args));
+        task.now += Duration::from_secs(seconds - 1);
+        task.event(Event::result(id, result))
     }
 
     pub fn read(self, path: &str) -> Self {

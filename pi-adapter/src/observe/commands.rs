@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use host_core::sync::lock;
 use observe_core::import::PiSession;
-use observe_core::{Dashboard, History, Lesson, Store, TaskRun, report};
+use observe_core::{Dashboard, History, Lesson, Outcome, Store, TaskRun, report};
 use serde_json::json;
 use supervisor_core::Settings;
 use tokio::task::{JoinHandle, spawn_blocking, spawn_local};
@@ -106,7 +106,7 @@ impl Observe {
             let run = match prefix.as_str() {
                 "" => history
                     .runs()
-                    .rfind(|run| run.session == session)
+                    .rfind(|run| run.session == session && run.outcome != Outcome::Running)
                     .ok_or("No run has finished in this session yet.")?,
                 prefix => history.find(prefix).map_err(|error| error.to_string())?,
             };
@@ -129,9 +129,7 @@ impl Observe {
     async fn answer(&self, name: &str, args: &str) -> Result<String, String> {
         const NO_LESSON: &str = "This run has no findings, so there is no Skill to draft.";
         match (name, args, self.recorder.peek()) {
-            ("trace", "", Some(active)) => {
-                Ok(report::trace(&active).replacen("aborted", "running", 1))
-            }
+            ("trace", "", Some(active)) => Ok(report::trace(&active)),
             ("trace", ..) => self.with_run(args, |run, _| Ok(report::trace(run))).await,
             ("review", ..) => {
                 self.with_run(args, |run, lessons| {

@@ -186,6 +186,7 @@ impl Core {
                 }
                 let deed = match outcome.status {
                     Status::Passed if is_whole => EngineEvent::GatePassed,
+                    Status::KnownFailures if is_whole => EngineEvent::GateKnown,
                     Status::Failed => EngineEvent::GateFailed,
                     _ => EngineEvent::GateUnclear,
                 };

@@ -4,12 +4,13 @@
 mod jev;
 mod judge;
 mod monitor;
+mod observe;
 mod watch;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use lookout_core::KeySource;
 use text_core::Redactor;
@@ -20,8 +21,6 @@ use crate::Engine;
 use judge::{GATEWAY_KEY_FILE, KEY_FILE, KeyFile};
 
 const REDACT_LIST: &str = "PI_LOOKOUT_REDACT_ENV";
-const STORE_FOLDER: &str = "PI_OBSERVABILITY_DIR";
-const PROJECT_STORE: &str = ".pi/observability";
 pub(crate) const DISABLE: &str = "DECKWATCH_DISABLE";
 pub(crate) const ALLOW_LOCAL_COMMANDS: &str = "DECKWATCH_ALLOW_LOCAL_COMMANDS";
 
@@ -69,8 +68,8 @@ impl Settings {
     pub fn state_home(&self) -> Result<PathBuf, VariableError> {
         let in_home =
             if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/state" };
-        let platform = || self.path("XDG_STATE_HOME").or_else(|| Some(self.home()?.join(in_home)));
-        self.path("DECKWATCH_HOME")
+        let platform = || self.expanded("XDG_STATE_HOME").or_else(|| Some(self.home()?.join(in_home)));
+        self.expanded("DECKWATCH_HOME")
             .or_else(|| Some(platform()?.join("deckwatch")))
             .and_then(|home| std::path::absolute(home).ok())
             .ok_or_else(|| {
@@ -115,30 +114,6 @@ impl Settings {
         config
     }
 
-    /// How runs are recorded.
-    pub fn observe(&self) -> observe_core::Config {
-        let mut config = observe_core::Config::default();
-        config.redactor = self.redactor();
-        config
-    }
-
-    /// Where runs are stored, unless the variables say otherwise: `beside` a session's file, or else
-    /// in `project`.
-    pub fn run_store(&self, project: &Path, beside: Option<&Path>) -> observe_core::Store {
-        let beside = || Some(beside?.with_file_name("observability"));
-        let folder = self.text(STORE_FOLDER).map(PathBuf::from).or_else(beside);
-        observe_core::Store::new(folder.unwrap_or_else(|| project.join(PROJECT_STORE)))
-    }
-
-    /// Where the sessions and the stored runs are, for someone working in `project`.
-    pub fn history_paths(&self, project: &Path) -> Vec<PathBuf> {
-        let chosen = ["PI_CODING_AGENT_SESSION_DIR", STORE_FOLDER]
-            .map(|name| self.text(name).map(PathBuf::from));
-        let usual =
-            [self.pi_home().map(|home| home.join("sessions")), Some(project.join(PROJECT_STORE))];
-        usual.into_iter().chain(chosen).flatten().collect()
-    }
-
     /// Whether `DECKWATCH_DISABLE` names `engine`.
     pub fn disables(&self, engine: Engine) -> bool {
         self.disabled().any(|named| named == Ok(engine))
@@ -173,9 +148,13 @@ impl Settings {
 
     /// A path in which a leading `~` is the home folder.
     fn expanded(&self, name: &str) -> Option<PathBuf> {
-        let path = self.text(name)?;
-        let in_home = path.strip_prefix("~/").and_then(|rest| Some(self.home()?.join(rest)));
-        Some(in_home.unwrap_or_else(|| path.into()))
+        self.text(name)?;
+        Some(self.expand(self.path(name)?))
+    }
+
+    fn expand(&self, path: PathBuf) -> PathBuf {
+        let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(self.home()?.join(rest)));
+        in_home.unwrap_or(path)
     }
 
     /// The items of a list separated by commas or spaces.
