@@ -3,6 +3,7 @@
 mod closed_output;
 mod failure;
 mod foreground;
+mod live_line;
 mod lookout;
 mod monitor;
 mod observe;

@@ -100,3 +100,24 @@ fn without_a_path_the_folders_of_all_three_agents_are_read() {
     let totals = ["runs", "inputTokens", "outputTokens", "costUsd"].map(|it| &codex["totals"][it]);
     assert_eq!(json!(totals), json!([6, 2600, 520, null]));
 }
+
+#[test]
+fn export_posts_with_the_usual_headers_and_fails_if_the_collector_refuses() {
+    for (status, exit, runs) in [("200 OK", 0, 2), ("401 Unauthorized", 1, 0)] {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let mut export = deckwatch(&["export", STORE, "--json", "--otlp", &url]);
+        export.env("OTEL_EXPORTER_OTLP_HEADERS", "x-team = a%20b,").stderr(Stdio::null());
+        let export = export.stdout(Stdio::piped()).spawn().unwrap();
+        let mut stream = BufReader::new(listener.accept().unwrap().0);
+        let head: Vec<_> = (&mut stream).lines().map(Result::unwrap).take_while(|it| !it.is_empty()).collect();
+        assert!(head[0].starts_with("POST /v1/traces ") && head.contains(&"x-team: a b".into()), "{head:?}");
+        write!(stream.get_mut(), "HTTP/1.1 {status}\r\nContent-Length: 0\r\n\r\n").unwrap();
+        let output = export.wait_with_output().unwrap();
+        let json: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!((output.status.code(), &json["runs"]), (Some(exit), &json!(runs)));
+    }
+    for args in [&["export", STORE][..], &["export", STORE, "--otlp", "localhost:4318"]] {
+        assert_eq!(deckwatch(args).output().unwrap().status.code(), Some(2));
+    }
+}

@@ -28,6 +28,8 @@ mod correlator;
 #[cfg(feature = "dashboard")]
 mod dashboard;
 mod event;
+#[cfg(feature = "export")]
+mod export;
 mod findings;
 mod history;
 pub mod import;
@@ -45,6 +47,8 @@ pub use correlator::{Config, Correlator};
 #[cfg(feature = "dashboard")]
 pub use dashboard::Dashboard;
 pub use event::{EngineEvent, Event, StopReason};
+#[cfg(feature = "export")]
+pub use export::{ExportError, Exported, Exporter};
 pub use findings::{Finding, Rule};
 pub use history::{History, HistoryError, Skipped};
 pub use host_core;

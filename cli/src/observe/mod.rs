@@ -1,5 +1,6 @@
 //! The commands of the observe engine.
 
+mod export;
 mod sources;
 
 use std::io::{BufWriter, ErrorKind, Write};
@@ -37,6 +38,9 @@ pub enum Command {
         #[arg(long, default_value_t = 0, hide_default_value = true)]
         port: u16,
     },
+    /// Send runs as OpenTelemetry traces to a collector
+    #[command(after_help = export::HELP)]
+    Export(export::Arguments),
 }
 
 impl Command {
@@ -47,6 +51,7 @@ impl Command {
                 review(&ManuallyDrop::new(sources.read()?), run.as_deref(), all, json)?;
             }
             Self::Dashboard { sources, port } => dashboard(sources.read()?, port)?,
+            Self::Export(arguments) => return arguments.run(),
         }
         Ok(ExitCode::SUCCESS)
     }

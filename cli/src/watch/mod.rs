@@ -1,7 +1,6 @@
 //! The commands of the watch engine.
 
 mod guard;
-mod live_line;
 mod ready;
 pub mod spec;
 mod wait;

@@ -9,8 +9,8 @@ use supervisor_core::Settings;
 use text_core::phrase::span;
 use watch_core::{Command, Host, Outcome, Probe, Readiness, SelfMatch};
 
-use super::live_line::LiveLine;
 use crate::failure::{Failure, Result};
+use crate::live_line::LiveLine;
 use crate::runtime::block_on;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);

@@ -4,6 +4,8 @@ mod classification;
 mod correlation;
 #[cfg(feature = "dashboard")]
 mod dashboard;
+#[cfg(feature = "export")]
+mod export;
 mod findings;
 mod hosts;
 mod import;
