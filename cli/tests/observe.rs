@@ -88,7 +88,8 @@ fn without_a_path_the_folders_of_all_three_agents_are_read() {
     link(&hosts.join("codex-direct"), ".codex/archived_sessions");
     link(STORE.as_ref(), "elsewhere/runs.jsonl");
     std::fs::create_dir(home.path().join(".pi")).unwrap();
-    std::fs::write(home.path().join(".pi/settings.json"), r#"{"sessionDir": "~/elsewhere"}"#).unwrap();
+    std::fs::write(home.path().join(".pi/settings.json"), r#"{"sessionDir": "~/elsewhere"}"#)
+        .unwrap();
     let review = |args: &[&str]| {
         let mut command = deckwatch(&["review", "--json"]);
         command.args(args).current_dir(&home).env("HOME", home.path());
@@ -110,8 +111,12 @@ fn export_posts_with_the_usual_headers_and_fails_if_the_collector_refuses() {
         export.env("OTEL_EXPORTER_OTLP_HEADERS", "x-team = a%20b,").stderr(Stdio::null());
         let export = export.stdout(Stdio::piped()).spawn().unwrap();
         let mut stream = BufReader::new(listener.accept().unwrap().0);
-        let head: Vec<_> = (&mut stream).lines().map(Result::unwrap).take_while(|it| !it.is_empty()).collect();
-        assert!(head[0].starts_with("POST /v1/traces ") && head.contains(&"x-team: a b".into()), "{head:?}");
+        let head: Vec<_> =
+            (&mut stream).lines().map(Result::unwrap).take_while(|it| !it.is_empty()).collect();
+        assert!(
+            head[0].starts_with("POST /v1/traces ") && head.contains(&"x-team: a b".into()),
+            "{head:?}"
+        );
         write!(stream.get_mut(), "HTTP/1.1 {status}\r\nContent-Length: 0\r\n\r\n").unwrap();
         let output = export.wait_with_output().unwrap();
         let json: Value = serde_json::from_slice(&output.stdout).unwrap();

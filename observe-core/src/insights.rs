@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
-use crate::{Activation, Agent, Entry, Lead, Mutation, Outcome, RunId, Standing, Status, TaskRun, TaskType, Usage};
+use crate::{
+    Activation, Agent, Entry, Lead, Mutation, Outcome, RunId, Standing, Status, TaskRun, TaskType,
+    Usage,
+};
 
 /// Sums over runs.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -172,7 +175,14 @@ fn bottlenecks(runs: &[&TaskRun]) -> Vec<Bottleneck> {
         let (bottleneck, projects) = found.entry(&finding.id).or_insert_with(|| {
             let crate::Finding { id, title, advice, .. } = finding.clone();
             (
-                Bottleneck { is_minor: crate::findings::is_minor(&id), id, title, advice, runs: Vec::new(), standing: Standing::Provisional },
+                Bottleneck {
+                    is_minor: crate::findings::is_minor(&id),
+                    id,
+                    title,
+                    advice,
+                    runs: Vec::new(),
+                    standing: Standing::Provisional,
+                },
                 BTreeMap::new(),
             )
         });

@@ -55,8 +55,8 @@ pub use host_core;
 pub use insights::{Bottleneck, Insights, SkillEvidence, Totals};
 pub use leads::Lead;
 pub use run::{
-    Activation, Agent, Check, CheckKind, Entry, EntryKind, Mutation, Outcome, RunId, SkillUse, Status,
-    TaskRun, TaskType, Usage, Verdict,
+    Activation, Agent, Check, CheckKind, Entry, EntryKind, Mutation, Outcome, RunId, SkillUse,
+    Status, TaskRun, TaskType, Usage, Verdict,
 };
 pub use serde_json;
 pub use skills::{Lesson, Skill, SkillError, Standing};

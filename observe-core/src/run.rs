@@ -108,9 +108,12 @@ impl TaskRun {
         self
     }
 
-    /// Whether its last check gave no verdict.
+    /// Whether the agent ran its last check in a way that gave no verdict.
     pub(crate) fn ends_unclear(&self) -> bool {
-        self.timeline.iter().rev().find_map(Entry::verdict) == Some(Verdict::Unclear)
+        let last = self.timeline.iter().rfind(|entry| entry.check.is_some());
+        last.is_some_and(|it| {
+            it.is_call() && !it.begins_wait && it.verdict() == Some(Verdict::Unclear)
+        })
     }
 
     /// The calls that the model made itself.

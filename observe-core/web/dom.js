@@ -59,7 +59,8 @@ function update(existing, wanted) {
     return;
   }
   // Whether a preview is open is the reader's choice.
-  const dropped = existing.getAttributeNames().filter((name) => !wanted.hasAttribute(name) && name !== "open");
+  wanted.toggleAttribute("open", existing.hasAttribute("open"));
+  const dropped = existing.getAttributeNames().filter((name) => !wanted.hasAttribute(name));
   for (const name of dropped) existing.removeAttribute(name);
   for (const { name, value } of wanted.attributes) {
     if (existing.getAttribute(name) !== value) setAttribute(existing, name, value);
@@ -80,7 +81,13 @@ export const badge = (tone, text = tone) => h("span.badge", { "data-tone": tone 
 
 /** @type {(label: string, value: string, note: string, href: string) => HTMLElement} */
 export const figure = (label, value, note, href) =>
-  h("a.card.figure", { href }, h("span.muted", {}, label), h("strong", {}, value), h("small", {}, note));
+  h(
+    "a.card.figure",
+    { href, "data-key": label },
+    h("span.muted", {}, label),
+    h("strong", {}, value),
+    h("small", {}, note),
+  );
 
 /**
  * The column at `wide` takes the spare width.

@@ -106,14 +106,14 @@ function spending({ runs, totals }) {
 }
 
 /** @type {(summary: Summary) => HTMLElement} */
-function toolUse({ insights }) {
+function toolUse({ insights, runs }) {
   const tools = Object.entries(insights.tools)
     .sort((a, b) => b[1] - a[1])
     .slice(0, TOP);
   const items = tools.map(([tool, calls]) => ({
     label: tool,
     value: calls,
-    text: count(calls, "call"),
+    text: `${count(calls, "call")} in ${count(runs.filter((row) => row.tools.includes(tool)).length, "run")}`,
     link: href("runs", { tool }),
   }));
   return card("Tool use", items.length > 0 ? bars(items) : h("p.muted", {}, "No tool has been called."));
@@ -141,7 +141,6 @@ function skills({ insights }) {
 /** @type {(summary: Summary) => HTMLElement} */
 export function insightsView(summary) {
   const unclear = summary.runs.filter((row) => row.unclear).length;
-  const skipped = summary.totals.skippedLines;
   return h(
     "div.view",
     { "data-key": "insights" },
@@ -159,23 +158,26 @@ export function insightsView(summary) {
     card("Outcomes over time", outcomesOverTime(summary.runs, summary.insights.outcomes)),
     h("div.columns", {}, bottlenecks(summary), spending(summary), toolUse(summary)),
     skills(summary),
-    skipped > 0 &&
-      h(
-        "p.muted",
-        {},
-        `${count(skipped, "line")} could not be read; `,
-        h("code", {}, "deckwatch review"),
-        " names them.",
-      ),
+    damage(summary),
   );
 }
 
-/** @type {() => HTMLElement} */
-export const emptyView = () =>
+/** @type {(summary: Summary) => HTMLElement | false} */
+function damage({ skipped }) {
+  const rows = skipped.map(({ path, count: lines, lines: numbers }) => {
+    const which = `${count(lines, "line")}, at line ${numbers.slice(0, TOP).join(", ")}${lines > TOP ? ", …" : ""}`;
+    return h("p", { "data-key": path }, h("code", {}, path), `: ${numbers.length > 0 ? which : "it cannot be opened"}`);
+  });
+  return rows.length > 0 && card("Could not be read", rows);
+}
+
+/** @type {(summary: Summary) => HTMLElement} */
+export const emptyView = (summary) =>
   h(
     "section.card.empty",
     {},
-    h("h1", {}, "No runs yet"),
+    h("h1", {}, summary.skipped.length > 0 ? "No run could be read" : "No runs yet"),
+    damage(summary),
     h(
       "p",
       {},

@@ -1,16 +1,19 @@
 // The page's state: loading, refreshing, and what the reader does.
 
 /** @import { Details, Summary } from "./api.js" */
-import { createSkill, fetchRun, fetchSummary } from "./api.js";
+import { connection, createSkill, fetchRun, fetchSummary } from "./api.js";
 import { h, patch } from "./dom.js";
 import { title } from "./format.js";
 import { emptyView, insightsView } from "./insights.js";
+import { arrive, keepingPlace, leave } from "./place.js";
 import { currentRoute, filtered, href, withQuery } from "./route.js";
 import { runView } from "./run.js";
 import { runsView } from "./runs.js";
 import { sidebar } from "./sidebar.js";
 
 const REFRESH_MS = 5000;
+/** A run that loads sooner is drawn without a "Loading" before it. */
+const GRACE_MS = 300;
 const PAGE_ROWS = 200;
 
 /** @type {Summary | undefined} */
@@ -18,15 +21,45 @@ let summary;
 /** @type {Details | undefined} */
 let details;
 let limit = PAGE_ROWS;
-/** @type {Map<string, string>} */
+/**
+ * What each press of Generate did, by run and lesson.
+ * @type {Map<string, string>}
+ */
 const results = new Map();
 
 /** @type {(id: string) => HTMLElement} */
 const part = (id) => document.getElementById(id) ?? document.body;
 
+/** The address whose view is on show. A new one is drawn only when its data has had a moment to come. */
+let route = currentRoute();
+
 function render() {
+  keepingPlace(draw);
+}
+
+/** @type {(known: Summary) => HTMLElement} */
+function missingRun(known) {
+  const exists = known.runs.some((row) => row.id === route.id);
+  const heading = !exists ? "There is no such run" : connection.problem ? "This run is not loaded" : "Loading…";
+  return h(
+    "section.card.empty",
+    {},
+    h("h1", {}, heading),
+    exists && h("p", {}, connection.problem),
+    h("a", { href: href("runs") }, "See all runs"),
+  );
+}
+
+/** New runs must not push the one in focus off the end of a list. */
+function keepFocusListed() {
+  const row = document.activeElement?.closest("a.entry, tbody tr");
+  const list = row?.closest("#sidebar, tbody")?.querySelectorAll("a.entry, tr") ?? [];
+  if (row && [...list].indexOf(row) > limit - PAGE_ROWS / 2) limit += PAGE_ROWS;
+}
+
+function draw() {
+  part("connection").textContent = connection.problem;
   if (!summary) return;
-  const route = currentRoute();
   const rows = filtered(summary.runs, route);
   const shown = route.view === "run" && details?.row.id === route.id ? details : undefined;
   document.body.dataset.view = route.view;
@@ -36,14 +69,11 @@ function render() {
   patch(part("views"), [h("div.tabs", {}, link("insights", "Insights"), link("runs", "Runs"))]);
   patch(part("sidebar"), summary.runs.length > 0 ? sidebar(summary, rows, route, limit) : []);
 
-  if (summary.runs.length === 0) patch(part("main"), [emptyView()]);
+  if (summary.runs.length === 0) patch(part("main"), [emptyView(summary)]);
   else if (route.view === "insights") patch(part("main"), [insightsView(summary)]);
   else if (route.view === "runs") patch(part("main"), [runsView(summary, rows, route, limit)]);
   else if (shown) patch(part("main"), [runView(shown, route, results)]);
-  else
-    patch(part("main"), [
-      h("section.card.empty", {}, h("h1", {}, "There is no such run"), h("a", { href: href("runs") }, "See all runs")),
-    ]);
+  else patch(part("main"), [missingRun(summary)]);
 }
 
 /** @type {(again: boolean) => Promise<void>} */
@@ -52,29 +82,23 @@ async function loadRun(again) {
   if (view !== "run" || (details?.row.id === id && !again) || !summary?.runs.some((row) => row.id === id)) return;
   const loaded = await fetchRun(id);
   // The reader may have moved on meanwhile.
-  if (currentRoute().id === id) details = loaded;
-}
-
-/** @type {(work: () => Promise<void>) => Promise<void>} */
-async function connected(work) {
-  try {
-    await work();
-    part("connection").textContent = "";
-  } catch {
-    part("connection").textContent = "The server has stopped; showing what was loaded.";
-  }
+  if (loaded && currentRoute().id === id) details = loaded;
 }
 
 async function refresh() {
-  await connected(async () => {
-    const known = summary;
-    summary = await fetchSummary(known);
-    if (summary === known) return;
-    await loadRun(true);
+  const [known, shown] = [summary, details];
+  summary = await fetchSummary(known);
+  await loadRun(summary !== known);
+  if (summary !== known || details !== shown) {
+    keepFocusListed();
     render();
-    if (!known) revealSelection();
-  });
+    if (!known) settle();
+  }
   setTimeout(refresh, REFRESH_MS);
+}
+
+function settle() {
+  if (!arrive()) revealSelection();
 }
 
 function revealSelection() {
@@ -88,12 +112,18 @@ function revealSelection() {
 
 async function navigated() {
   const hash = location.hash;
-  await connected(() => loadRun(false));
-  if (location.hash !== hash) return;
-  render();
-  part("main").scrollTop = 0;
-  if (document.activeElement === document.body) part("main").focus();
-  revealSelection();
+  leave();
+  const loading = loadRun(false).then(() => true);
+  const isLoaded = await Promise.race([loading, new Promise((done) => setTimeout(done, GRACE_MS))]);
+  const show = () => {
+    if (location.hash !== hash) return;
+    route = currentRoute();
+    draw();
+    if (document.activeElement === document.body) part("main").focus({ preventScroll: true });
+    settle();
+  };
+  show();
+  if (!isLoaded && (await loading)) show();
 }
 
 /** @type {Record<string, (button: HTMLElement) => void>} */
@@ -109,13 +139,17 @@ const ACTIONS = {
     dataset.theme = isDark ? "light" : "dark";
     localStorage.setItem("theme", dataset.theme);
   },
-  generate: ({ dataset: { number = "" } }) =>
-    connected(async () => {
-      const { id } = currentRoute();
-      results.set(`${id} ${number}`, await createSkill(id, number));
-      await loadRun(true);
+  async generate({ dataset: { name = "", version = "" } }) {
+    const { id } = route;
+    const say = (/** @type {string} */ text) => {
+      results.set(`${id} ${name}`, text);
       render();
-    }),
+    };
+    say("Waiting for the server…");
+    say(await createSkill(id, name, version));
+    await loadRun(true);
+    render();
+  },
 };
 
 /** @type {(by: number) => void} */
@@ -131,8 +165,9 @@ document.addEventListener("click", ({ target }) => {
 
 document.addEventListener("input", ({ target }) => {
   if (!(target instanceof HTMLInputElement || target instanceof HTMLSelectElement)) return;
-  history.replaceState(null, "", withQuery(currentRoute(), { [target.name]: target.value }));
-  render();
+  history.replaceState(history.state, "", withQuery(currentRoute(), { [target.name]: target.value }));
+  route = currentRoute();
+  draw();
 });
 
 document.addEventListener("keydown", (event) => {
@@ -145,6 +180,7 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+connection.onChange = render;
 addEventListener("hashchange", navigated);
 const theme = localStorage.getItem("theme");
 if (theme) document.documentElement.dataset.theme = theme;

@@ -15,6 +15,7 @@ const FILTERS = {
   category: (row, category) => row.taskType === category,
   tool: (row, tool) => row.tools.includes(tool),
   skill: (row, skill) => row.skills.includes(skill),
+  project: (row, project) => row.project === project,
   session: (row, session) => row.session === session,
   corrected: (row) => row.corrected,
   unclear: (row) => row.unclear,

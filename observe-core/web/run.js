@@ -29,7 +29,7 @@ const entriesWhere = ({ run }, wanted) =>
 const evidence = (route, entry, at) =>
   h(
     "a.evidence",
-    { href: runHref(route, route.id, "timeline", at) },
+    { href: runHref(route, route.id, "timeline", at), "data-key": at },
     h("div.clipped", {}, describe(entry)),
     reasonOf(entry),
   );
@@ -38,13 +38,13 @@ const evidence = (route, entry, at) =>
 function filesOf({ run }) {
   const files = new Map();
   for (const [at, entry] of run.timeline.entries()) {
-    for (const field of /** @type {const} */ (["reads", "writes"])) {
-      for (const path of entry[field] ?? []) {
-        const file = files.get(path) ?? { reads: 0, writes: 0, failures: [] };
-        files.set(path, file);
-        if (entry.status === "ok") file[field]++;
-        if (entry.reason) file.failures.push([entry, at]);
-      }
+    const { reads = [], writes = [], file: blamed } = entry;
+    for (const path of new Set([...reads, ...writes, ...(blamed ? [blamed] : [])])) {
+      const file = files.get(path) ?? { reads: 0, writes: 0, failures: [] };
+      files.set(path, file);
+      if (entry.status === "ok" && reads.includes(path)) file.reads++;
+      if (entry.status === "ok" && writes.includes(path)) file.writes++;
+      if (entry.reason) file.failures.push([entry, at]);
     }
   }
   return files;
@@ -54,14 +54,22 @@ function filesOf({ run }) {
 function overview(details, route) {
   const { run, row } = details;
   const tab = (/** @type {string} */ name) => runHref(route, row.id, name);
-  const failures = entriesWhere(details, (entry) => entry.reason);
+  const isFailedCall = (/** @type {Entry} */ entry) => entry.kind === "call" && entry.status === "failed";
+  /** @type {(name: string, wanted: (entry: Entry) => unknown, note?: string) => HTMLElement[]} */
+  const failures = (name, wanted, note) => {
+    const rows = entriesWhere(details, wanted).map(([entry, at]) => evidence(route, entry, at));
+    const heading = h("h2", {}, `${name} (${rows.length})`);
+    return rows.length > 0
+      ? [h("section.card", { "data-key": name }, heading, note && h("p.muted", {}, note), rows)]
+      : [];
+  };
   const inTools = run.timeline.reduce((total, entry) => total + entry.durationMs, 0);
   const changed = [...filesOf(details).values()].filter(({ writes }) => writes > 0).length;
   const tokens = new Intl.NumberFormat("en", { notation: "compact" }).format(
     run.inputTokens + run.outputTokens + run.cachedTokens,
   );
-  const findings = run.findings.map(({ title: name, summary }) =>
-    h("a.evidence", { href: tab("findings") }, h("b", {}, name), h("span.muted", {}, summary)),
+  const findings = run.findings.map(({ id, title: name, summary }) =>
+    h("a.evidence", { href: tab("findings"), "data-key": id }, h("b", {}, name), h("span.muted", {}, summary)),
   );
   const skills = run.skills
     .filter(({ activation }) => activation !== "loaded")
@@ -87,18 +95,22 @@ function overview(details, route) {
         tab("timeline"),
       ),
       figure("Calls", String(row.calls), `${row.failedCalls} failed`, tab("timeline")),
-      figure("Files changed", String(changed), `${count(filesOf(details).size, "file")} touched`, tab("files")),
+      figure("Files changed", String(changed), `of ${count(filesOf(details).size, "file")} named`, tab("files")),
       figure("Cost", money(row.costUsd), `${tokens} tokens`, href("runs", { sort: "costUsd" })),
     ),
-    card(words(row.outcome), h("p.muted", {}, MEANINGS[row.outcome]), findings),
-    ...(failures.length > 0
-      ? [
-          card(
-            "Failures",
-            failures.map(([entry, at]) => evidence(route, entry, at)),
-          ),
-        ]
-      : []),
+    h(
+      "section.card",
+      { "data-key": "outcome" },
+      h("h2", {}, words(row.outcome)),
+      h("p.muted", {}, MEANINGS[row.outcome]),
+      findings,
+    ),
+    ...failures("Failed calls", isFailedCall),
+    ...failures(
+      "Other failures",
+      (entry) => entry.reason && !isFailedCall(entry),
+      "Checks whose exit status was hidden, calls that a script made, the gate and the provider.",
+    ),
     ...(skills.length > 0 ? [card("Skills used", skills)] : []),
   ];
 }
@@ -112,7 +124,9 @@ function files(details, route) {
       cells: [
         [
           h("code", {}, path),
-          ...failures.map(([entry, at]) => h("a", { href: runHref(route, route.id, "timeline", at) }, reasonOf(entry))),
+          ...failures.map(([entry, at]) =>
+            h("a", { href: runHref(route, route.id, "timeline", at), "data-key": at }, reasonOf(entry)),
+          ),
         ],
         reads || "",
         writes || "",
@@ -176,7 +190,7 @@ function findings({ run }, route) {
 /** @type {Tab} */
 function lessons({ row, lessons: all }, _, results) {
   if (all.length === 0) return nothing("A lesson comes from a finding, and this run has none.");
-  return all.map(({ name, finding, standing, runs, files: texts, exists }, at) =>
+  return all.map(({ name, version, finding, standing, runs, files: texts, exists }, at) =>
     card(
       name,
       h(
@@ -186,16 +200,20 @@ function lessons({ row, lessons: all }, _, results) {
           "div.row",
           {},
           badge(standing === "provisional" ? "unclear" : "passed", standing),
-          h("a", { href: href("runs", { finding }) }, count(runs, "run")),
+          h("a", { href: href("runs", { finding, project: row.project }) }, count(runs, "run")),
           h("code.muted", {}, `${folderName(row.project)}/.agents/skills/${name}${exists ? " (exists)" : ""}`),
         ),
-        h("button.primary", { type: "button", "data-action": "generate", "data-number": at + 1 }, "Generate Skill"),
+        h(
+          "button.primary",
+          { type: "button", "data-action": "generate", "data-name": name, "data-version": version },
+          "Generate Skill",
+        ),
       ),
-      h("p", { role: "status" }, results.get(`${row.id} ${at + 1}`)),
+      h("p", { role: "status" }, results.get(`${row.id} ${name}`)),
       texts.map(([path, text], index) =>
         h(
           "details",
-          { open: index === 0 && at === 0 ? "" : undefined },
+          { "data-key": path, open: index === 0 && at === 0 ? "" : undefined },
           h("summary", {}, h("code", {}, path)),
           h("pre", {}, text),
         ),

@@ -6,6 +6,8 @@ import { dot, h } from "./dom.js";
 import { agentName, count, duration, folderName, position, shortId, title, words } from "./format.js";
 import { activeFilters, OUTCOMES, runHref, withQuery } from "./route.js";
 
+const NEIGHBOURS = 20;
+
 /** @type {(route: Route, name: string, label: string, options: string[][]) => HTMLElement} */
 const select = (route, name, label, options) =>
   h(
@@ -34,6 +36,15 @@ const entry = (row, route) =>
       row.findings.length > 0 && h("span.flag", {}, count(row.findings.length, "finding")),
     ),
   );
+
+/**
+ * The first `limit` rows and, wherever it is, the open run with those around it.
+ * @type {(rows: Row[], route: Route, limit: number) => Row[]}
+ */
+function listed(rows, route, limit) {
+  const open = rows.findIndex((row) => row.id === route.id);
+  return rows.filter((_, at) => at < limit || (open >= 0 && Math.abs(at - open) <= NEIGHBOURS));
+}
 
 /** @type {(summary: Summary, rows: Row[], route: Route, limit: number) => HTMLElement[]} */
 export function sidebar({ insights, runs }, rows, route, limit) {
@@ -79,7 +90,7 @@ export function sidebar({ insights, runs }, rows, route, limit) {
         : h("span", {}, "j and k step through them"),
     ),
   );
-  const sessions = [...Map.groupBy(rows.slice(0, limit), (row) => row.session)].map(([session, group]) =>
+  const sessions = [...Map.groupBy(listed(rows, route, limit), (row) => row.session)].map(([session, group]) =>
     h(
       "section.session",
       { "data-key": session },

@@ -29,9 +29,9 @@ export const describe = ({ kind, name, input }) => [
   h(kind.endsWith("call") ? "code" : "span", {}, input),
 ];
 
-/** @type {(entry: Entry, isSelected: boolean) => (HTMLElement | false)[]} */
-function notes(entry, isSelected) {
-  const { check, verdict, status, mutation, writes = [], input, preview } = entry;
+/** @type {(entry: Entry) => (HTMLElement | false)[]} */
+function notes(entry) {
+  const { check, verdict, status, mutation, writes = [], input } = entry;
   const changed = mutation === "certain" && writes.length > 0 && writes[0] !== input;
   const badges = [
     Boolean(check) && badge(verdict ?? "unclear", `${check} ${verdict}`),
@@ -39,11 +39,7 @@ function notes(entry, isSelected) {
     mutation === "unknown" && badge("unclear", "may have changed files"),
     changed && h("span.muted", {}, `changed ${writes.join(", ")}`),
   ].filter(Boolean);
-  return [
-    reasonOf(entry),
-    badges.length > 0 && h("div.note.row", {}, badges),
-    isSelected && Boolean(preview) && h("code.note", {}, preview),
-  ];
+  return [reasonOf(entry), badges.length > 0 && h("div.note.row", {}, badges)];
 }
 
 /** @type {(details: Details, selected: string | undefined) => HTMLElement} */
@@ -54,12 +50,18 @@ export function timeline({ run, row }, selected) {
     const style = `left: min(${share(entry.offsetMs)}%, 100% - 3px); width: ${share(entry.durationMs)}%`;
     return h(
       "li.step",
-      { "data-key": at, "aria-current": isSelected, tabindex: -1, title: entry.preview },
+      { "data-key": at, "aria-current": isSelected, tabindex: -1 },
       h("span.muted", {}, duration(entry.offsetMs)),
-      h("span.clipped", {}, describe(entry)),
+      // Choosing a step opens it, which takes a new element.
+      h(
+        "details",
+        { "data-key": isSelected, open: isSelected },
+        h("summary.clipped", {}, describe(entry)),
+        Boolean(entry.preview) && h("code.muted", {}, entry.preview),
+      ),
       h("span.track", {}, h("span.fill", { "data-tone": toneOf(entry), style })),
       h("span.muted", {}, entry.durationMs > 0 && duration(entry.durationMs)),
-      notes(entry, isSelected),
+      notes(entry),
     );
   });
   const key = Object.entries({ neutral: "Call", warn: "Change", passed: "Passed check", failed: "Failure" });

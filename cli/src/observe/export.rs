@@ -53,13 +53,23 @@ impl Arguments {
                 "error": error,
             }));
         } else {
-            output::print(format!("Sent {} in {}.", count(done.runs, "run", "runs"), count(done.spans, "span", "spans")));
+            output::print(format!(
+                "Sent {} in {}.",
+                count(done.runs, "run", "runs"),
+                count(done.spans, "span", "spans")
+            ));
         }
         if done.running > 0 {
-            output::warn(format!("left for later: {} still in progress", count(done.running, "run", "runs")));
+            output::warn(format!(
+                "left for later: {} still in progress",
+                count(done.running, "run", "runs")
+            ));
         }
         if skipped > 0 {
-            output::warn(format!("{} could not be read; `deckwatch review` says where", count(skipped, "line", "lines")));
+            output::warn(format!(
+                "{} could not be read; `deckwatch review` says where",
+                count(skipped, "line", "lines")
+            ));
         }
         match (error, done.remark) {
             (Some(error), _) => return Err(Failure::with_status(NOT_TAKEN, error)),
@@ -70,13 +80,16 @@ impl Arguments {
     }
 
     fn exporter(&self) -> Result<Exporter> {
-        let variable = |name| std::env::var(name).ok().filter(|value: &String| !value.trim().is_empty());
+        let variable =
+            |name| std::env::var(name).ok().filter(|value: &String| !value.trim().is_empty());
         let (name, endpoint) = match &self.otlp {
             Some(url) => ("--otlp", Some(url.clone())),
             None => (ENDPOINT, variable(ENDPOINT)),
         };
-        let endpoint = endpoint.ok_or_else(|| Failure::bad_input(format!("expected --otlp URL, or {ENDPOINT}")))?;
-        let mut exporter = Exporter::new(&endpoint).map_err(|error| Failure::bad_input(format!("{name}: {error}")))?;
+        let endpoint = endpoint
+            .ok_or_else(|| Failure::bad_input(format!("expected --otlp URL, or {ENDPOINT}")))?;
+        let mut exporter = Exporter::new(&endpoint)
+            .map_err(|error| Failure::bad_input(format!("{name}: {error}")))?;
         exporter.headers = headers(&variable(HEADERS).unwrap_or_default())?;
         exporter.service = variable("OTEL_SERVICE_NAME").unwrap_or(exporter.service);
         exporter.with_content = self.content;
@@ -90,10 +103,13 @@ fn headers(list: &str) -> Result<Vec<(String, String)>> {
     let header = |pair: &str| {
         let (name, value) = pair.split_once('=')?;
         let (name, value) = (name.trim(), percent_decode_str(value.trim()).decode_utf8().ok()?);
-        let is_name = !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it));
-        (is_name && !value.contains(char::is_control)).then(|| (name.to_owned(), value.into_owned()))
+        let is_name = !name.is_empty()
+            && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it));
+        (is_name && !value.contains(char::is_control))
+            .then(|| (name.to_owned(), value.into_owned()))
     };
-    let bad = |number| Failure::bad_input(format!("{HEADERS}: expected key=value as item {number}"));
+    let bad =
+        |number| Failure::bad_input(format!("{HEADERS}: expected key=value as item {number}"));
     let pairs = list.split(',').zip(1..).filter(|(pair, _)| !pair.trim().is_empty());
     pairs.map(|(pair, number): (_, usize)| header(pair).ok_or_else(|| bad(number))).collect()
 }
@@ -104,12 +120,16 @@ fn send(exporter: &Exporter, history: &History) -> Result<(Exported, Option<Stri
         let (line, mut latest) = (LiveLine::open(), Exported::default());
         let show = |done: &Exported| {
             let sent = format!("sent {} of {} runs", done.runs, history.runs().len());
-            let pause = done.pause.map(|it| format!("; the collector is busy or away, so trying again in {}", span(it)));
+            let pause = done.pause.map(|it| {
+                format!("; the collector is busy or away, so trying again in {}", span(it))
+            });
             let text = sent + &pause.unwrap_or_default();
             match &line {
                 Some(line) => line.show(&text),
                 // In a log, a line for each thousand runs is enough.
-                None if done.pause.is_some() || done.runs / 1000 > latest.runs / 1000 => output::warn(text),
+                None if done.pause.is_some() || done.runs / 1000 > latest.runs / 1000 => {
+                    output::warn(text)
+                }
                 None => {}
             }
             latest = done.clone();
@@ -117,7 +137,10 @@ fn send(exporter: &Exporter, history: &History) -> Result<(Exported, Option<Stri
         Ok(match exporter.send(host, &HttpClient::new(), history.runs(), show).await {
             Ok(done) if done.rejected_spans > 0 => {
                 let why = done.remark.as_deref().unwrap_or("it gave no reason");
-                let error = format!("the collector rejected {}: {why}", count(done.rejected_spans, "span", "spans"));
+                let error = format!(
+                    "the collector rejected {}: {why}",
+                    count(done.rejected_spans, "span", "spans")
+                );
                 (done, Some(error))
             }
             Ok(done) => (done, None),

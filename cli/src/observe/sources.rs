@@ -19,7 +19,8 @@ pub struct Sources {
 }
 
 fn agent() -> impl TypedValueParser<Value = Agent> {
-    let named = |name: String| Agent::ALL.into_iter().find(|it| it.as_str() == name).ok_or("no such agent");
+    let named =
+        |name: String| Agent::ALL.into_iter().find(|it| it.as_str() == name).ok_or("no such agent");
     PossibleValuesParser::new(Agent::ALL.map(Agent::as_str)).try_map(named)
 }
 

@@ -28,9 +28,14 @@ pub(crate) fn blame(project: &Project, entry: &mut Entry, text: &str) {
     let is_ours = |file: &&str| is_inside(&project.path(file));
     let file = match shape {
         Shape::Listed => heading(before),
-        _ => test.and_then(own_file).or_else(|| places(rest).find(is_ours)).or_else(|| {
-            before.lines().rev().take(NEARBY_LINES).flat_map(places).find(is_ours)
-        }),
+        // A tool's complaint has its place right there, or has none.
+        Shape::Complaint => places(rest.lines().take(3)).find(is_ours),
+        // A stack may come before its exception.
+        _ => (test.and_then(output::test_group).filter(is_file))
+            .or_else(|| places(rest.lines()).find(is_ours))
+            .or_else(|| {
+                places(before.lines().rev()).find(is_ours).filter(|_| shape == Shape::Raised)
+            }),
     };
     let Some(file) = file.map(|file| project.path(file)) else { return };
     let name = file.rsplit('/').next().unwrap_or_default();
@@ -49,13 +54,13 @@ fn heading(before: &str) -> Option<&str> {
     before.lines().rev().map(bare).find(|line| output::shape(line) == Shape::File).map(str::trim)
 }
 
-/// The file in the line about a test. A module or a class is none.
-fn own_file(test: &str) -> Option<&str> {
-    static FILE: Rule = Rule::any(&[r"/|\.[a-z]{1,4}$"]);
-    output::test_group(test).filter(|group| FILE.is_match(group))
+/// A module, a class or a function is none.
+fn is_file(name: &&str) -> bool {
+    static EXTENSION: Rule = Rule::any(&[r"\.[a-z]{1,6}$"]);
+    EXTENSION.is_match(name)
 }
 
-fn places(text: &str) -> impl Iterator<Item = &str> {
-    let lines = text.lines().take(NEARBY_LINES).filter(|line| !output::is_foreign(line));
-    lines.filter_map(output::place_in)
+fn places<'a>(lines: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
+    let ours = lines.take(NEARBY_LINES).filter(|line| !output::is_foreign(line));
+    ours.filter_map(output::place_in).filter(is_file)
 }

@@ -65,7 +65,8 @@ impl Scope {
             let rest = theirs.strip_prefix(ours.trim_end_matches("...").trim_end_matches('/'));
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', ':', '.', '[']))
         };
-        let is_included = |ours: &String| other.targets.iter().any(|theirs| is_within(theirs, ours));
+        let is_included =
+            |ours: &String| other.targets.iter().any(|theirs| is_within(theirs, ours));
         self.shares_folder(other) && self.targets.iter().all(is_included)
     }
 }

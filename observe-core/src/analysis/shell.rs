@@ -69,7 +69,8 @@ impl Script {
             is_reported: command.status == Status::Reported && !hidden_before,
             is_last: later.iter().all(|it| it.status != Status::Reported || it.program() == "echo"),
             is_outdated: false,
-            is_filtered: self.check.is_some_and(|check| check.is_filtered) || is_filtered(command, later),
+            is_filtered: self.check.is_some_and(|check| check.is_filtered)
+                || is_filtered(command, later),
         });
         // A task hands its arguments on to a tool that is not seen here.
         let asks_to_fix =

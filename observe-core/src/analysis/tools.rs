@@ -13,6 +13,7 @@ use super::text::{Project, is_inside};
 use crate::{Check, CheckKind, Entry, EntryKind, Mutation, Status, Verdict};
 
 const INPUT_CHARS: usize = 240;
+const COMMAND_CHARS: usize = 1000;
 const PREVIEW_CHARS: usize = 120;
 
 static CHECKING_TOOL: Rule =
@@ -59,7 +60,7 @@ pub(crate) fn call(
             let shown = command
                 .split_once("<<")
                 .and_then(|(start, rest)| Some(&command[..start.len() + 2 + rest.find('\n')?]));
-            let mut entry = begin(project.line(shown.unwrap_or(command), INPUT_CHARS));
+            let mut entry = begin(project.line(shown.unwrap_or(command), COMMAND_CHARS));
             entry.explores = script.explores;
             entry.set_reads(script.reads);
             entry.set_writes(script.writes);

@@ -40,7 +40,8 @@ impl Earlier {
         kept.drain(..kept.len().saturating_sub(MAX_FAILURES));
         // A pass that did not verify its own run verifies no later one.
         let is_in_doubt = run.outcome != Outcome::Verified
-            && timeline.iter().rfind(|it| it.check.is_some()).and_then(Entry::verdict) == Some(Verdict::Passed);
+            && timeline.iter().rfind(|it| it.check.is_some()).and_then(Entry::verdict)
+                == Some(Verdict::Passed);
         kept.extend(last(|entry| entry.check.is_some()).filter(|_| !is_in_doubt));
         kept.extend(last(|entry| entry.mutation != Mutation::None));
         kept.sort_unstable();
@@ -59,7 +60,12 @@ impl Earlier {
     /// The prompt and the type of the task that `timeline` goes on with, if it is a wake-up's.
     pub fn task_of(&self, timeline: &[Entry]) -> Option<Named> {
         let waiting = self.waits.front().map(|(_, named)| named);
-        self.expected.as_ref().or(waiting).or(self.last.as_ref()).filter(|_| wakes(timeline)).cloned()
+        self.expected
+            .as_ref()
+            .or(waiting)
+            .or(self.last.as_ref())
+            .filter(|_| wakes(timeline))
+            .cloned()
     }
 
     /// `timeline`, after what it inherits.

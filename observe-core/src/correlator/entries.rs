@@ -3,13 +3,18 @@
 use text_core::Redacted;
 
 use crate::analysis::{self, Project};
-use crate::{Check, CheckKind, EngineEvent, Entry, EntryKind, Mutation, Status, StopReason, Verdict};
+use crate::{
+    Check, CheckKind, EngineEvent, Entry, EntryKind, Mutation, Status, StopReason, Verdict,
+};
 
 const PROMPT_CHARS: usize = 300;
 const NAME_CHARS: usize = 100;
 
 /// The entry, the Skill that `text` invokes, and the user's own words.
-pub(super) fn prompt_entry<'a>(project: &Project, text: &'a str) -> (Entry, Option<Redacted>, &'a str) {
+pub(super) fn prompt_entry<'a>(
+    project: &Project,
+    text: &'a str,
+) -> (Entry, Option<Redacted>, &'a str) {
     let (skill, words) = analysis::split_skill(text);
     let skill = skill.map(|skill| project.line(skill, NAME_CHARS));
     let mut shown = Redacted::default();
@@ -19,7 +24,8 @@ pub(super) fn prompt_entry<'a>(project: &Project, text: &'a str) -> (Entry, Opti
             .for_each(|it| shown.push(it));
     }
     shown.push(&project.line(words, PROMPT_CHARS));
-    let kind = if analysis::is_correction(words) { EntryKind::Correction } else { EntryKind::Prompt };
+    let kind =
+        if analysis::is_correction(words) { EntryKind::Correction } else { EntryKind::Prompt };
     (Entry::new(kind, Redacted::literal("user"), shown.part(str::trim_end)), skill, words)
 }
 

@@ -14,8 +14,8 @@ use text_core::Redactor;
 use crate::analysis::{self, Project, short_hash};
 use crate::import::usual_roles;
 use crate::{
-    Agent, Entry, Event, Mutation, Outcome, Rule, RunId, Skill, StopReason, TaskRun, Usage, Verdict,
-    findings,
+    Agent, Entry, Event, Mutation, Outcome, Rule, RunId, Skill, StopReason, TaskRun, Usage,
+    Verdict, findings,
 };
 use earlier::Earlier;
 use task::Task;
@@ -109,10 +109,12 @@ impl Correlator {
             _ if task.is_unfinished() => if_unfinished,
             Some(StopReason::Aborted) => Outcome::Aborted,
             Some(StopReason::Error(_)) => Outcome::Failed,
-            _ => match analysis::outcome(&self.project.folder, &self.earlier.with(&task.timeline)) {
-                Outcome::Verified if task.has_gaps() => Outcome::Completed,
-                outcome => outcome,
-            },
+            _ => {
+                match analysis::outcome(&self.project.folder, &self.earlier.with(&task.timeline)) {
+                    Outcome::Verified if task.has_gaps() => Outcome::Completed,
+                    outcome => outcome,
+                }
+            }
         };
         let (prompt, task_type) = self.earlier.task_of(&task.timeline).unwrap_or_else(|| {
             let opening = task.timeline.first().filter(|entry| !entry.is_call());

@@ -187,7 +187,13 @@ impl Task {
         self.timeline.iter().rposition(|entry| entry.is_call() && entry.call_id == id)
     }
 
-    fn reply(&mut self, project: &Project, now: SystemTime, stop: StopReason, model: Option<String>) {
+    fn reply(
+        &mut self,
+        project: &Project,
+        now: SystemTime,
+        stop: StopReason,
+        model: Option<String>,
+    ) {
         self.turn = self.turn.saturating_add(1);
         if model.is_some() && model.as_deref() != self.model.as_deref() {
             self.model = model.map(|name| project.line(&name, NAME_CHARS));
@@ -231,7 +237,14 @@ impl Task {
     }
 
     /// Some providers use an id again, so a result goes to the newest open call that has it.
-    fn result(&mut self, project: &Project, now: SystemTime, id: String, is_error: bool, text: &str) {
+    fn result(
+        &mut self,
+        project: &Project,
+        now: SystemTime,
+        id: String,
+        is_error: bool,
+        text: &str,
+    ) {
         let Some(call) = self.open.get_mut(&id).and_then(Vec::pop) else {
             if self.early_results.len() < MAX_EARLY_RESULTS && self.position(&id).is_none() {
                 self.early_results.insert(id, (is_error, excerpt(text).into_owned()));

@@ -1,21 +1,28 @@
 //! The page's data, and its one write.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::time::SystemTime;
 
+use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
-use axum::http::{Method, StatusCode};
+use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::parameter;
+use crate::analysis::short_hash;
 use crate::store::milliseconds;
 use crate::{Activation, History, Lesson, SkillError, TaskRun, Totals, report};
+
+const MAX_PREVIEWS: usize = 256;
 
 pub(super) struct Api {
     history: History,
     /// Counts the changes to the history.
     revision: u64,
+    /// The lessons that pages have been shown, by version. The newest is first.
+    previews: VecDeque<(String, Lesson)>,
 }
 
 /// What the sidebar, its filters and the charts need of a run.
@@ -45,22 +52,17 @@ struct Row<'a> {
 
 impl Api {
     pub fn new(history: History) -> Self {
-        Self { history, revision: 0 }
+        Self { history, revision: 0, previews: VecDeque::new() }
     }
 
-    pub fn answer(
-        &mut self,
-        method: &Method,
-        path: &str,
-        known_revision: Option<&str>,
-    ) -> Response {
-        let segments: Vec<&str> = path.split('/').skip(1).collect();
-        let answer = match (method.as_str(), &segments[..]) {
-            ("GET", ["api", "summary"]) => return self.summary(known_revision),
-            ("GET", ["api", "runs", id]) => {
-                self.history.find(id).ok().map(|run| reply(StatusCode::OK, &self.details(run)))
+    pub fn answer(&mut self, request: &Parts) -> Response {
+        let segments: Vec<&str> = request.uri.path().split('/').skip(1).collect();
+        let answer = match (request.method.as_str(), &segments[..]) {
+            ("GET", ["api", "summary"]) => return self.summary(parameter(request, "revision")),
+            ("GET", ["api", "runs", id]) => self.details(id),
+            ("POST", ["api", "runs", id, "skills", lesson]) => {
+                self.create_skill(id, lesson, parameter(request, "version"))
             }
-            ("POST", ["api", "runs", id, "skills", number]) => self.create_skill(id, number),
             _ => None,
         };
         answer.unwrap_or_else(|| {
@@ -115,34 +117,60 @@ impl Api {
         }
     }
 
-    fn details(&self, run: &TaskRun) -> Value {
-        let lesson = |lesson: &Lesson| {
-            json!({
+    fn details(&mut self, id: &str) -> Option<Response> {
+        let run = self.history.find(id).ok()?;
+        let mut lessons = Vec::new();
+        for lesson in Lesson::of(run, self.history.runs()) {
+            let version = short_hash(&format!("{} {:?}", lesson.project, lesson.files), 16);
+            lessons.push(json!({
                 "name": lesson.name,
+                "version": version,
                 "finding": lesson.finding,
                 "standing": lesson.standing().as_str(),
                 "runs": lesson.runs.len(),
                 "files": lesson.files,
                 "exists": lesson.folder().symlink_metadata().is_ok(),
-            })
-        };
-        let lessons: Vec<Value> = Lesson::of(run, self.history.runs()).iter().map(lesson).collect();
-        json!({ "run": run.to_json(), "row": self.row(run), "lessons": lessons })
+            }));
+            self.previews.retain(|(known, _)| *known != version);
+            self.previews.push_front((version, lesson));
+        }
+        self.previews.truncate(MAX_PREVIEWS);
+        Some(reply(
+            StatusCode::OK,
+            &json!({ "run": run.to_json(), "row": self.row(run), "lessons": lessons }),
+        ))
     }
 
-    /// The request names only a run and a number; the place comes from the run.
-    fn create_skill(&self, id: &str, number: &str) -> Option<Response> {
-        let lessons = Lesson::of(self.history.find(id).ok()?, self.history.runs());
-        let (status, message) =
-            match lessons.get(number.parse::<usize>().ok()?.checked_sub(1)?)?.create() {
-                Ok(folder) => (
-                    StatusCode::CREATED,
-                    format!("Created {}. Run /reload in Pi to load it.", folder.display()),
-                ),
-                // Nothing went wrong: what the user wants is there.
-                Err(error @ SkillError::Exists(_)) => (StatusCode::OK, error.to_string()),
-                Err(error) => (StatusCode::CONFLICT, error.to_string()),
-            };
+    /// The request names only a run and a lesson, by name or number; the place comes from the run.
+    /// With a `version`, it is the lesson as it was shown, whatever has been added since.
+    fn create_skill(&self, id: &str, wanted: &str, version: Option<&str>) -> Option<Response> {
+        let created = match version {
+            Some(version) => {
+                let shown = self.previews.iter().find(|it| it.0 == version && it.1.name == wanted);
+                let Some((_, lesson)) = shown else {
+                    let message =
+                        "Nothing was written, since this preview is out of date. Look at it again.";
+                    return Some(reply(StatusCode::CONFLICT, &json!({ "message": message })));
+                };
+                lesson.create()
+            }
+            None => {
+                let lessons = Lesson::of(self.history.find(id).ok()?, self.history.runs());
+                let is_wanted = |(it, number): &(&Lesson, usize)| {
+                    it.name == wanted || wanted.parse() == Ok(*number)
+                };
+                lessons.iter().zip(1..).find(is_wanted)?.0.create()
+            }
+        };
+        let (status, message) = match created {
+            Ok(folder) => (
+                StatusCode::CREATED,
+                format!("Created {}. Run /reload in Pi to load it.", folder.display()),
+            ),
+            // Nothing went wrong: what the user wants is there.
+            Err(error @ SkillError::Exists(_)) => (StatusCode::OK, error.to_string()),
+            Err(error) => (StatusCode::CONFLICT, error.to_string()),
+        };
         Some(reply(status, &json!({ "message": message })))
     }
 }

@@ -18,6 +18,7 @@ const ASSETS: &[(&str, &str)] = assets![
     "dom.js",
     "format.js",
     "insights.js",
+    "place.js",
     "route.js",
     "run.js",
     "runs.js",

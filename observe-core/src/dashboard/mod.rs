@@ -86,10 +86,7 @@ async fn handle(State(site): State<Arc<Site>>, request: Request) -> Response {
         (Some(reason), _) => (StatusCode::FORBIDDEN, reason).into_response(),
         (None, Some((kind, body))) => ([(CONTENT_TYPE, kind)], body).into_response(),
         (None, None) => {
-            let answer = move || {
-                let mut api = lock(&site.api);
-                api.answer(&request.method, request.uri.path(), parameter(&request, "revision"))
-            };
+            let answer = move || lock(&site.api).answer(&request);
             tokio::task::spawn_blocking(answer)
                 .await
                 .unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())

@@ -78,9 +78,13 @@ pub enum ExportError {
 impl Exporter {
     /// For the collector at `endpoint`, to which `/v1/traces` is added unless it is there.
     pub fn new(endpoint: &str) -> Result<Self, ExportError> {
-        let url = Url::parse(endpoint.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url =
+            Url::parse(endpoint.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut url = url.ok_or(ExportError::BadAddress)?;
-        url.set_path(&format!("{}{TRACES}", url.path().trim_end_matches('/').trim_end_matches(TRACES)));
+        url.set_path(&format!(
+            "{}{TRACES}",
+            url.path().trim_end_matches('/').trim_end_matches(TRACES)
+        ));
         let (service, redactor) = ("deckwatch".into(), Redactor::new());
         Ok(Self { url, headers: Vec::new(), service, with_content: false, redactor })
     }
@@ -128,7 +132,9 @@ impl Exporter {
 
         let kind = response.header_value("content-type").unwrap_or_default();
         let partial = match ExportResponse::decode(&response.body[..]) {
-            _ if kind.starts_with("text/html") && !response.body.is_empty() => return Err(ExportError::NotACollector),
+            _ if kind.starts_with("text/html") && !response.body.is_empty() => {
+                return Err(ExportError::NotACollector);
+            }
             // Some collectors answer in JSON whatever they are sent.
             answer => answer.ok().and_then(|answer| answer.partial_success).unwrap_or_default(),
         };
@@ -136,12 +142,20 @@ impl Exporter {
         done.runs += runs;
         done.spans += count - rejected;
         done.rejected_spans += rejected;
-        done.remark = Some(self.quote(&partial.error_message)).filter(|it| !it.is_empty()).or(done.remark.take());
+        done.remark = Some(self.quote(&partial.error_message))
+            .filter(|it| !it.is_empty())
+            .or(done.remark.take());
         Ok(())
     }
 
     /// Gives a successful response, after as many attempts as the protocol allows.
-    async fn post(&self, host: &Host, http: &dyn Http, request: Request, mut on_pause: impl FnMut(Duration)) -> Result<Response, ExportError> {
+    async fn post(
+        &self,
+        host: &Host,
+        http: &dyn Http,
+        request: Request,
+        mut on_pause: impl FnMut(Duration),
+    ) -> Result<Response, ExportError> {
         let mut attempt = 1;
         loop {
             let answer = host.until(host.now() + REPLY_WITHIN, http.send(request.clone())).await;
@@ -151,8 +165,12 @@ impl Exporter {
                     (self.refusal(&response), response.retry_after(host.clock().wall()))
                 }
                 Some(Ok(response)) => return Err(self.refusal(&response)),
-                Some(Err(HttpError::Transport(cause))) => (ExportError::Unreachable(self.quote(&cause)), None),
-                Some(Err(error)) => return Err(ExportError::Unreachable(self.quote(&error.to_string()))),
+                Some(Err(HttpError::Transport(cause))) => {
+                    (ExportError::Unreachable(self.quote(&cause)), None)
+                }
+                Some(Err(error)) => {
+                    return Err(ExportError::Unreachable(self.quote(&error.to_string())));
+                }
                 None => (ExportError::Unreachable(format!("silent for {REPLY_WITHIN:?}")), None),
             };
             // The jitter keeps a team's exports from coming back all at once.

@@ -133,7 +133,12 @@ impl ExportRequest {
         let scope = Scope { name: "deckwatch".into(), version: env!("CARGO_PKG_VERSION").into() };
         let attributes = vec![KeyValue::new("service.name", Value::Text(service.into()))];
         let scope_spans = vec![ScopeSpans { scope: Some(scope), spans }];
-        Self { resource_spans: vec![ResourceSpans { resource: Some(Resource { attributes }), scope_spans }] }
+        Self {
+            resource_spans: vec![ResourceSpans {
+                resource: Some(Resource { attributes }),
+                scope_spans,
+            }],
+        }
     }
 }
 

@@ -17,7 +17,9 @@ pub(super) fn of(run: &TaskRun, content: Option<&Redactor>) -> Vec<Span> {
     // Numbered by kind, so that a live record and its import give the same ids.
     let mut numbers = HashMap::<EntryKind, usize>::new();
     for call in run.timeline.iter().filter(|entry| entry.is_call()) {
-        spans.push(trace.call(call, *numbers.entry(call.kind).and_modify(|it| *it += 1).or_default()));
+        spans.push(
+            trace.call(call, *numbers.entry(call.kind).and_modify(|it| *it += 1).or_default()),
+        );
     }
     spans.push(trace.root());
     spans
@@ -31,23 +33,36 @@ struct Trace<'a> {
 impl Trace<'_> {
     fn root(&self) -> Span {
         let run = self.run;
-        let mut span = self.span("invoke_agent", run.agent.as_str(), 0, Duration::ZERO, run.duration);
+        let mut span =
+            self.span("invoke_agent", run.agent.as_str(), 0, Duration::ZERO, run.duration);
         span.parent_span_id.clear();
         span.text("gen_ai.operation.name", "invoke_agent");
         span.text("gen_ai.agent.name", run.agent.as_str());
         self.spending(&mut span, run.usage);
         span.text("deckwatch.run.id", run.id.as_str());
-        span.text("deckwatch.project", run.project.rsplit('/').find(|it| !it.is_empty()).unwrap_or_default());
+        span.text(
+            "deckwatch.project",
+            run.project.rsplit('/').find(|it| !it.is_empty()).unwrap_or_default(),
+        );
         span.text("deckwatch.outcome", run.outcome.as_str());
         span.text("deckwatch.task_type", run.task_type.as_str());
         span.set("deckwatch.subagent", Value::Flag(run.is_subagent));
-        span.text("deckwatch.findings", &Vec::from_iter(run.findings.iter().map(|it| &*it.id)).join(","));
+        span.text(
+            "deckwatch.findings",
+            &Vec::from_iter(run.findings.iter().map(|it| &*it.id)).join(","),
+        );
         if self.content.is_some() {
             let parts = [json!({ "type": "text", "content": self.quoted(&run.prompt) })];
-            span.text("gen_ai.input.messages", &json!([{ "role": "user", "parts": parts }]).to_string());
+            span.text(
+                "gen_ai.input.messages",
+                &json!([{ "role": "user", "parts": parts }]).to_string(),
+            );
         }
         let deeds = run.timeline.iter().filter(|entry| entry.kind == EntryKind::Engine);
-        let event = |deed: &Entry| Event { nanos: self.nanos(deed.offset), name: format!("deckwatch.{}", deed.name) };
+        let event = |deed: &Entry| Event {
+            nanos: self.nanos(deed.offset),
+            name: format!("deckwatch.{}", deed.name),
+        };
         span.events = deeds.map(event).collect();
         if run.outcome == Outcome::Failed {
             let last = run.timeline.iter().rfind(|entry| entry.reason.is_some());
@@ -64,7 +79,9 @@ impl Trace<'_> {
         span.text("gen_ai.operation.name", "chat");
         self.spending(&mut span, reply.usage);
         let is_its = |it: &&Entry| it.kind == EntryKind::Reply && it.turn as usize == at + 1;
-        if let Some(reason) = self.run.timeline.iter().find(is_its).and_then(|it| it.reason.as_ref()) {
+        if let Some(reason) =
+            self.run.timeline.iter().find(is_its).and_then(|it| it.reason.as_ref())
+        {
             span.fail("provider_error", &self.quoted(reason));
         }
         span
@@ -94,8 +111,17 @@ impl Trace<'_> {
         span
     }
 
-    fn span(&self, operation: &str, subject: &str, number: usize, offset: Duration, duration: Duration) -> Span {
-        let id = |part: &str, bytes| Sha256::digest(format!("{} {part}", self.run.id.as_str()))[..bytes].to_vec();
+    fn span(
+        &self,
+        operation: &str,
+        subject: &str,
+        number: usize,
+        offset: Duration,
+        duration: Duration,
+    ) -> Span {
+        let id = |part: &str, bytes| {
+            Sha256::digest(format!("{} {part}", self.run.id.as_str()))[..bytes].to_vec()
+        };
         let mut span = Span {
             trace_id: id("trace", 16),
             span_id: id(&format!("{operation} {number}"), 8),
@@ -114,10 +140,16 @@ impl Trace<'_> {
         span.text("gen_ai.provider.name", self.run.provider.as_deref().unwrap_or_default());
         span.text("gen_ai.request.model", self.run.model.as_deref().unwrap_or_default());
         // The conventions count cached tokens as input.
-        span.count("gen_ai.usage.input_tokens", usage.input_tokens.saturating_add(usage.cached_tokens));
+        span.count(
+            "gen_ai.usage.input_tokens",
+            usage.input_tokens.saturating_add(usage.cached_tokens),
+        );
         span.count("gen_ai.usage.output_tokens", usage.output_tokens);
         span.count("deckwatch.usage.cached_tokens", usage.cached_tokens);
-        usage.cost.into_iter().for_each(|cost| span.set("deckwatch.usage.cost_usd", Value::Real(cost)));
+        usage
+            .cost
+            .into_iter()
+            .for_each(|cost| span.set("deckwatch.usage.cost_usd", Value::Real(cost)));
     }
 
     /// Empty unless content is sent. A run's fields are public, so they are redacted once more.

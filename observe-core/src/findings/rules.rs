@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::left_failing;
-use crate::{Activation, Agent, EngineEvent, Entry, EntryKind, Finding, Mutation, Outcome, Status, TaskRun, Verdict};
+use crate::{
+    Activation, Agent, EngineEvent, Entry, EntryKind, Finding, Mutation, Outcome, Status, TaskRun,
+    Verdict,
+};
 
 const MAX_EVIDENCE: usize = 20;
 
@@ -105,7 +108,8 @@ const RULES: [BuiltIn; 10] = [
 
 /// Whether the rule `id` tells only of wasted effort, and leaves no doubt about the result.
 pub(crate) fn is_minor(id: &str) -> bool {
-    ["excessive-exploration", "failed-calls", "repair-loops", "file-churn", "blind-repair"].contains(&id)
+    ["excessive-exploration", "failed-calls", "repair-loops", "file-churn", "blind-repair"]
+        .contains(&id)
 }
 
 pub(super) fn built_in(run: &TaskRun) -> Vec<Finding> {

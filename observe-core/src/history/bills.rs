@@ -19,7 +19,8 @@ pub(super) fn share(sources: &[&Source], runs: &mut [Arc<TaskRun>]) {
         return;
     }
     files.sort_by_key(|(source, _)| source.created);
-    let places: HashMap<RunId, usize> = runs.iter().zip(0..).map(|(run, at)| (run.id.clone(), at)).collect();
+    let places: HashMap<RunId, usize> =
+        runs.iter().zip(0..).map(|(run, at)| (run.id.clone(), at)).collect();
     let mut of_session = HashMap::<String, Vec<usize>>::new();
     for (at, run) in runs.iter().enumerate().filter(|(_, run)| run.agent == Agent::Claude) {
         of_session.entry(run.session.clone()).or_default().push(at);
@@ -28,18 +29,21 @@ pub(super) fn share(sources: &[&Source], runs: &mut [Arc<TaskRun>]) {
     let (mut costs, mut booked) = (HashMap::<usize, (usize, f64)>::new(), HashSet::new());
     for (file, (source, session)) in files.iter().enumerate() {
         // Its own runs, those of its sub-agents, and those that it has copied.
-        let mut covered: Vec<usize> = source.all_runs().filter_map(|run| places.get(&run.id)).copied().collect();
+        let mut covered: Vec<usize> =
+            source.all_runs().filter_map(|run| places.get(&run.id)).copied().collect();
         covered.extend(of_session.get(&session.session).into_iter().flatten());
         covered.sort_unstable();
         covered.dedup();
-        let inherited = all.iter().filter(|bill| session.holds(bill.after) && !session.bills.contains(bill));
+        let inherited =
+            all.iter().filter(|bill| session.holds(bill.after) && !session.bills.contains(bill));
         let mut bills: Vec<&Bill> = inherited.chain(&session.bills).collect();
         bills.sort_by_key(|bill| bill.at);
 
         let (mut paid, mut rest) = (0.0, &covered[..]);
         let mut payers = &covered[..0];
         for bill in bills {
-            let (since, later) = rest.split_at(rest.partition_point(|&at| runs[at].started <= bill.at));
+            let (since, later) =
+                rest.split_at(rest.partition_point(|&at| runs[at].started <= bill.at));
             // With no run since, it was spent on a summary of the earlier ones.
             (payers, rest) = (if since.is_empty() { payers } else { since }, later);
             // A lower total has been counted from nothing again.

@@ -14,8 +14,11 @@ pub(super) fn merge(sources: &[&Source], stale: SystemTime, config: &Config) -> 
     let mut candidates = Vec::new();
     for source in sources {
         let mut repeats = HashMap::<&RunId, u32>::new();
-        let open = source.open_runs.iter().map(|(run, origin, active)| (run, *origin, *active < stale));
-        for (run, origin, is_stale) in source.runs.iter().map(|(run, origin)| (run, *origin, true)).chain(open) {
+        let open =
+            source.open_runs.iter().map(|(run, origin, active)| (run, *origin, *active < stale));
+        for (run, origin, is_stale) in
+            source.runs.iter().map(|(run, origin)| (run, *origin, true)).chain(open)
+        {
             // Runs of one session that began in the same millisecond are still two runs.
             let repeat = repeats.entry(&run.id).and_modify(|count| *count += 1).or_default();
             let mut run = run.clone();
@@ -38,10 +41,14 @@ pub(super) fn merge(sources: &[&Source], stale: SystemTime, config: &Config) -> 
     let mut runs = Vec::new();
     let has_forks = candidates.last().is_some_and(|(_, origin, _)| *origin == Origin::Inherited);
     for (mut run, origin, _) in candidates {
-        if has_forks && !tasks.insert((run.started, run.prompt.clone())) && origin == Origin::Inherited {
+        if has_forks
+            && !tasks.insert((run.started, run.prompt.clone()))
+            && origin == Origin::Inherited
+        {
             continue;
         }
-        let is_copied = |reply: &crate::run::Reply| reply.key.is_some_and(|key| replies.contains(&key));
+        let is_copied =
+            |reply: &crate::run::Reply| reply.key.is_some_and(|key| replies.contains(&key));
         if let Some(last) = run.replies.iter().rposition(is_copied) {
             let Some(rest) = after_copy(&run, last + 1, config) else { continue };
             run = rest.into();
@@ -70,7 +77,8 @@ fn after_copy(run: &TaskRun, copied: usize, config: &Config) -> Option<TaskRun> 
     rest.replies.iter_mut().for_each(|reply| reply.offset = reply.offset.saturating_sub(from));
     rest.timeline.retain(|entry| entry.turn as usize > copied);
     for entry in &mut rest.timeline {
-        (entry.turn, entry.offset) = (entry.turn - copied as u32, entry.offset.saturating_sub(from));
+        (entry.turn, entry.offset) =
+            (entry.turn - copied as u32, entry.offset.saturating_sub(from));
     }
     if rest.outcome == Outcome::Verified {
         rest.outcome = analysis::outcome(&rest.project, &rest.timeline);

@@ -192,7 +192,8 @@ impl History {
         bills::share(&sources, &mut self.runs);
         self.runs.retain(|run| self.agent.is_none_or(|agent| run.agent == agent));
         let open = sources.iter().flat_map(|source| &source.open_runs);
-        let running = open.filter(|(run, _, active)| run.outcome == Outcome::Running && *active >= stale);
+        let running =
+            open.filter(|(run, _, active)| run.outcome == Outcome::Running && *active >= stale);
         self.expires = running.map(|(_, _, active)| *active + IDLE).min();
 
         let mut sessions = HashMap::<&str, Vec<&RunId>>::new();

@@ -137,7 +137,9 @@ impl Source {
         if line.is_empty() {
             return;
         }
-        let mut record = store::looks_like_own_record(line).then(|| store::own_record(line, &self.config)).flatten();
+        let mut record = store::looks_like_own_record(line)
+            .then(|| store::own_record(line, &self.config))
+            .flatten();
         if record.is_none() && self.session.is_none() {
             record = self.look_at(line);
         }
@@ -177,7 +179,11 @@ impl Source {
             return None;
         }
         let run = store::other_record(line, &json, &self.config);
-        if run.is_none() && !is_store && json["type"].is_string() && self.unknown_entries.len() < MAX_SKIPPED_LINES_NAMED {
+        if run.is_none()
+            && !is_store
+            && json["type"].is_string()
+            && self.unknown_entries.len() < MAX_SKIPPED_LINES_NAMED
+        {
             self.unknown_entries.push(self.lines + 1);
         }
         run

@@ -53,12 +53,14 @@ impl ClaudeSession {
             }
             // Bookkeeping may use our fields' names for anything.
             let record: Value = serde_json::from_str(json).map_err(|_| DamagedLine)?;
-            let is_other = record["type"].as_str().is_some_and(|it| !["user", "assistant"].contains(&it));
+            let is_other =
+                record["type"].as_str().is_some_and(|it| !["user", "assistant"].contains(&it));
             return if is_other { Ok(None) } else { Err(DamagedLine) };
         };
         if line.r#type == "cost-state" {
             let total = line.total_cost.filter(|_| line.has_unknown_model_cost != Some(true));
-            let bill = total.zip(self.last_message).map(|(total, (after, at))| Bill { after, at, total });
+            let bill =
+                total.zip(self.last_message).map(|(total, (after, at))| Bill { after, at, total });
             self.bills.extend(bill.filter(|bill| bill.total >= 0.0));
             return Ok(None);
         }

@@ -47,7 +47,18 @@ impl Thread {
         correlator.set_provider("anthropic");
         let (opening, records, replies, last_reply, calls, delegated, pending) = Default::default();
         let project = project.to_owned();
-        Self { subagent, project, correlator, opening, records, replies, last_reply, calls, delegated, pending }
+        Self {
+            subagent,
+            project,
+            correlator,
+            opening,
+            records,
+            replies,
+            last_reply,
+            calls,
+            delegated,
+            pending,
+        }
     }
 
     pub fn has_record(&self, uuid: &str) -> bool {
@@ -67,7 +78,8 @@ impl Thread {
             (Some(message), "user") => self.user(now, &line, &message),
             (Some(message), "assistant") => self.assistant(now, &line, &message),
             (_, "attachment") => {
-                let attachment: Value = get(line.attachment.filter(|it| it.get().contains("hook_")))?;
+                let attachment: Value =
+                    get(line.attachment.filter(|it| it.get().contains("hook_")))?;
                 if attachment["hookEvent"] == "Stop" {
                     gate::told_user(&mut self.correlator, now, attachment["content"].as_str()?);
                 }
@@ -88,13 +100,15 @@ impl Thread {
             true => text_of(message.content),
             false => own_words(&blocks),
         };
-        static LOCAL: Rule = Rule::any(&[r"^\s*<(local-command-|bash-(input|stdout|stderr)|user-memory-input)"]);
+        static LOCAL: Rule =
+            Rule::any(&[r"^\s*<(local-command-|bash-(input|stdout|stderr)|user-memory-input)"]);
         let (at, uuid) = (now, line.uuid.clone());
         if text.starts_with("Stop hook feedback") {
             gate::sent_back(&mut self.correlator, now, &text);
         } else if text.starts_with(INTERRUPTED) {
             if self.correlator.active().is_some() {
-                self.correlator.record(now, Event::Reply { stop: StopReason::Aborted, model: None });
+                self.correlator
+                    .record(now, Event::Reply { stop: StopReason::Aborted, model: None });
             }
         } else if text.starts_with("<task-notification>") {
             let summary = tagged(&text, "summary").unwrap_or("A background task has ended");
@@ -105,7 +119,9 @@ impl Thread {
             // The host's own words.
         } else if LOCAL.is_match(&text) {
             self.pending.take_if(|pending| matches!(pending.event, Event::Prompt(_)));
-        } else if let Some(name) = tagged(&text, "command-name").filter(|_| text.starts_with("<command-")) {
+        } else if let Some(name) =
+            tagged(&text, "command-name").filter(|_| text.starts_with("<command-"))
+        {
             let words = tagged(&text, "command-args").unwrap_or_default();
             let event = Event::Prompt(format!("{name} {words}"));
             self.pending = Some(Pending { at, uuid, event, call: None });
@@ -141,7 +157,8 @@ impl Thread {
         if self.correlator.active().is_none() {
             self.opening.clone_from(&line.uuid);
         }
-        let calls: Vec<_> = message.blocks().into_iter().filter(|it| it.r#type == "tool_use").collect();
+        let calls: Vec<_> =
+            message.blocks().into_iter().filter(|it| it.r#type == "tool_use").collect();
         let stop = match message.stop_reason.as_deref() {
             _ if is_error => StopReason::Error(text_of(message.content)),
             Some("tool_use") => StopReason::ToolUse,
@@ -149,7 +166,8 @@ impl Thread {
             _ => StopReason::ToolUse,
         };
         // Each block of a reply has a record, and only the last has all of its usage.
-        let (key, usage) = (message.id.as_ref().or(line.uuid.as_ref()).map(hash), message.usage(line.cost));
+        let (key, usage) =
+            (message.id.as_ref().or(line.uuid.as_ref()).map(hash), message.usage(line.cost));
         if key.is_none_or(|key| self.replies.insert(key)) {
             let model = message.model.clone().filter(|_| !is_error);
             self.correlator.record(now, Event::Reply { stop, model });
@@ -182,21 +200,22 @@ impl Thread {
     }
 
     fn result(&mut self, now: SystemTime, block: &Block, is_denied: bool) {
-        static BY_THE_USER: Rule = Rule::any(&[r"^The user doesn't want to", r"^\[Request interrupted"]);
+        static BY_THE_USER: Rule =
+            Rule::any(&[r"^The user doesn't want to", r"^\[Request interrupted"]);
         static REFUSED: Rule = Rule::any(&[
             r"^<tool_use_error>|^(Error: )?PreToolUse\b|^\S+ operation blocked by hook",
             r"^Permission (to use|for this)|^Claude requested permissions|^This .*requires? approval",
         ]);
-        static GOES_ON: Rule = Rule::any(&[
-            r"^Command .*\bbackground(ed)?\b.*\bID: ",
-            r"^Async agent launched",
-        ]);
-        let Some(id) = block.tool_use_id.as_ref().filter(|_| self.correlator.active().is_some()) else {
+        static GOES_ON: Rule =
+            Rule::any(&[r"^Command .*\bbackground(ed)?\b.*\bID: ", r"^Async agent launched"]);
+        let Some(id) = block.tool_use_id.as_ref().filter(|_| self.correlator.active().is_some())
+        else {
             return;
         };
         let (is_error, output) = (block.is_error == Some(true), text_of(block.content));
         let (first, rest) = output.split_once('\n').unwrap_or((&output, ""));
-        let text = match first.strip_prefix("Exit code ").and_then(|code| code.trim().parse().ok()) {
+        let text = match first.strip_prefix("Exit code ").and_then(|code| code.trim().parse().ok())
+        {
             _ if !is_error => output.clone(),
             _ if BY_THE_USER.is_match(&output) || rest.starts_with(INTERRUPTED) => ABORTED.into(),
             Some(code) => with_status(rest, code),

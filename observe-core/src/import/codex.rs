@@ -70,7 +70,13 @@ impl CodexSession {
         self.now = line.timestamp.and_then(|moment| moment.0).unwrap_or(self.now);
         // The first format has no envelope.
         let (kind, payload) = match (line.r#type.as_deref(), line.payload) {
-            (Some(kind @ ("session_meta" | "turn_context" | "event_msg" | "response_item" | "token_usage_record")), Some(payload)) => (kind, payload.get()),
+            (
+                Some(
+                    kind @ ("session_meta" | "turn_context" | "event_msg" | "response_item"
+                    | "token_usage_record"),
+                ),
+                Some(payload),
+            ) => (kind, payload.get()),
             (Some(_), None) => ("response_item", json),
             (None, None) if self.thread.is_none() => ("session_meta", json),
             (None, None) if line.record_type.is_none() => return Err(DamagedLine),
@@ -84,7 +90,10 @@ impl CodexSession {
             "session_meta" => self.header(&payload),
             "turn_context" => self.model = get(payload.model).or(self.model.take()),
             "token_usage_record" => {
-                if self.responses.insert(get::<String>(payload.response_id).map_or(hash(json), hash)) {
+                if self
+                    .responses
+                    .insert(get::<String>(payload.response_id).map_or(hash(json), hash))
+                {
                     self.spend(get::<Tokens>(payload.usage).unwrap_or_default().into());
                 }
             }
@@ -130,7 +139,8 @@ impl CodexSession {
     /// Whether the record is the parent's. Of those, only what the thread goes on from is noted.
     fn is_copied(&mut self, ordinal: Option<u64>, payload: &Payload) -> bool {
         let Some(copy) = &mut self.copy else { return false };
-        let turn: Option<String> = get(payload.turn_id.filter(|_| payload.kind() == "task_started"));
+        let turn: Option<String> =
+            get(payload.turn_id.filter(|_| payload.kind() == "task_started"));
         if !copy.includes(self.now, ordinal, turn.as_deref()) {
             self.copy = None;
             return false;
@@ -138,7 +148,8 @@ impl CodexSession {
         self.model = get(payload.model).or(self.model.take());
         match payload.kind() {
             "token_count" => {
-                self.total = get(payload.info).map(|it: TokenCount| it.total_token_usage).or(self.total);
+                self.total =
+                    get(payload.info).map(|it: TokenCount| it.total_token_usage).or(self.total);
             }
             // An old sub-agent's own task comes in the same breath.
             "user_message" => self.message = Some((self.now, text_of(payload.message))),
@@ -151,18 +162,25 @@ impl CodexSession {
         let item: Option<Payload> = event.item.and_then(|it| serde_json::from_str(it.get()).ok());
         match (event.kind(), item.as_ref().map_or("", Payload::kind)) {
             ("task_started", _) => {
-                (self.is_in_turn, self.is_current, self.message, self.prompt) = (true, false, None, None);
+                (self.is_in_turn, self.is_current, self.message, self.prompt) =
+                    (true, false, None, None);
             }
             ("user_message", _) => return self.prompt(self.now, text_of(event.message)),
-            ("item_completed", "UserMessage") => return self.prompt(self.now, text_of(item?.content)),
-            ("item_completed", "CommandExecution" | "FileChange") | ("exec_command_end" | "patch_apply_end", _) if self.is_current => {
+            ("item_completed", "UserMessage") => {
+                return self.prompt(self.now, text_of(item?.content));
+            }
+            ("item_completed", "CommandExecution" | "FileChange")
+            | ("exec_command_end" | "patch_apply_end", _)
+                if self.is_current =>
+            {
                 let item = item.as_ref().unwrap_or(event);
                 self.calls.item(&mut self.correlator, self.now, event, item, &self.project);
             }
             ("token_count", _) => self.count(get(event.info)?),
             ("task_complete", _) => {
                 let error = get::<Value>(event.error).filter(|error| !error.is_null());
-                let message = |it: Value| it["message"].as_str().or(it.as_str()).unwrap_or_default().into();
+                let message =
+                    |it: Value| it["message"].as_str().or(it.as_str()).unwrap_or_default().into();
                 self.end(error.map(message).map_or(StopReason::Done, StopReason::Error));
             }
             ("turn_aborted", _) => self.end(StopReason::Aborted),
@@ -178,8 +196,12 @@ impl CodexSession {
         match (item.kind(), &*role) {
             ("message", "user") => self.told(text_of(item.content)),
             // From another agent. Its task itself is encrypted.
-            ("agent_message", _) if !self.is_current => self.message = Some((self.now, text_of(item.content))),
-            ("message", "assistant") if !get::<Value>(metadata).is_some_and(|it| it["compaction_output"] == true) => {
+            ("agent_message", _) if !self.is_current => {
+                self.message = Some((self.now, text_of(item.content)))
+            }
+            ("message", "assistant")
+                if !get::<Value>(metadata).is_some_and(|it| it["compaction_output"] == true) =>
+            {
                 let goes_on = get::<String>(item.phase).is_some_and(|phase| phase == "commentary");
                 ended = self.reply(if goes_on { StopReason::ToolUse } else { StopReason::Done });
             }
@@ -198,11 +220,14 @@ impl CodexSession {
 
     /// The host speaks in the user's role too.
     fn told(&mut self, text: String) {
-        static BY_THE_HOST: Rule = Rule::any(&[r"^\s*<[a-z_]+[ >]", r"^# AGENTS\.md instructions", r"^Warning: "]);
+        static BY_THE_HOST: Rule =
+            Rule::any(&[r"^\s*<[a-z_]+[ >]", r"^# AGENTS\.md instructions", r"^Warning: "]);
         if let Some(reason) = tagged(&text, "hook_prompt") {
             self.is_replying = false;
-            let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")];
-            let reason = entities.iter().fold(reason.to_owned(), |it, (from, to)| it.replace(from, to));
+            let entities =
+                [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")];
+            let reason =
+                entities.iter().fold(reason.to_owned(), |it, (from, to)| it.replace(from, to));
             gate::sent_back(&mut self.correlator, self.now, &reason);
         } else if !BY_THE_HOST.is_match(&text) {
             self.message = (self.prompt != Some(hash(&text))).then_some((self.now, text));
@@ -243,7 +268,10 @@ impl CodexSession {
         let ended = match self.message.take().filter(|_| !(self.is_in_turn && self.is_current)) {
             Some((at, text)) => self.prompt(at, text),
             None if self.is_current => None,
-            None => self.begin(self.now, Event::Engine(EngineEvent::Woke, "a turn without a prompt".into())),
+            None => self.begin(
+                self.now,
+                Event::Engine(EngineEvent::Woke, "a turn without a prompt".into()),
+            ),
         };
         self.prompt = None;
         if std::mem::replace(&mut self.is_replying, true) {
@@ -262,14 +290,21 @@ impl CodexSession {
             StopReason::Done => self.correlator.restate(self.now, stop, Usage::default()),
             _ => self.correlator.record(self.now, Event::Reply { stop, model: None }),
         }
-        (self.is_in_turn, self.is_current, self.is_replying, self.prompt) = (false, false, false, None);
+        (self.is_in_turn, self.is_current, self.is_replying, self.prompt) =
+            (false, false, false, None);
     }
 
     /// Old versions have only this record of tokens, and repeat it.
-    fn count(&mut self, TokenCount { total_token_usage: total, last_token_usage: last }: TokenCount) {
+    fn count(
+        &mut self,
+        TokenCount { total_token_usage: total, last_token_usage: last }: TokenCount,
+    ) {
         let earlier = self.total.replace(total);
         let has_replied = self.is_current && self.prompt.is_none();
-        if !self.responses.is_empty() || earlier == Some(total) || (earlier.is_none() && !has_replied) {
+        if !self.responses.is_empty()
+            || earlier == Some(total)
+            || (earlier.is_none() && !has_replied)
+        {
             return;
         }
         let mut usage = Usage::from(last.unwrap_or(total));

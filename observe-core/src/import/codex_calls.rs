@@ -46,9 +46,16 @@ enum Ending<'a> {
 }
 
 impl Calls {
-    pub fn call(&mut self, correlator: &mut Correlator, now: SystemTime, call: &Payload, project: &str) {
+    pub fn call(
+        &mut self,
+        correlator: &mut Correlator,
+        now: SystemTime,
+        call: &Payload,
+        project: &str,
+    ) {
         let id: String = get(call.call_id).or_else(|| get(call.id)).unwrap_or_default();
-        let tool = get(call.name).unwrap_or_else(|| call.kind().trim_end_matches("_call").to_owned());
+        let tool =
+            get(call.name).unwrap_or_else(|| call.kind().trim_end_matches("_call").to_owned());
         let text: Option<String> = get(call.arguments).or_else(|| get(call.input));
         let args: Value = match &text {
             Some(text) => serde_json::from_str(text).unwrap_or_else(|_| json!({ "input": text })),
@@ -58,11 +65,15 @@ impl Calls {
         let folder = args["workdir"].as_str().or(args["working_directory"].as_str());
         let polls = args["session_id"].as_i64().filter(|_| tool == "write_stdin");
         let args = match command.and_then(script_of) {
-            Some(script) if script.starts_with("apply_patch") => {
-                roles::patch(command.and_then(|it| it[1].as_str().filter(|it| it.contains('\n'))).unwrap_or(&script))
-            }
+            Some(script) if script.starts_with("apply_patch") => roles::patch(
+                command
+                    .and_then(|it| it[1].as_str().filter(|it| it.contains('\n')))
+                    .unwrap_or(&script),
+            ),
             Some(script) => roles::script(&script, folder, project),
-            None if tool == "apply_patch" => roles::patch(args["input"].as_str().unwrap_or_default()),
+            None if tool == "apply_patch" => {
+                roles::patch(args["input"].as_str().unwrap_or_default())
+            }
             // A patch in it is a file's content.
             None if tool == CODE_MODE => {
                 args["input"].as_str().and_then(|code| code.split("*** Begin Patch").next()).into()
@@ -80,7 +91,9 @@ impl Calls {
         let text = unwrapped(text_of(result.output));
         let ending = ending(&text, &tool);
         let within = if tool == CODE_MODE { self.failed_within.take() } else { None };
-        let mut end = |id: &str, result: Result<&str, &str>| correlator.record(now, Event::result(id, result));
+        let mut end = |id: &str, result: Result<&str, &str>| {
+            correlator.record(now, Event::result(id, result))
+        };
         match (ending, polls.and_then(|number| self.running.remove(&number))) {
             (Ending::Running(number, more), Some((first, output))) => {
                 self.running.insert(number, (first, excerpt(&(output + more)).into_owned()));
@@ -101,7 +114,9 @@ impl Calls {
             (ending, polled) => {
                 self.running.extend(polls.zip(polled));
                 match (ending, within) {
-                    (Ending::Exited(0, output) | Ending::Running(_, output), _) => end(&id, Ok(output)),
+                    (Ending::Exited(0, output) | Ending::Running(_, output), _) => {
+                        end(&id, Ok(output))
+                    }
                     (Ending::Exited(code, output), _) => end(&id, Err(&with_status(output, code))),
                     (Ending::Aborted, _) => end(&id, Err(ABORTED)),
                     (Ending::Refused, _) => {
@@ -114,7 +129,9 @@ impl Calls {
                     }
                     (Ending::Threw(error), None) => end(&id, Err(error)),
                     // What a script prints is often a file.
-                    (Ending::Plain, None) => end(&id, Ok(if tool == CODE_MODE { "" } else { &text })),
+                    (Ending::Plain, None) => {
+                        end(&id, Ok(if tool == CODE_MODE { "" } else { &text }))
+                    }
                 }
             }
         }
@@ -124,14 +141,22 @@ impl Calls {
     }
 
     /// A command or a patch has ended, which a script may have run. `event` is the record of `item`.
-    pub fn item(&mut self, correlator: &mut Correlator, now: SystemTime, event: &Payload, item: &Payload, project: &str) {
+    pub fn item(
+        &mut self,
+        correlator: &mut Correlator,
+        now: SystemTime,
+        event: &Payload,
+        item: &Payload,
+        project: &str,
+    ) {
         let id: String = get(item.call_id).or_else(|| get(item.id)).unwrap_or_default();
         let is_the_users = get::<String>(item.source).is_some_and(|it| it == "user_shell");
         if is_the_users || !self.direct.insert(hash(&id)) {
             return;
         }
         let status = get::<String>(item.status).unwrap_or_default();
-        let code = get(item.exit_code).unwrap_or(i64::from(matches!(&*status, "failed" | "declined")));
+        let code =
+            get(item.exit_code).unwrap_or(i64::from(matches!(&*status, "failed" | "declined")));
         let (tool, args, output) = match get(item.command).as_ref().and_then(script_of) {
             Some(script) => {
                 let args = roles::script(&script, get::<String>(item.cwd).as_deref(), project);
@@ -139,11 +164,17 @@ impl Calls {
             }
             None => {
                 let changes: BTreeMap<String, IgnoredAny> = get(item.changes).unwrap_or_default();
-                ("apply_patch", json!({ "paths": Vec::from_iter(changes.keys()) }), text_of(item.stderr))
+                (
+                    "apply_patch",
+                    json!({ "paths": Vec::from_iter(changes.keys()) }),
+                    text_of(item.stderr),
+                )
             }
         };
-        let began = get::<Moment>(event.started_at_ms).and_then(|it| it.0).map_or(now, |it| it.min(now));
-        correlator.record(began, Event::Call { id: id.clone(), tool: tool.into(), args, nested: true });
+        let began =
+            get::<Moment>(event.started_at_ms).and_then(|it| it.0).map_or(now, |it| it.min(now));
+        correlator
+            .record(began, Event::Call { id: id.clone(), tool: tool.into(), args, nested: true });
         let text = if code == 0 { output } else { with_status(&output, code) };
         if code != 0 && self.open.values().any(|call| call.tool == CODE_MODE) {
             self.failed_within = Some(text.clone());
@@ -166,15 +197,20 @@ impl Calls {
 
 /// Old versions give a command's output as JSON.
 fn unwrapped(text: String) -> String {
-    let json: Option<Value> = text.starts_with("{\"output\"").then(|| serde_json::from_str(&text).ok()).flatten();
-    let parts = json.as_ref().and_then(|it| it["output"].as_str().zip(it["metadata"]["exit_code"].as_i64()));
+    let json: Option<Value> = (text.starts_with('{') && text.contains("\"exit_code\""))
+        .then(|| serde_json::from_str(&text).ok())
+        .flatten();
+    let parts = json
+        .as_ref()
+        .and_then(|it| it["output"].as_str().zip(it["metadata"]["exit_code"].as_i64()));
     parts.map_or(text, |(output, code)| format!("Exit code: {code}\nOutput:\n{output}"))
 }
 
 fn ending<'a>(text: &'a str, tool: &str) -> Ending<'a> {
     static EXITED: Rule = Rule::any(&[r"(?m)^(?:Process exited with code|Exit code:) (-?\d+)$"]);
     static RUNNING: Rule = Rule::any(&[r"(?m)^Process running with session ID (\d+)$"]);
-    static BY_THE_USER: Rule = Rule::any(&[r"^(Wall time.*\n)?(aborted|.*\b(aborted|rejected) by (the )?user)\b"]);
+    static BY_THE_USER: Rule =
+        Rule::any(&[r"^(Wall time.*\n)?(aborted|.*\b(aborted|rejected) by (the )?user)\b"]);
     static REFUSED: Rule = Rule::any(&[
         r"^(\w+ (verification )?failed|Command blocked by|patch rejected|unsupported (custom tool )?call)\b",
         r"^(failed (to parse function arguments|in sandbox)|execution error)\b",

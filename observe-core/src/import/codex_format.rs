@@ -82,7 +82,8 @@ pub(super) struct TokenCount {
 
 impl From<Tokens> for crate::Usage {
     fn from(tokens: Tokens) -> Self {
-        let cached_tokens = tokens.cached_input_tokens.saturating_add(tokens.cache_write_input_tokens);
+        let cached_tokens =
+            tokens.cached_input_tokens.saturating_add(tokens.cache_write_input_tokens);
         Self {
             input_tokens: tokens.input_tokens.saturating_sub(cached_tokens),
             output_tokens: tokens.output_tokens,

@@ -49,7 +49,9 @@ impl Session {
                 let id = name.rsplit('_').next().unwrap_or_default();
                 Self::Pi(PiSession::new(id, "", config.clone()).into())
             }
-            Some("session_meta" | "response_item" | "event_msg" | "turn_context") if has("payload") => {
+            Some("session_meta" | "response_item" | "event_msg" | "turn_context")
+                if has("payload") =>
+            {
                 Self::Codex(CodexSession::new(name, config).into())
             }
             // The header of Codex's first format.
@@ -60,7 +62,10 @@ impl Session {
                 Self::Claude(ClaudeSession::new(name, config).into())
             }
             // Its bookkeeping, which may come first, or be all there is.
-            Some(_) if ["sessionId", "leafUuid", "messageId"].into_iter().any(has) && !has("prompt") => {
+            Some(_)
+                if ["sessionId", "leafUuid", "messageId"].into_iter().any(has)
+                    && !has("prompt") =>
+            {
                 Self::Claude(ClaudeSession::new(name, config).into())
             }
             _ => return None,

@@ -35,6 +35,7 @@ pub struct PiSession {
     finished: bool,
     /// The summary of a message that begins a run if a reply follows, and the id of its wait.
     wake_up: Option<(String, Option<String>)>,
+    is_in_copy: bool,
     pub(crate) forked_at: Option<SystemTime>,
 }
 
@@ -57,6 +58,7 @@ impl PiSession {
             working: false,
             finished: true,
             wake_up: None,
+            is_in_copy: false,
             forked_at: None,
         }
     }
@@ -177,9 +179,11 @@ impl PiSession {
         self.now = self.now.max(began);
         let mut ended = None;
         // A fork's copy of a run ends with the copy, since its parent counts it.
-        let is_past_copy = |fork| self.active.is_some_and(|active| active < fork && fork <= began);
-        if self.forked_at.is_some_and(is_past_copy) && matches!(&*message.role, "user" | "assistant") {
-            ended = self.settle();
+        if matches!(&*message.role, "user" | "assistant") {
+            let is_copy = self.forked_at.is_some_and(|fork| began < fork);
+            if std::mem::replace(&mut self.is_in_copy, is_copy) && !is_copy {
+                ended = self.settle();
+            }
         }
         match &*message.role {
             "user" => {
@@ -202,7 +206,8 @@ impl PiSession {
                 if message.tool_call_id.is_some() {
                     self.tool_result(&mut message);
                 }
-                for usage in spent_by_subagents(message.details.filter(|_| message.usage.is_none())) {
+                for usage in spent_by_subagents(message.details.filter(|_| message.usage.is_none()))
+                {
                     self.correlator.record(self.now, Event::Usage(usage.into()));
                 }
             }
@@ -247,8 +252,10 @@ impl PiSession {
     fn tool_result(&mut self, message: &mut Message) {
         let nested = message.nested_calls.as_ref().and_then(|nested| nested["calls"].as_array());
         // These make a call only to ask the permission hooks, and it runs no command.
-        let only_asks =
-            matches!(message.tool_name.as_deref(), Some("process_start" | "watch_create" | "monitor_start"));
+        let only_asks = matches!(
+            message.tool_name.as_deref(),
+            Some("process_start" | "watch_create" | "monitor_start")
+        );
         for call in nested.filter(|_| !only_asks).into_iter().flatten() {
             let text = |field: &str| call[field].as_str().unwrap_or_default().to_owned();
             self.correlator.record(
@@ -276,17 +283,16 @@ impl PiSession {
             }
         }
         let id = message.tool_call_id.take().unwrap_or_default();
-        if let Some([.., last]) = nested.filter(|it| it.len() >= MAX_NESTED_CALLS).map(Vec::as_slice) {
+        if let Some([.., last]) =
+            nested.filter(|it| it.len() >= MAX_NESTED_CALLS).map(Vec::as_slice)
+        {
             self.correlator.may_have_changed(last["id"].as_str().unwrap_or(&id));
         }
         let is_error = message.is_error.unwrap_or(false);
         let tool = message.tool_name.as_deref();
         let is_file = !is_error && (is_reader(tool) || matches!(tool, Some("edit" | "write")));
         let text = if is_file { String::new() } else { message.content.text() };
-        self.correlator.record(
-            self.now,
-            Event::Result { id, is_error, text },
-        );
+        self.correlator.record(self.now, Event::Result { id, is_error, text });
     }
 }
 

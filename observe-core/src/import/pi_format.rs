@@ -188,4 +188,3 @@ impl From<Usage> for crate::Usage {
         }
     }
 }
-

@@ -6,7 +6,7 @@ use std::time::Duration;
 use text_core::phrase::{count, span};
 
 use super::spent::{Spent, longest, own_time, with_answer};
-use super::{Lead, instructions, times};
+use super::{Lead, command_of, instructions, quoted, times};
 use crate::{CheckKind, Entry, Mutation, Status, TaskRun};
 
 /// A shorter wait is the price of any call.
@@ -26,7 +26,9 @@ enum Wait {
 pub(super) fn waiting(runs: &[&TaskRun]) -> Vec<Lead> {
     let mut kinds = BTreeMap::<Wait, (Spent, BTreeMap<&str, (Spent, Option<CheckKind>)>)>::new();
     for run in runs {
-        for (at, entry) in run.timeline.iter().enumerate().filter(|(_, it)| it.duration >= SLOW && it.is_command()) {
+        for (at, entry) in
+            run.timeline.iter().enumerate().filter(|(_, it)| it.duration >= SLOW && it.is_command())
+        {
             let time = own_time(run, at);
             let kind = match entry.check {
                 Some(_) => Wait::Check,
@@ -35,27 +37,44 @@ pub(super) fn waiting(runs: &[&TaskRun]) -> Vec<Lead> {
                 None => continue,
             };
             let (all, commands) = kinds.entry(kind).or_default();
-            let (its, check) = commands.entry(entry.bare_command()).or_default();
+            let (its, check) = commands.entry(command_of(run, entry)).or_default();
             [all, its].into_iter().for_each(|spent| spent.add(run, time, 0..0));
             *check = entry.check.map(|check| check.kind);
         }
     }
     let lead = |(kind, (all, commands)): (Wait, (Spent, _))| {
         let (command, (its, check)) = longest(commands, 1).pop()?;
+        let command = quoted(command);
         let each = span(Duration::from_secs(its.time.as_secs() / its.count));
-        let slowest = format!("`{command}` ran {}, for {each}{}", times(its.count), if its.count > 1 { " each" } else { "" });
+        let slowest = format!(
+            "{command} ran {}, for {each}{}",
+            times(its.count),
+            if its.count > 1 { " each" } else { "" }
+        );
+        let of_all = if all.count > its.count {
+            format!(", {} in all", times(all.count))
+        } else {
+            String::new()
+        };
         Some(match kind {
             Wait::Check => {
                 let part = if check == Some(CheckKind::Test) { "the tests of" } else { "it on" };
-                let action = format!("Tell the agent how to run {part} one file or package, and keep `{command}` for the end.");
-                Lead::new("waiting-on-checks", format!("Waiting on checks, {}: {slowest}", times(all.count)), action, all)
+                let action = format!(
+                    "Tell the agent how to run {part} one file or package, and to check everything only at the end."
+                );
+                Lead::new(
+                    "waiting-on-checks",
+                    format!("Waiting on checks{of_all}: {slowest}"),
+                    action,
+                    all,
+                )
             }
             Wait::Sleep => {
                 let action = "Have the agent use `deckwatch wait` or a watch, which ends as soon as the thing is ready.";
-                Lead::new("sleeping", format!("Sleeping, {}: {slowest}", times(all.count)), action.into(), all)
+                Lead::new("sleeping", format!("Sleeping{of_all}: {slowest}"), action.into(), all)
             }
             Wait::Command => {
-                let action = "Have the agent run it in the background, or allow it if it waited for your approval.";
+                let action = "Have the agent run it in the background; or, if it waited for your approval, allow it for good.";
                 Lead::new("slow-command", slowest, action.into(), its)
             }
         })
@@ -77,25 +96,37 @@ pub(super) fn repeated_checks(runs: &[&TaskRun]) -> Option<Lead> {
             if entry.mutation != Mutation::None {
                 on_this_tree.clear();
             }
-            let has_run = entry.check.is_some() && entry.status != Status::Unanswered && !entry.begins_wait;
-            if has_run && entry.is_command() && !entry.input.ends_with('…')
-                && let Some(earlier) = on_this_tree.insert(entry.bare_command(), &entry.input)
+            let has_run =
+                entry.check.is_some() && entry.status != Status::Unanswered && !entry.begins_wait;
+            if has_run
+                && entry.is_command()
+                && !entry.input.ends_with('…')
+                && let Some(earlier) = on_this_tree.insert(command_of(run, entry), &entry.input)
             {
                 let (time, replies) = with_answer(run, at);
-                let (its, is_filtered) = commands.entry(entry.bare_command()).or_default();
+                let (its, is_filtered) = commands.entry(command_of(run, entry)).or_default();
                 [&mut all, its].into_iter().for_each(|spent| spent.add(run, time, replies.clone()));
                 *is_filtered |= *earlier != entry.input;
             }
         }
     }
     let (command, (its, is_filtered)) = longest(commands, 1).pop()?;
+    let command = quoted(command);
     let summary = match all.count - its.count {
-        0 => format!("`{command}` ran again on unchanged files {}", times(its.count)),
-        _ => format!("A check ran again on unchanged files {}, `{command}` {}", times(all.count), times(its.count)),
+        0 => format!("{command} ran again on unchanged files {}", times(its.count)),
+        _ => format!(
+            "A check ran again on unchanged files {}, {command} {}",
+            times(all.count),
+            times(its.count)
+        ),
     };
     let action = match is_filtered {
-        true => "Tell the agent to save a check's output to a file and search that, instead of running it again with another filter.",
-        false => "Tell the agent that a result stands until a file changes. If this check is flaky, mend that.",
+        true => {
+            "Tell the agent to save a check's output to a file and search that, instead of running it again with another filter."
+        }
+        false => {
+            "Tell the agent that a result stands until a file changes. If this check is flaky, mend that."
+        }
     };
     Some(Lead::new("repeated-check", summary, action.into(), all))
 }
@@ -103,21 +134,32 @@ pub(super) fn repeated_checks(runs: &[&TaskRun]) -> Option<Lead> {
 pub(super) fn long_searches(runs: &[&TaskRun]) -> Option<Lead> {
     let (mut spent, mut last) = (Spent::default(), None);
     let mut changed = BTreeMap::<&str, usize>::new();
-    for run in runs.iter().filter(|run| run.findings.iter().any(|it| it.id == "excessive-exploration")) {
-        let Some(change) = run.timeline.iter().find(|it| it.mutation == Mutation::Certain) else { continue };
+    for run in
+        runs.iter().filter(|run| run.findings.iter().any(|it| it.id == "excessive-exploration"))
+    {
+        let Some(change) = run.timeline.iter().find(|it| it.mutation == Mutation::Certain) else {
+            continue;
+        };
         // The reply that makes the change is not part of the search.
         let before = (change.turn as usize).saturating_sub(1);
-        spent.add(run, run.replies.get(before).map_or(change.offset, |reply| reply.offset), 0..before);
-        let files: BTreeSet<&String> = run.timeline.iter().flat_map(|entry| &entry.writes).collect();
+        spent.add(
+            run,
+            run.replies.get(before).map_or(change.offset, |reply| reply.offset),
+            0..before,
+        );
+        let files: BTreeSet<&String> =
+            run.timeline.iter().flat_map(|entry| &entry.writes).collect();
         files.into_iter().for_each(|file| *changed.entry(file).or_default() += 1);
         last = Some(run);
     }
     let mut files = Vec::from_iter(changed);
     files.sort_by_key(|&(_, runs)| std::cmp::Reverse(runs));
     let files: Vec<&str> = files.into_iter().take(FILES_NAMED).map(|(file, _)| file).collect();
-    let example = if files.is_empty() { String::new() } else { format!(", such as {}", files.join(", ")) };
+    let example =
+        if files.is_empty() { String::new() } else { format!(", such as {}", files.join(", ")) };
     let action = format!("Say in {} what is where{example}.", instructions(last?));
-    let summary = format!("Searching before the first change, in {}", count(spent.count, "run", "runs"));
+    let summary =
+        format!("Searching before the first change, in {}", count(spent.count, "run", "runs"));
     Some(Lead::new("long-search", summary, action, spent))
 }
 

@@ -6,7 +6,9 @@ mod spent;
 
 use std::time::Duration;
 
-use crate::{RunId, TaskRun, Totals, Usage};
+use text_core::clip_end;
+
+use crate::{Entry, RunId, TaskRun, Totals, Usage};
 use spent::Spent;
 
 const MAX_LEADS: usize = 5;
@@ -14,6 +16,7 @@ const MAX_LEADS: usize = 5;
 const MIN_SHARE: f64 = 0.01;
 const MIN_TIME: Duration = Duration::from_secs(5);
 const MIN_COST: f64 = 0.01;
+const COMMAND_CHARS: usize = 80;
 
 /// One thing that has cost time or money. Two leads may share some of it.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,9 +46,17 @@ impl Lead {
         let mut leads = failures::failing_tests(&runs);
         leads.extend(failures::recurring_errors(&runs));
         leads.extend(habits::waiting(&runs));
-        leads.extend([habits::repeated_checks, habits::long_searches, habits::large_contexts].iter().filter_map(|find| find(&runs)));
+        leads.extend(
+            [habits::repeated_checks, habits::long_searches, habits::large_contexts]
+                .iter()
+                .filter_map(|find| find(&runs)),
+        );
         leads.retain(|lead| {
-            let is_felt = lead.time >= MIN_TIME || lead.usage.cost.map_or(!lead.usage.is_empty() && lead.time.is_zero(), |cost| cost >= MIN_COST);
+            let is_felt = lead.time >= MIN_TIME
+                || lead
+                    .usage
+                    .cost
+                    .map_or(!lead.usage.is_empty() && lead.time.is_zero(), |cost| cost >= MIN_COST);
             lead.is_open || (is_felt && lead.share(&totals) >= MIN_SHARE)
         });
         leads.sort_by(|a, b| b.share(&totals).total_cmp(&a.share(&totals)));
@@ -74,6 +85,17 @@ impl Lead {
 /// The file in which the agent of `run` looks for a project's instructions.
 fn instructions(run: &TaskRun) -> &'static str {
     if run.agent == crate::Agent::Claude { "CLAUDE.md" } else { "AGENTS.md" }
+}
+
+/// The command of `entry`, without what filters its output, and without a `cd` to where it is anyway.
+fn command_of<'a>(run: &TaskRun, entry: &'a Entry) -> &'a str {
+    let command = entry.bare_command();
+    let after_cd = || command.strip_prefix("cd ")?.strip_prefix(&run.project)?.strip_prefix(" && ");
+    after_cd().unwrap_or(command)
+}
+
+fn quoted(command: &str) -> String {
+    format!("`{}`", clip_end(command, COMMAND_CHARS))
 }
 
 fn times(count: u64) -> String {

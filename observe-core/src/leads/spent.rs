@@ -28,7 +28,8 @@ impl Spent {
         self.time = self.time.saturating_add(time);
         let new = replies.start.max(self.counted)..replies.end.min(run.replies.len());
         for reply in run.replies.get(new).unwrap_or_default() {
-            let share = || Some(run.usage.cost? * reply.usage.weight() / run.usage.weight().max(1.0));
+            let share =
+                || Some(run.usage.cost? * reply.usage.weight() / run.usage.weight().max(1.0));
             self.usage += Usage { cost: reply.usage.cost.or_else(share), ..reply.usage };
         }
         self.counted = self.counted.max(replies.end);
@@ -46,8 +47,11 @@ pub(super) fn longest<K, V>(groups: BTreeMap<K, (Spent, V)>, count: usize) -> Ve
 /// How long the entry at `at` took, without the time that it shared with the call before it.
 pub(super) fn own_time(run: &TaskRun, at: usize) -> Duration {
     let entry = &run.timeline[at];
-    let beside = run.timeline[..at].last().filter(|it| it.turn == entry.turn && it.kind == entry.kind);
-    let shared = beside.map_or(Duration::ZERO, |it| it.offset.saturating_add(it.duration).saturating_sub(entry.offset));
+    let beside =
+        run.timeline[..at].last().filter(|it| it.turn == entry.turn && it.kind == entry.kind);
+    let shared = beside.map_or(Duration::ZERO, |it| {
+        it.offset.saturating_add(it.duration).saturating_sub(entry.offset)
+    });
     entry.duration.saturating_sub(shared)
 }
 

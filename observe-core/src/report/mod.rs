@@ -127,14 +127,17 @@ fn spent(totals: &Totals) -> String {
     match (totals.usage.cost, totals.unpriced_runs) {
         (None, _) => "cost unknown".into(),
         (Some(cost), 0) => money(cost),
-        (Some(cost), runs) => format!("{}, and {} of unknown cost", money(cost), count(runs, "run")),
+        (Some(cost), runs) => {
+            format!("{}, and {} of unknown cost", money(cost), count(runs, "run"))
+        }
     }
 }
 
 /// What a lead has cost: its time, and its money or else its tokens.
 fn figure(lead: &Lead) -> String {
     let usage = lead.usage;
-    let all = usage.input_tokens.saturating_add(usage.cached_tokens).saturating_add(usage.output_tokens);
+    let all =
+        usage.input_tokens.saturating_add(usage.cached_tokens).saturating_add(usage.output_tokens);
     let spending = match usage.cost.filter(|cost| *cost > 0.0) {
         Some(cost) => Some(money(cost)),
         None => (all > 0).then(|| format!("{} tokens", tokens(all))),

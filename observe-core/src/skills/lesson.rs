@@ -142,7 +142,7 @@ fn project_checks(runs: &[&TaskRun]) -> Vec<Redacted> {
         entry.check.is_some()
             && entry.is_call()
             && !crate::analysis::is_checking_tool(&entry.name)
-            && !entry.input.ends_with('…')
+            && entry.input.len() <= MAX_LINE_CHARS
     };
     let into_project =
         runs.first().map(|run| format!("cd {} && ", run.project)).unwrap_or_default();

@@ -139,9 +139,9 @@ fn evidence(checkpoint: &Value, timeline: &[Entry]) -> Option<usize> {
         entry.is_call()
             && entry.status == Status::Ok
             && tool.is_none_or(|tool| entry.name == tool)
-            && command.as_ref().is_none_or(|command| {
-                entry.is_command() && command.is_match(&entry.input)
-            })
+            && command
+                .as_ref()
+                .is_none_or(|command| entry.is_command() && command.is_match(&entry.input))
             && file.as_ref().is_none_or(|file| {
                 entry.reads.iter().chain(&entry.writes).any(|path| file.is_match(path))
             })

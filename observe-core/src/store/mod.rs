@@ -86,7 +86,10 @@ pub(crate) fn record_behind_damage(line: &str, config: &Config) -> Option<TaskRu
 }
 
 /// A record of ours that was reformatted, or one of another shape.
-pub(crate) fn other_record(line: &str, json: &serde_json::Value, config: &Config) -> Option<TaskRun> {
-    own_record(line, config)
-        .or_else(|| foreign::normalise(json, config))
+pub(crate) fn other_record(
+    line: &str,
+    json: &serde_json::Value,
+    config: &Config,
+) -> Option<TaskRun> {
+    own_record(line, config).or_else(|| foreign::normalise(json, config))
 }

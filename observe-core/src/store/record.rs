@@ -8,8 +8,8 @@ use text_core::{Redacted, Redactor};
 
 use crate::run::Reply;
 use crate::{
-    Activation, Agent, Check, CheckKind, Entry, EntryKind, Finding, Mutation, Outcome, RunId, SkillUse,
-    Status, TaskRun, TaskType, Usage, Verdict,
+    Activation, Agent, Check, CheckKind, Entry, EntryKind, Finding, Mutation, Outcome, RunId,
+    SkillUse, Status, TaskRun, TaskType, Usage, Verdict,
 };
 
 const SCHEMA_VERSION: u32 = 2;
@@ -136,7 +136,14 @@ impl<'a> Record<'a, Redacted> {
         let mut record = Self::new(run, |text| redactor.clean(text));
         let reply = |Reply { offset, duration, usage, .. }: &Reply| {
             let Usage { input_tokens, output_tokens, cached_tokens, cost } = *usage;
-            (milliseconds(*offset), milliseconds(*duration), input_tokens, output_tokens, cached_tokens, cost)
+            (
+                milliseconds(*offset),
+                milliseconds(*duration),
+                input_tokens,
+                output_tokens,
+                cached_tokens,
+                cost,
+            )
         };
         record.replies = run.replies.iter().map(reply).collect();
         for (stored, entry) in record.timeline.iter_mut().zip(&run.timeline) {

@@ -1,49 +1,15 @@
 import assert from "node:assert/strict";
-import {
-  appendFileSync,
-  cpSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
-import { tmpdir } from "node:os";
+import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, it } from "node:test";
-import { launchBrowser, launchDashboard } from "./launch.ts";
-import { asLines, TASKS, taskEntries, writeSample } from "./sample.ts";
+import { launchBrowser } from "./launch.ts";
+import { openPage } from "./page.ts";
+import { TASKS, writeSample } from "./sample.ts";
 
 const browser = await launchBrowser();
 after(() => browser.close());
 
-/** A page on the sample sessions. The test fails on any console error or request to another address. */
-async function open(t, { empty = false, ...options } = {}) {
-  const root = mkdtempSync(join(tmpdir(), "deckwatch-"));
-  const [sessions, project] = [join(root, "sessions"), join(root, "shop")];
-  for (const folder of [sessions, project]) mkdirSync(folder);
-  const latest = empty ? "" : writeSample(sessions, project);
-  const { url, stop } = await launchDashboard(sessions);
-  const page = await browser.newPage({ viewport: { width: 1280, height: 600 }, ...options });
-  const problems = [];
-  page.on("console", (message) => ["error", "warning"].includes(message.type()) && problems.push(message.text()));
-  page.on("pageerror", (error) => problems.push(error.message));
-  page.on(
-    "request",
-    (request) => new URL(request.url()).origin !== new URL(url).origin && problems.push(request.url()),
-  );
-  t.after(async () => {
-    await page.close();
-    stop();
-    rmSync(root, { recursive: true });
-    assert.deepEqual(problems, []);
-  });
-  await page.goto(url);
-  const main = page.getByRole("main");
-  const addTask = (task) => appendFileSync(latest, asLines(taskEntries(task, Date.UTC(2026, 2, 20))));
-  return { page, main, sessions, project, addTask, click: (name) => main.getByRole("link", { name }).first().click() };
-}
+const open = (t, options = {}) => openPage(browser, t, options);
 
 it("leads from an insight to a run, its finding and the evidence, each with its own URL", async (t) => {
   const { page, main, click } = await open(t);
@@ -152,7 +118,7 @@ it("fits a narrow window", async (t) => {
   await main.getByRole("heading", { name: "Insights" }).waitFor();
   assert.equal(await overflow(), 0);
   await page.getByRole("link", { name: "Runs", exact: true }).click();
-  await page.locator("#sidebar").getByText("Fix the rounding bug").first().click();
+  await main.getByText("Fix the rounding bug").first().click();
   await main.getByRole("link", { name: "Timeline" }).click();
   await main.locator(".step").last().waitFor();
   assert.equal(await overflow(), 0);

@@ -19,8 +19,8 @@ export function launchBrowser() {
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
-export async function launchDashboard(folder) {
-  const server = spawn(BINARY, ["dashboard", folder], { stdio: ["ignore", "pipe", "ignore"] });
+export async function launchDashboard(folder, ...flags) {
+  const server = spawn(BINARY, ["dashboard", folder, ...flags], { stdio: ["ignore", "pipe", "ignore"] });
   const [url] = await once(createInterface({ input: server.stdout }), "line");
-  return { url, stop: () => server.kill() };
+  return { url, server, stop: () => server.kill("SIGKILL") };
 }

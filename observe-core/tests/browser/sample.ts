@@ -3,10 +3,15 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-const read = (path) => ({ name: "read", arguments: { path } });
-const edit = (path, error = undefined) => ({ name: "edit", arguments: { path }, error });
-const bash = (command, seconds = 0.2, error = undefined) => ({ name: "bash", arguments: { command }, seconds, error });
-const tests = (failure = undefined) =>
+export const read = (path, error = undefined) => ({ name: "read", arguments: { path }, error });
+export const edit = (path, error = undefined) => ({ name: "edit", arguments: { path }, error });
+export const bash = (command, seconds = 0.2, error = undefined) => ({
+  name: "bash",
+  arguments: { command },
+  seconds,
+  error,
+});
+export const tests = (failure = undefined) =>
   bash("npm test", 14, failure && `${failure}\n1 failed, 41 passed\n\nCommand exited with code 1`);
 const search = (names) => names.flatMap((name) => [bash(`rg -n ${name} src`), read(`src/${name}.ts`)]);
 const ROUNDING = "FAIL test/cart.test.ts > totals: expected 19.99, got 19.98";
@@ -65,7 +70,7 @@ export function taskEntries([prompt, ...calls], start) {
     add({ role: "assistant", model: "sample-model", content, stopReason, usage });
   };
   add({ role: "user", content: prompt });
-  for (const { name, arguments: args, seconds = 0.02, error } of calls) {
+  for (const { name, arguments: args, seconds = 0.02, error, output = "done" } of calls) {
     const id = `call_${serial}`;
     reply([{ type: "toolCall", id, name, arguments: args }], "toolUse");
     now += seconds * 1000;
@@ -74,7 +79,7 @@ export function taskEntries([prompt, ...calls], start) {
       toolCallId: id,
       toolName: name,
       isError: Boolean(error),
-      content: [{ type: "text", text: error ?? "done" }],
+      content: [{ type: "text", text: error ?? output }],
     });
   }
   reply([{ type: "text", text: "Done." }], "stop");

@@ -212,7 +212,7 @@ fn an_endless_run_is_capped_but_counted_and_never_verified() {
     let totals = Totals::of([&run]);
     assert_eq!(
         (run.timeline.len(), totals.tool_calls, totals.failed_calls, totals.unanswered_calls),
-        (5000, 5101, 5100, 0)
+        (4602, 5101, 5100, 0)
     );
     assert_ne!(run.outcome, Outcome::Verified);
 }

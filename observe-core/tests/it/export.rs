@@ -53,10 +53,14 @@ fn a_run_gives_the_same_bytes_each_time_and_no_content_unless_asked() {
 
 #[test]
 fn many_spans_go_in_batches_and_a_run_in_progress_waits() {
-    let mut runs = [Task::new("Read").times(600, |task, _| task.read("a")).done(), eventful("/a", 1)];
+    let mut runs =
+        [Task::new("Read").times(600, |task, _| task.read("a")).done(), eventful("/a", 1)];
     runs[1].outcome = Outcome::Running;
     let (done, bodies, _) = send(&exporter(), &runs, [taken(), taken(), taken()]);
-    assert_eq!((done.map(|it| (it.runs, it.spans, it.running)), bodies.len()), (Ok((1, 1202, 1)), 3));
+    assert_eq!(
+        (done.map(|it| (it.runs, it.spans, it.running)), bodies.len()),
+        (Ok((1, 1202, 1)), 3)
+    );
 }
 
 #[test]
@@ -67,15 +71,23 @@ fn only_what_the_protocol_allows_is_tried_again() {
     assert_eq!((done.unwrap().runs, bodies.len(), took.as_secs()), (1, 2, 7));
 
     let down = [502, 503, 504, 503].map(|status| Ok(Response::new(status, [])));
-    let (done, bodies, took) = send(&exporter(), &runs, down.into_iter().chain([Err(HttpError::Transport("refused".into()))]));
+    let (done, bodies, took) = send(
+        &exporter(),
+        &runs,
+        down.into_iter().chain([Err(HttpError::Transport("refused".into()))]),
+    );
     assert_eq!((done, bodies.len()), (Err(ExportError::Unreachable("refused".into())), 5));
     assert!((7.5..9.5).contains(&took.as_secs_f64()), "{took:?}");
 
     let mut with_key = exporter();
     with_key.headers.push(("Authorization".into(), "Bearer blue-heron".into()));
     for status in [400, 401, 500] {
-        let (done, bodies, _) = send(&with_key, &runs, [Ok(Response::new(status, "not blue-heron"))]);
-        assert_eq!((done, bodies.len()), (Err(ExportError::Refused(status, "not [REDACTED]".into())), 1));
+        let (done, bodies, _) =
+            send(&with_key, &runs, [Ok(Response::new(status, "not blue-heron"))]);
+        assert_eq!(
+            (done, bodies.len()),
+            (Err(ExportError::Refused(status, "not [REDACTED]".into())), 1)
+        );
     }
 }
 

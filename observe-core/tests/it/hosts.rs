@@ -12,8 +12,10 @@ use crate::import::{START, folder_of, import, lines};
 const CLAUDE: &str = "claude/34e9c5e2-ca66-4f66-b630-872bb5e51535.jsonl";
 const CLAUDE_FORK: &str = "claude/788885b1-bd6f-4390-a7d0-116bd7caf5de.jsonl";
 const CODEX: &str = "codex/rollout-2026-12-26T21-17-36-01a2b437-5d49-7632-89fc-60cde38e3777.jsonl";
-const CODEX_CHILD: &str = "codex/rollout-2026-12-26T21-17-38-01a2b437-6445-7513-a095-16ce3a1ceae2.jsonl";
-const CODEX_FORK: &str = "codex/rollout-2026-12-26T21-17-40-01a2b437-6bca-7491-8d7c-c5d5e11513ff.jsonl";
+const CODEX_CHILD: &str =
+    "codex/rollout-2026-12-26T21-17-38-01a2b437-6445-7513-a095-16ce3a1ceae2.jsonl";
+const CODEX_FORK: &str =
+    "codex/rollout-2026-12-26T21-17-40-01a2b437-6bca-7491-8d7c-c5d5e11513ff.jsonl";
 const SENT_BACK: &str = "[sentinel] Not done (repair 1 of 3): `test` failed.\n$ pytest\nFAILED test_calc.py::test_add - assert 1 == 2";
 
 fn fixture(name: &str) -> PathBuf {
@@ -26,7 +28,8 @@ fn open(name: &str) -> History {
 
 /// Runs, calls, failed calls, and input, cached and output tokens.
 fn figures(history: &History) -> [u64; 6] {
-    let Totals { runs, tool_calls, failed_calls, unanswered_calls, usage, .. } = Totals::of(history.runs());
+    let Totals { runs, tool_calls, failed_calls, unanswered_calls, usage, .. } =
+        Totals::of(history.runs());
     assert_eq!((unanswered_calls, history.skipped()), (0, Vec::new()));
     [runs, tool_calls, failed_calls, usage.input_tokens, usage.cached_tokens, usage.output_tokens]
 }
@@ -86,7 +89,10 @@ fn the_story_has_the_same_outcomes_in_both() {
 fn a_cost_is_that_on_record_or_unknown() {
     for (name, thousandths) in [(CLAUDE, 15.0), (CLAUDE_FORK, 16.0), ("claude", 17.0)] {
         let totals = Totals::of(open(name).runs());
-        assert!((1000.0 * totals.usage.cost.unwrap() - thousandths).abs() < 1e-6, "{name}: {totals:?}");
+        assert!(
+            (1000.0 * totals.usage.cost.unwrap() - thousandths).abs() < 1e-6,
+            "{name}: {totals:?}"
+        );
         assert_eq!(totals.unpriced_runs, 0);
     }
     let codex = open("codex");
@@ -109,10 +115,14 @@ fn one_agent_can_be_picked() {
 #[test]
 fn a_file_reads_the_same_as_it_grows_and_with_a_bom_and_crlf() {
     for name in [CLAUDE, CODEX, CODEX_CHILD] {
-        let text = format!("\u{feff}{}", fs::read_to_string(fixture(name)).unwrap().replace('\n', "\r\n\r\n"));
+        let text = format!(
+            "\u{feff}{}",
+            fs::read_to_string(fixture(name)).unwrap().replace('\n', "\r\n\r\n")
+        );
         let folder = folder_of(&[("s.jsonl", "")]);
         let mut history = History::open([folder.path()], Config::default()).unwrap();
-        let mut file = fs::OpenOptions::new().append(true).open(folder.path().join("s.jsonl")).unwrap();
+        let mut file =
+            fs::OpenOptions::new().append(true).open(folder.path().join("s.jsonl")).unwrap();
         for piece in text.as_bytes().chunks(4001) {
             file.write_all(piece).unwrap();
             history.refresh();
@@ -136,7 +146,8 @@ fn older(name: &str) -> Vec<Value> {
 #[test]
 fn older_codex_repeats_its_counts_and_does_not_mark_what_a_subagent_has_copied() {
     let mut child = older(CODEX_CHILD);
-    let mut count = older(CODEX).into_iter().find(|it| it["payload"]["type"] == "token_count").unwrap();
+    let mut count =
+        older(CODEX).into_iter().find(|it| it["payload"]["type"] == "token_count").unwrap();
     count["payload"]["info"]["total_token_usage"]["output_tokens"] = 160.into();
     child.insert(20, count);
     for records in [child, older(CODEX_FORK)] {
@@ -171,14 +182,38 @@ fn calls(id: &str, name: &str, arguments: Value, output: &str) -> [(&'static str
 fn each_shell_tool_of_codex_tells_its_exit_status_in_its_own_way() {
     let in_json = json!({"output": "1 failed", "metadata": {"exit_code": 1}}).to_string();
     for (tool, arguments, output) in [
-        ("shell", json!({"command": ["bash", "-lc", "pytest"], "workdir": "/work/shop/api"}), &*in_json),
+        (
+            "shell",
+            json!({"command": ["bash", "-lc", "pytest"], "workdir": "/work/shop/api"}),
+            &*in_json,
+        ),
         ("shell", json!({"command": ["pytest"], "workdir": "api"}), &in_json),
-        ("shell_command", json!({"command": "pytest", "workdir": "api"}), "Exit code: 1\nWall time: 1 seconds\nOutput:\n1 failed"),
+        (
+            "shell_command",
+            json!({"command": "pytest", "workdir": "api"}),
+            "Exit code: 1\nWall time: 1 seconds\nOutput:\n1 failed",
+        ),
     ] {
-        let printed = calls("b", "shell_command", json!({"command": "cat log"}), "Exit code: 0\nOutput:\nExit code: 1");
-        let history = codex(&[&[asks("Test it")], &calls("a", tool, arguments, output)[..], &printed, &[says("assistant", "No.")]].concat());
+        let printed = calls(
+            "b",
+            "shell_command",
+            json!({"command": "cat log"}),
+            "Exit code: 0\nOutput:\nExit code: 1",
+        );
+        let history = codex(
+            &[
+                &[asks("Test it")],
+                &calls("a", tool, arguments, output)[..],
+                &printed,
+                &[says("assistant", "No.")],
+            ]
+            .concat(),
+        );
         let run = only(&history);
-        assert_eq!((run.outcome, &*run.timeline[1].input, figures(&history)[2]), (Outcome::Failed, "cd api && pytest", 1));
+        assert_eq!(
+            (run.outcome, &*run.timeline[1].input, figures(&history)[2]),
+            (Outcome::Failed, "cd api && pytest", 1)
+        );
     }
 }
 
@@ -192,7 +227,8 @@ fn a_check_that_outlasts_its_call_has_the_verdict_of_its_end() {
     ] {
         let begin = calls("a", "exec_command", json!({"cmd": "pytest"}), running);
         let poll = calls("b", "write_stdin", json!({"session_id": 7}), last);
-        let history = codex(&[&[asks("Test it")], &begin[..], &poll, &[says("assistant", "Done.")]].concat());
+        let history =
+            codex(&[&[asks("Test it")], &begin[..], &poll, &[says("assistant", "Done.")]].concat());
         assert_eq!((only(&history).outcome, &figures(&history)[1..3]), (outcome, &[2, failed][..]));
     }
 }
@@ -201,11 +237,16 @@ fn a_check_that_outlasts_its_call_has_the_verdict_of_its_end() {
 fn the_first_format_of_codex_has_no_envelope() {
     let header = json!({"id": "t1", "timestamp": "2025-08-01T10:00:00Z", "instructions": null});
     let items = [
-        &[says("user", "<environment_context><cwd>/work/shop</cwd></environment_context>"), says("user", "List it")][..],
+        &[
+            says("user", "<environment_context><cwd>/work/shop</cwd></environment_context>"),
+            says("user", "List it"),
+        ][..],
         &calls("a", "shell", json!({"command": ["ls"]}), "a.rs"),
         &[says("assistant", "One."), says("user", "Thanks"), says("assistant", "Welcome.")],
     ];
-    let records = [header, json!({"record_type": "state"})].into_iter().chain(items.concat().into_iter().map(|it| it.1));
+    let records = [header, json!({"record_type": "state"})]
+        .into_iter()
+        .chain(items.concat().into_iter().map(|it| it.1));
     let history = import(&lines(&records.collect::<Vec<_>>()));
     assert_eq!(figures(&history)[..2], [2, 1]);
     assert!(history.runs().all(|run| run.project == "/work/shop" && run.agent == Agent::Codex));
@@ -220,7 +261,11 @@ fn prompt(second: u64, text: &str) -> Value {
 }
 
 fn answer(second: u64, id: &str, output_tokens: u64, block: Value) -> Value {
-    record(second, "assistant", json!({"id": id, "content": [block], "usage": {"output_tokens": output_tokens}}))
+    record(
+        second,
+        "assistant",
+        json!({"id": id, "content": [block], "usage": {"output_tokens": output_tokens}}),
+    )
 }
 
 fn done(second: u64) -> Value {
@@ -231,7 +276,12 @@ fn uses(second: u64, name: &str, input: Value, result: Result<&str, &str>) -> [V
     let (id, Ok(text) | Err(text)) = (format!("t{second}"), result);
     let result = json!({"type": "tool_result", "tool_use_id": id, "content": text, "is_error": result.is_err()});
     [
-        answer(second, &format!("m{second}"), 1, json!({"type": "tool_use", "id": id, "name": name, "input": input})),
+        answer(
+            second,
+            &format!("m{second}"),
+            1,
+            json!({"type": "tool_use", "id": id, "name": name, "input": input}),
+        ),
         record(second + 1, "user", json!({"content": [result]})),
     ]
 }
@@ -263,10 +313,19 @@ fn older_claude_has_partial_usage_summaries_and_its_subagents_in_the_same_file()
 
 #[test]
 fn a_fork_that_goes_on_inside_a_run_adds_only_its_own_replies() {
-    let shared = [&[prompt(1, "Fix it")][..], &uses(2, "Bash", json!({"command": "ls"}), Ok("a"))].concat();
-    let branch = |second| lines(&[&shared[..], &uses(second, "Read", json!({}), Ok("")), &[done(second + 2)]].concat());
-    let folder = folder_of(&[("a.jsonl", &branch(10)), ("b.jsonl", &branch(20).replace("s1", "s2"))]);
-    assert_eq!(figures(&History::open([folder.path()], Config::default()).unwrap()), [2, 3, 0, 0, 0, 5]);
+    let shared =
+        [&[prompt(1, "Fix it")][..], &uses(2, "Bash", json!({"command": "ls"}), Ok("a"))].concat();
+    let branch = |second| {
+        lines(
+            &[&shared[..], &uses(second, "Read", json!({}), Ok("")), &[done(second + 2)]].concat(),
+        )
+    };
+    let folder =
+        folder_of(&[("a.jsonl", &branch(10)), ("b.jsonl", &branch(20).replace("s1", "s2"))]);
+    assert_eq!(
+        figures(&History::open([folder.path()], Config::default()).unwrap()),
+        [2, 3, 0, 0, 0, 5]
+    );
 }
 
 #[test]
@@ -275,7 +334,10 @@ fn only_a_slash_command_that_the_model_answers_is_a_run() {
         prompt(1, "<command-name>/clear</command-name>"),
         prompt(2, "<local-command-stdout></local-command-stdout>"),
         prompt(3, "<bash-input>pwd</bash-input>"),
-        prompt(4, "<command-message>review</command-message>\n<command-name>/review</command-name>\n<command-args>167</command-args>"),
+        prompt(
+            4,
+            "<command-message>review</command-message>\n<command-name>/review</command-name>\n<command-args>167</command-args>",
+        ),
         done(5),
         prompt(6, "[Request interrupted by user]"),
     ]));
@@ -300,11 +362,26 @@ fn a_send_back_is_a_failed_gate_until_a_repair_is_let_through() {
     let mut feedback = prompt(5, &format!("Stop hook feedback:\n{SENT_BACK}"));
     feedback["isMeta"] = true.into();
     let edit = |second| uses(second, "Edit", json!({"file_path": "calc.py"}), Ok("")).to_vec();
-    let patch = |id| calls(id, "shell", json!({"command": ["apply_patch", "*** Begin Patch\n*** Update File: calc.py\n"]}), "").to_vec();
+    let patch = |id| {
+        calls(
+            id,
+            "shell",
+            json!({"command": ["apply_patch", "*** Begin Patch\n*** Update File: calc.py\n"]}),
+            "",
+        )
+        .to_vec()
+    };
     for (is_repaired, outcome) in [(false, Outcome::Failed), (true, Outcome::Completed)] {
         let repair = if is_repaired { edit(6) } else { Vec::new() };
-        let claude = [vec![prompt(1, "Fix it")], edit(2), vec![done(4), feedback.clone()], repair, vec![done(8)]];
-        let hook = says("user", &format!("<hook_prompt hook_run_id=\"stop:1\">{SENT_BACK}</hook_prompt>"));
+        let claude = [
+            vec![prompt(1, "Fix it")],
+            edit(2),
+            vec![done(4), feedback.clone()],
+            repair,
+            vec![done(8)],
+        ];
+        let hook =
+            says("user", &format!("<hook_prompt hook_run_id=\"stop:1\">{SENT_BACK}</hook_prompt>"));
         let repair = if is_repaired { patch("b") } else { Vec::new() };
         let stop = || says("assistant", "Done.");
         let records = [vec![asks("Fix it")], patch("a"), vec![stop(), hook], repair, vec![stop()]];

@@ -5,7 +5,9 @@ use std::time::SystemTime;
 use observe_core::{Config, EngineEvent, Event, History, Outcome, Store, Totals};
 use serde_json::{Value, json};
 
-use crate::import::{START, counts, folder_of, header, import, lines, message, reply, result, user};
+use crate::import::{
+    START, counts, folder_of, header, import, lines, message, reply, result, user,
+};
 use crate::support::Task;
 
 fn edited() -> Task {
@@ -27,8 +29,13 @@ fn calls(second: u64, tool: &str, arguments: Value, output: &str) -> [Value; 2] 
 
 #[test]
 fn a_filter_may_have_taken_the_failures_out() {
-    for (pipe, outcome) in [("tail -3", Outcome::Verified), ("head -8", Outcome::Completed), ("grep ok | tail", Outcome::Completed)] {
-        let run = edited().bash(&format!("cargo test 2>&1 | {pipe}"), Ok("test result: ok. 3 passed; 0 failed"));
+    for (pipe, outcome) in [
+        ("tail -3", Outcome::Verified),
+        ("head -8", Outcome::Completed),
+        ("grep ok | tail", Outcome::Completed),
+    ] {
+        let run = edited()
+            .bash(&format!("cargo test 2>&1 | {pipe}"), Ok("test result: ok. 3 passed; 0 failed"));
         assert_eq!(run.done().outcome, outcome, "{pipe}");
     }
 }
@@ -62,8 +69,12 @@ fn old_failures_fail_no_run_and_a_gate_is_a_check() {
         assert_eq!((run.outcome, run.findings), (Outcome::Completed, Vec::new()));
     }
     assert_eq!(edited().event(known()).edit("b.js").fail().done().outcome, Outcome::Failed);
-    let unclear = edited().event(gate(EngineEvent::GateUnclear, "Not verified: `test` timed out.")).done();
-    assert_eq!(unclear.findings[0].summary, "a.js was changed, and the gate said: Not verified: `test` timed out.");
+    let unclear =
+        edited().event(gate(EngineEvent::GateUnclear, "Not verified: `test` timed out.")).done();
+    assert_eq!(
+        unclear.findings[0].summary,
+        "a.js was changed, and the gate said: Not verified: `test` timed out."
+    );
 }
 
 #[test]
@@ -73,7 +84,12 @@ fn a_wake_up_has_the_prompt_of_its_task_and_the_state_that_was_left() {
         let session = [
             &[header("s"), user(1, "Fix the sum")][..],
             &calls(2, "watch_create", json!({}), "Watch w1 is active."),
-            &[reply(4, "toolUse", &["a"]), result(5, "a", is_red), reply(6, "stop", &[]), user(7, "What is the time?")],
+            &[
+                reply(4, "toolUse", &["a"]),
+                result(5, "a", is_red),
+                reply(6, "stop", &[]),
+                user(7, "What is the time?"),
+            ],
             &calls(8, "watch_create", json!({}), "Watch w2 is active."),
             &[reply(10, "stop", &[]), wake.clone(), reply(20, "stop", &[])],
         ];
@@ -88,12 +104,16 @@ fn an_unfinished_run_is_running_until_it_has_long_been_silent() {
     let now = (observe_core::host_core::epoch_millis(SystemTime::now()) - START) / 1000;
     for (second, outcome) in [(now, Outcome::Running), (1, Outcome::Aborted)] {
         for ending in [vec![], vec![reply(second, "toolUse", &["a"])]] {
-            let history = import(&lines(&[vec![header("s"), user(second, "Fix it")], ending].concat()));
+            let history =
+                import(&lines(&[vec![header("s"), user(second, "Fix it")], ending].concat()));
             assert_eq!(history.runs().next().unwrap().outcome, outcome);
         }
     }
     let history = import(&lines(&[header("s"), user(now, "Fix it"), user(now + 1, "Hello?")]));
-    assert_eq!(history.runs().map(|run| run.outcome).collect::<Vec<_>>(), [Outcome::Aborted, Outcome::Running]);
+    assert_eq!(
+        history.runs().map(|run| run.outcome).collect::<Vec<_>>(),
+        [Outcome::Aborted, Outcome::Running]
+    );
 }
 
 #[test]
@@ -117,18 +137,29 @@ fn a_fork_inside_a_run_counts_each_reply_once() {
     for link in ["parentSession", "branchedFrom"] {
         let mut head = header("s2");
         (head[link], head["timestamp"]) = ("a.jsonl".into(), (START + 60_000).into());
-        let fork = lines(&[&[head][..], &copied, &[user(61, "Try b"), reply(62, "stop", &[])]].concat());
+        let fork =
+            lines(&[&[head][..], &copied, &[user(61, "Try b"), reply(62, "stop", &[])]].concat());
         let folder = folder_of(&[("a.jsonl", &parent), ("b.jsonl", &fork)]);
-        assert_eq!(counts(&History::open([folder.path()], Config::default()).unwrap()), (2, 1, 0, 0, 0.75));
+        assert_eq!(
+            counts(&History::open([folder.path()], Config::default()).unwrap()),
+            (2, 1, 0, 0, 0.75)
+        );
     }
 }
 
 #[test]
 fn what_a_tool_reports_of_its_own_calls_and_subagents_counts() {
     let mut script = result(5, "b", false);
-    script["message"]["nestedCalls"] = json!({"calls": [{"id": "b/1", "name": "bash", "status": "ok", "argumentsBytes": 9000}]});
+    script["message"]["nestedCalls"] =
+        json!({"calls": [{"id": "b/1", "name": "bash", "status": "ok", "argumentsBytes": 9000}]});
     script["message"]["details"] = json!({"results": [{"usage": {"input": 9000, "cost": 7}}]});
-    let session = [header("s"), user(1, "Fix it"), reply(4, "toolUse", &["b"]), script, reply(6, "stop", &[])];
+    let session = [
+        header("s"),
+        user(1, "Fix it"),
+        reply(4, "toolUse", &["b"]),
+        script,
+        reply(6, "stop", &[]),
+    ];
     let history = import(&lines(&session));
     let run = history.runs().next().unwrap();
     assert_eq!((run.outcome, run.usage.cost), (Outcome::Completed, Some(7.5)));
@@ -145,10 +176,30 @@ fn a_very_long_run_keeps_its_end() {
 #[test]
 fn a_failure_names_its_test_and_file() {
     for (command, output, test, file) in [
-        ("cargo build", "error[E0425]: cannot find value `x` in this scope\n --> src/lib.rs:2:5\n", None, "src/lib.rs"),
-        ("cargo test", "test sums::adds ... FAILED\n\nfailures:\n\n---- sums::adds stdout ----\nthread 'sums::adds' panicked at src/sums.rs:9:5:\n", Some("sums::adds"), "src/sums.rs"),
-        ("npx eslint .", "\n/work/shop/src/cart.js\n  3:7  error  'x' is assigned a value but never used  no-unused-vars\n", None, "src/cart.js"),
-        ("go test ./...", "--- FAIL: TestAdd (0.00s)\n    add_test.go:9: got 1\nFAIL\n", Some("TestAdd"), "add_test.go"),
+        (
+            "cargo build",
+            "error[E0425]: cannot find value `x` in this scope\n --> src/lib.rs:2:5\n",
+            None,
+            "src/lib.rs",
+        ),
+        (
+            "cargo test",
+            "test sums::adds ... FAILED\n\nfailures:\n\n---- sums::adds stdout ----\nthread 'sums::adds' panicked at src/sums.rs:9:5:\n",
+            Some("sums::adds"),
+            "src/sums.rs",
+        ),
+        (
+            "npx eslint .",
+            "\n/work/shop/src/cart.js\n  3:7  error  'x' is assigned a value but never used  no-unused-vars\n",
+            None,
+            "src/cart.js",
+        ),
+        (
+            "go test ./...",
+            "--- FAIL: TestAdd (0.00s)\n    add_test.go:9: got 1\nFAIL\n",
+            Some("TestAdd"),
+            "add_test.go",
+        ),
     ] {
         let run = edited().bash(command, Err(output)).done();
         let entry = &run.timeline[2];

@@ -34,7 +34,13 @@ impl Task {
         self.slow_call(1, tool, args, result)
     }
 
-    pub fn slow_call(mut self, seconds: u64, tool: &str, args: Value, result: Result<&str, &str>) -> Self {
+    pub fn slow_call(
+        mut self,
+        seconds: u64,
+        tool: &str,
+        args: Value,
+        result: Result<&str, &str>,
+    ) -> Self {
         self.calls += 1;
         let id = self.calls.to_string();
         let mut task = self

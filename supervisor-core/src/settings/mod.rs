@@ -68,7 +68,8 @@ impl Settings {
     pub fn state_home(&self) -> Result<PathBuf, VariableError> {
         let in_home =
             if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/state" };
-        let platform = || self.expanded("XDG_STATE_HOME").or_else(|| Some(self.home()?.join(in_home)));
+        let platform =
+            || self.expanded("XDG_STATE_HOME").or_else(|| Some(self.home()?.join(in_home)));
         self.expanded("DECKWATCH_HOME")
             .or_else(|| Some(platform()?.join("deckwatch")))
             .and_then(|home| std::path::absolute(home).ok())

@@ -29,7 +29,8 @@ impl Settings {
     /// Where the sessions of Pi, Claude Code and Codex and the stored runs are, for someone working
     /// in `project`. This reads Pi's settings.
     pub fn history_paths(&self, project: &Path) -> Vec<PathBuf> {
-        let home_of = |variable, usual| self.expanded(variable).or_else(|| Some(self.home()?.join(usual)));
+        let home_of =
+            |variable, usual| self.expanded(variable).or_else(|| Some(self.home()?.join(usual)));
         let (pi, codex) = (self.pi_home(), home_of("CODEX_HOME", ".codex"));
         let under = |home: &Option<PathBuf>, folder| Some(home.as_ref()?.join(folder));
         let paths = [
@@ -49,7 +50,8 @@ impl Settings {
     /// The `sessionDir` in the `settings.json` of Pi's `folder`.
     fn session_folder(&self, folder: &Path, project: &Path) -> Option<PathBuf> {
         let file = Some(folder.join("settings.json")).filter(|file| file.is_file())?;
-        let settings: Value = serde_json::from_str(&text_core::readable(&std::fs::read(file).ok()?)).ok()?;
+        let settings: Value =
+            serde_json::from_str(&text_core::readable(&std::fs::read(file).ok()?)).ok()?;
         let chosen = settings["sessionDir"].as_str().filter(|it| !it.is_empty())?;
         Some(project.join(self.expand(chosen.into())))
     }

@@ -92,14 +92,17 @@ fn the_guard_blocks_a_sleep_unless_there_are_no_watches() {
 #[test]
 fn a_stuck_command_is_stopped_and_a_late_one_ends_at_its_timeout() {
     let agent = Agent::new(|it| it);
-    let suite = each_second(600, |n| format!("test_{n} ... ERROR: connection refused\n"));
+    let suite = each_second(600, |n| format!("test_{n}.py::test_it ERROR\n"));
     agent.sim.on("pytest", suite.exit(1));
     agent.run(agent.deck.prompt("test"));
     let stopped = agent.tool("exec", json!({"cmd": "pytest"})).unwrap_err();
-    assert!(stopped.starts_with("test_1 ") && stopped.contains("The lookout stopped"), "{stopped}");
+    assert!(
+        stopped.starts_with("test_1.py") && stopped.contains("The lookout stopped"),
+        "{stopped}"
+    );
     let late =
         agent.tool("exec", json!({"cmd": "pytest", "lookout": false, "timeout": 30})).unwrap_err();
-    assert!(late.contains("test_29 ") && late.ends_with("at its time limit."), "{late}");
+    assert!(late.contains("test_29.py") && late.ends_with("at its time limit."), "{late}");
     assert_eq!(agent.sim.running(), 0);
 }
 
