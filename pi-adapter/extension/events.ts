@@ -1,5 +1,6 @@
 // Forwarding Pi's events, and applying the engines' reactions.
 
+import { hash } from "node:crypto";
 import type { MessageEndEvent } from "@earendil-works/pi-coding-agent";
 import type { Link } from "./link.ts";
 import type { Reaction, Request, ToolCall } from "./protocol.ts";
@@ -7,6 +8,7 @@ import type { Reaction, Request, ToolCall } from "./protocol.ts";
 const MAX_TEXT = 24_000;
 const MAX_ITEMS = 100;
 const MAX_DEPTH = 8;
+const RECENT_CALLS = 4;
 
 /** Keeps whole lines from both ends, since a cut inside a line could leave half a secret unrecognised. */
 function clip(text: string): string {
@@ -86,9 +88,20 @@ export function forwardEvents(link: Link): void {
     return reaction?.block ? { block: true, reason: reaction.block } : undefined;
   });
 
+  let recent: string[] = [];
   pi.on("tool_result", async (event, ctx) => {
-    if (isPassive(event.toolName) || isOurs(event.parentToolCallId)) return undefined;
-    const reaction = await ask({ type: "toolResult", call: callOf(event), isError: event.isError }, ctx.signal);
+    if (isOurs(event.parentToolCallId)) return undefined;
+    const [call, passive] = [callOf(event), isPassive(event.toolName)];
+    // A file or an image is not forwarded, but what tells it from another is.
+    const isText = !passive && event.content.every(({ type }) => type === "text");
+    const text = isText ? clip(textOf(event.content)) : hash("sha1", JSON.stringify(event.content));
+    const request = { type: "toolResult", call, isError: event.isError, isPassive: passive, text } as const;
+    // Only a call that repeats a recent one can be part of a loop, so no other read waits for us.
+    const key = JSON.stringify([call.tool, call.args]);
+    const isRepeat = recent.includes(key);
+    if (!call.parent) recent = [key, ...recent].slice(0, RECENT_CALLS);
+    if (passive && !isRepeat) return link.post(request);
+    const reaction = await ask(request, ctx.signal);
     if (!reaction?.messages.length) return undefined;
     const hints = reaction.messages.map((it) => ({
       type: "text" as const,

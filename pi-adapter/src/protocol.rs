@@ -10,7 +10,7 @@ use serde_json::Value;
 use supervisor_core::Redacted;
 
 /// Raised with every change that an older peer would misread.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 
 /// Declares types that cross the pipe: camelCase, and known to the TypeScript generator.
 macro_rules! wire {
@@ -113,8 +113,8 @@ wire! {
         AgentStart,
         /// The only event of a monitor's `poll`. A passive tool's has no `active_tools`.
         ToolCall { call: ToolCall, poll: bool, active_tools: Option<Vec<String>> },
-        /// Not sent for passive tools or blocked calls.
-        ToolResult { call: ToolCall, is_error: bool },
+        /// Not sent for blocked calls. A passive tool's `text` is a digest.
+        ToolResult { call: ToolCall, is_error: bool, is_passive: bool, text: String },
         /// Every call's end, with the result that the model sees.
         ToolEnd { call: ToolCall, is_error: bool, text: String },
         /// A message has entered the transcript, in Pi's own shape. An assistant's text is left out.

@@ -142,13 +142,12 @@ impl Session {
                 call.caller = if *poll { Caller::Monitor } else { call.caller };
                 reaction.block = hooks.before_tool(&call).await.err();
             }
-            Request::ToolResult { call, is_error } => {
-                reaction.messages = hooks
-                    .after_tool(&call_of(call), !is_error)
-                    .await
-                    .iter()
-                    .map(stored::message)
-                    .collect();
+            Request::ToolResult { call, is_error, is_passive, text } => {
+                let call = call_of(call);
+                let mut hints =
+                    if *is_passive { Vec::new() } else { hooks.after_tool(&call, !is_error).await };
+                hints.extend(hooks.answered(&call, if *is_error { Err(text) } else { Ok(text) }));
+                reaction.messages = hints.iter().map(stored::message).collect();
             }
             Request::ToolEnd { call, .. } => hooks.abandon_tool(&call.id).await,
             Request::Message { message } => self.read_message(message),

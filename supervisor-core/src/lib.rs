@@ -45,7 +45,7 @@ pub use deck::{
 };
 pub use harness::{Abilities, Harness, Kept, PolledTools, Trust, Update};
 pub use host_core::{self, Host, Role, Roles, ToolSpec, async_trait};
-pub use machine::{Config, Effect, Event, Supervisor};
+pub use machine::{Config, Effect, Event, Step, Supervisor};
 pub use message::{Call, Caller, Engine, Message, Outcome, Topic, WaitId};
 pub use sentinel_core::Level;
 pub use settings::{ChosenJudge, Settings, VariableError};

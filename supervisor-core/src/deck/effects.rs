@@ -29,6 +29,7 @@ impl Core {
                     let text = self.clean(sentinel_core::tools::superseded(check));
                     self.harness.update(Update::Superseded { check: check.clone(), text });
                 }
+                Effect::Warn(text) => self.notify(sentinel_core::Level::Warning, text),
                 Effect::Fail(engine) => self.fail(*engine),
                 _ => return true,
             }
@@ -79,6 +80,7 @@ impl Core {
             Effect::CancelChecks
             | Effect::TakeBackRound
             | Effect::Supersede(_)
+            | Effect::Warn(_)
             | Effect::Fail(_) => {}
         }
         None

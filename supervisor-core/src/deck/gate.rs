@@ -156,7 +156,13 @@ impl Core {
                 .update(Update::Status(Engine::Sentinel, Some(format!("sentinel: {text}"))));
         };
         match event {
-            Heard::Changed { changed, .. } => self.trace_changes(&changed),
+            Heard::Changed { changed, .. } => {
+                if let Changed::Paths(paths) = &changed {
+                    let scanned = Event::Scanned { has_changed: !paths.is_empty() };
+                    self.state.lock().supervisor.handle(self.now(), scanned);
+                }
+                self.trace_changes(&changed);
+            }
             _ if self.sentinel().is_none() => {}
             Heard::Notice(level, text) => self.notify(level, format!("Sentinel: {text}")),
             Heard::Running { check, elapsed, .. } => {

@@ -12,7 +12,7 @@ use watch_core::Adopted;
 use super::core::Core;
 use super::{Ending, ToolResult};
 use crate::message::paragraphs;
-use crate::{Call, Caller, Effect, Engine, Event, Message, WaitId};
+use crate::{Call, Caller, Effect, Engine, Event, Message, Step, WaitId};
 
 pub(super) const SAVED_VERSION: u32 = 1;
 
@@ -25,7 +25,7 @@ pub(super) const SAVED_VERSION: u32 = 1;
 /// | a tool is about to run | [`before_tool`](Self::before_tool) |
 /// | it is one of [`tools`](Self::tools) | [`call`](Self::call) |
 /// | it has started a shell command | [`follow`](Self::follow) |
-/// | it has ended | [`after_tool`](Self::after_tool) |
+/// | it has ended | [`after_tool`](Self::after_tool), then [`answered`](Self::answered) |
 /// | the agent ends its turn | [`stopped`](Self::stopped), then [`finishing`](Self::finishing) |
 /// | the user types a prompt meanwhile | [`typed`](Self::typed) |
 /// | it is not going on, or was aborted | [`settled`](Self::settled) |
@@ -164,6 +164,23 @@ impl Hooks {
             is_unseen.then(|| core.with_sentinel(|session| session.owe()));
         }
         core.handle(Event::CallEnded { id: call.id.clone(), succeeded }).await.messages
+    }
+
+    /// Looks for a loop, given each `result` once and without any hints. Append what it gives.
+    pub fn answered(&self, call: &Call, result: Result<&str, &str>) -> Option<Message> {
+        let (core, role) = (&self.0, self.0.role(call));
+        if call.caller != Caller::Model || core.state.lock().lookout.is_switched_off {
+            return None;
+        }
+        let step = core.attempt(Engine::Lookout, || {
+            let may_write = match &role {
+                Role::Shell { command, .. } => observe_core::may_write(&core.folder, command),
+                role => matches!(role, Role::Edit(_)) && result.is_ok(),
+            };
+            Step::new(&call.tool, &call.args, &role, result, may_write)
+        })?;
+        let told = |effect| if let Effect::Tell(message) = effect { Some(message) } else { None };
+        core.feed(Event::Answered(step)).into_iter().find_map(told)
     }
 
     /// The call `id` has no result to append to, as when it was blocked. Nothing happens if it has ended.

@@ -85,7 +85,8 @@ impl Deck {
             },
         };
         self.record(Event::result(&call.id, result.as_deref().map_err(String::as_str)));
-        let hints = self.0.after_tool(call, result.is_ok()).await;
+        let mut hints = self.0.after_tool(call, result.is_ok()).await;
+        hints.extend(self.0.answered(call, result.as_deref().map_err(String::as_str)));
         let (Ok(text) | Err(text)) = &mut result;
         text.extend(hints.iter().map(|hint| format!("\n\n{}", hint.text)));
         result

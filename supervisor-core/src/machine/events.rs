@@ -4,6 +4,7 @@ use host_core::Role;
 use sentinel_core::Writes;
 use text_core::Redacted;
 
+use super::Step;
 use crate::{Caller, Engine, Message, Outcome, WaitId};
 
 /// Something that has happened. Events may overlap, repeat or go missing.
@@ -34,6 +35,13 @@ pub enum Event {
         /// Whether it succeeded.
         succeeded: bool,
     },
+    /// The sentinel has scanned the files after a call.
+    Scanned {
+        /// Whether any had changed.
+        has_changed: bool,
+    },
+    /// The model gets a result. Unlike the others, this event must not repeat.
+    Answered(Step),
     /// The agent has ended its turn, by its answer or by a tool.
     Stopped,
     /// The answer to [`Effect::RunGate`].
@@ -115,6 +123,8 @@ pub enum Effect {
     CloseRun,
     /// Give the agent this with the reply to the present event.
     Tell(Message),
+    /// Show the user this warning.
+    Warn(Redacted),
     /// Let the agent go on.
     Continue,
     /// The agent is waiting, and will be woken.

@@ -1,6 +1,7 @@
 //! Whose turn it is, what the agent waits for, and the order of the engines' hooks.
 
 mod events;
+mod loops;
 mod mail;
 mod shell_calls;
 
@@ -16,8 +17,10 @@ use text_core::Redactor;
 use watch_core::Guard;
 
 pub use events::{Effect, Event};
+pub use loops::Step;
 
 use crate::{Caller, Engine, Message, Outcome, Topic, WaitId};
+use loops::Loops;
 use mail::{Mail, Route};
 use shell_calls::ShellCalls;
 
@@ -64,6 +67,8 @@ struct State {
     version: u32,
     agent: Agent,
     commands: ShellCalls,
+    #[serde(default)]
+    loops: Loops,
     mail: Mail,
     /// The gate's message, until the host can hand it over.
     verdict: Option<Message>,
@@ -111,6 +116,7 @@ impl Supervisor {
         match event {
             Event::Prompt => {
                 state.mail.prompt();
+                state.loops = Loops::default();
                 let mut effects = self.go_to_work(now);
                 effects.extend(self.state.notes.drain(..).map(Effect::Tell));
                 return effects;
@@ -120,6 +126,8 @@ impl Supervisor {
                 return self.call_began(now, id, role, caller, can_watch);
             }
             Event::CallEnded { id, succeeded } => return self.call_ended(now, id, succeeded),
+            Event::Scanned { has_changed } => state.loops.scanned(has_changed),
+            Event::Answered(step) => return Vec::from_iter(self.answered(now, step)),
             // The lookout's own text says what to do next.
             Event::CallCut(id) => state.commands.cut(&id),
             Event::Stopped if state.agent == Agent::Judged => {}
@@ -264,6 +272,15 @@ impl Supervisor {
         hint.into_iter().chain([Effect::RecordFiles { id, succeeded }]).collect()
     }
 
+    fn answered(&mut self, now: SystemTime, step: Step) -> Option<Effect> {
+        let found = self.state.loops.step(step)?;
+        let text = self.config.redactor.clean(&found.text());
+        Some(match found.is_for_user {
+            true => Effect::Warn(text),
+            false => Effect::Tell(Message { text, topic: Topic::Hint { check: None }, at: now }),
+        })
+    }
+
     fn judged(&mut self, message: Option<Message>, is_put_off: bool) -> Vec<Effect> {
         let state = &mut self.state;
         state.is_gate_put_off = is_put_off;
@@ -310,6 +327,7 @@ impl Supervisor {
     fn settled(&mut self, now: SystemTime, aborted: bool) -> Vec<Effect> {
         let mut effects = Vec::from_iter(self.drop_verdict());
         (self.state.agent, self.state.quiet_until) = (Agent::Idle, None);
+        self.state.loops = Loops::default();
         self.state.commands.cut_all();
         if aborted && self.config.wakes && self.state.mail.due().is_some() {
             self.state.mail.only_show();

@@ -3,6 +3,7 @@
 mod agent;
 mod deck;
 mod deck_properties;
+mod loops;
 mod machine_properties;
 mod permissions;
 mod survival;
