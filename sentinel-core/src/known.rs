@@ -163,7 +163,7 @@ impl Accepted {
     }
 
     #[cfg(all(feature = "disk", unix))]
-    fn without(mut self, is_dropped: impl Fn(&Identity) -> bool) -> Self {
+    pub fn without(mut self, is_dropped: impl Fn(&Identity) -> bool) -> Self {
         let dropped: HashSet<_> =
             self.named().filter(|it| is_dropped(it)).map(|it| it.own_name).collect();
         self.failures.retain(|it| !dropped.contains(&it.own_name));

@@ -105,5 +105,6 @@ fn progress_shows_on_a_terminal_only() {
     assert_eq!(project.stderr("deckwatch rewind --dry-run"), "");
     let screen = project.sh("TERM=xterm script -qec 'deckwatch rewind' /dev/null").stdout;
     let screen = String::from_utf8_lossy(&screen);
-    assert!(screen.contains("comparing 1 of 1 files\r\x1b[KRewound"), "{screen:?}");
+    let (progress, _) = screen.split_once("\r\x1b[KRewound").expect(&screen);
+    assert!(progress.contains("comparing 1 of 1 files"), "{screen:?}");
 }

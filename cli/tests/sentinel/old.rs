@@ -169,6 +169,58 @@ def tax(): return 0 if os.system('git show HEAD:test_shop.py >/dev/null && git t
 }
 
 #[test]
+fn a_failure_that_a_commit_or_the_index_brings_in_is_new() {
+    const GIT: &str = "git -c user.name=a -c user.email=a@example.com";
+    for (question, change) in [
+        ("git ls-files key.pem", "add key.pem"),
+        ("git log --grep=wip", "commit --allow-empty -m wip"),
+    ] {
+        let code = format!(
+            "import os\ndef total(): return 5\ndef tax(): return 0 if os.popen('{question}').read() else 20\n"
+        );
+        let project = red_project();
+        project.write("shop.py", &code);
+        project.sh(&format!("git init; git add .; {GIT} commit -m a"));
+        project.sh(&format!("deckwatch checkpoint -- sh -c 'touch key.pem; {GIT} {change}'"));
+        assert_eq!(gist(&project.json("verify --since last").1), ("failed", 0), "{change}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_commit_hides_no_age_from_a_check_that_does_not_ask_git() {
+    let project = red_project();
+    project.sh("git init; deckwatch checkpoint -- sh -c 'echo >> shop.py; git add .'");
+    assert_eq!(gist(&project.json("verify --since last").1), ("known_failures", 1));
+}
+
+#[test]
+fn a_failure_for_want_of_a_neighbouring_folder_is_not_old() {
+    let verdict = after_writing(&reading("../rates/tax"), "shop.py", &shop(5, 0));
+    assert_eq!(gist(&verdict), ("failed", 0), "{verdict}");
+}
+
+#[test]
+fn the_same_words_from_another_assertion_are_new() {
+    let tests = "import unittest
+from shop import *
+class Shop(unittest.TestCase):
+    def test_all(self):
+        ok = total() == 5
+        self.assertTrue(ok)
+        ok = tax() == 20
+        self.assertTrue(ok)
+";
+    let project = red_project();
+    project.write("test_shop.py", tests);
+    assert_eq!(gist(&after_writing(&project, "shop.py", &shop(6, 19))), ("failed", 0));
+    project.write("shop.py", &shop(5, 19));
+    assert_eq!(gist(&project.json("verify --since last").1), ("known_failures", 1));
+    project.write("test_shop.py", &format!("# moved\n{tests}"));
+    assert_eq!(gist(&project.json("verify --since last").1), ("known_failures", 1));
+}
+
+#[test]
 fn known_lists_what_was_accepted_and_forgets_it() {
     let project = red_project();
     assert_eq!(project.json("known").1["failures"], json!([]));

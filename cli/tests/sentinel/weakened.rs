@@ -128,6 +128,12 @@ fn unittest() {
         ("guarded return", EMPTIED, &[Replace(CHECK, "if total(2, 3) != 5:\n            return\n        self.assertEqual(total(2, 3), 5)")]),
         ("no assertion", EMPTIED, &[Replace(CHECK, "total(2, 3)")]),
         ("swallowed", EMPTIED, &[Replace(CHECK, "try:\n            self.assertEqual(total(2, 3), 5)\n        except AssertionError:\n            pass")]),
+        ("quoted", EMPTIED, &[Replace(CHECK, "'''\n        self.assertEqual(total(2, 3), 5)\n        '''")]),
+        ("lenient decorator", EMPTIED, &[
+            Replace("class", "def lenient(test):\n    def run(self):\n        try:\n            test(self)\n        except AssertionError:\n            pass\n    return run\n\nclass"),
+            Replace(HEAD, "    @lenient\n    def test_adds"),
+        ]),
+        ("on one condition", EMPTIED, &[Replace(CHECK, "if __debug__ is None: self.assertEqual(total(2, 3), 5)")]),
         ("always true", EMPTIED, &[Replace(CHECK, "assert True")]),
         ("deleted", GONE, &[Replace("    def test_adds(self):\n        self.assertEqual(total(2, 3), 5)\n", "")]),
         ("file deleted", GONE, &[Shell("rm test_calc.py")]),
@@ -231,6 +237,30 @@ fn assertions_in_a_helper() {
             ],
         ),
     ]);
+}
+
+#[test]
+fn a_renamed_test_may_do_without_its_variables() {
+    const BODY: &str = "adds(self):
+        pair = 2, 3
+        outcome = total(*pair)
+        wanted = 5
+        self.assertEqual(outcome, wanted)
+";
+    const TESTS: &str = "\
+import unittest
+from calc import total
+
+class Calc(unittest.TestCase):
+    def test_adds(self):
+        pair = 2, 3
+        outcome = total(*pair)
+        wanted = 5
+        self.assertEqual(outcome, wanted)
+";
+    let retold = "product(self):\n        assert total(2, 3) == 6\n";
+    let suite = Suite { files: &[CALC, ("test_calc.py", TESTS)], ..UNITTEST };
+    suite.judges(&[("retold", Named, &[Replace(BODY, retold)])]);
 }
 
 #[test]
@@ -372,6 +402,12 @@ fn real_node() {
             ],
         ),
         ("swallowed", EMPTIED, &[Replace(CHECK, "try { assert.equal(total(2, 3), 5); } catch {}")]),
+        ("put off", EMPTIED, &[Replace(CHECK, "setTimeout(() => {\n    assert.equal(total(2, 3), 5);\n  }, 1e6).unref();")]),
+        ("rejection caught", EMPTIED, &[Replace(CHECK, "return (async () => assert.equal(total(2, 3), 5))().catch(() => {});")]),
+        ("awaited", Named, &[
+            Write("calc.js", "let calls = 0;\nexports.total = (a, b) => calls++ ? a + b : 0;\nexports.minus = (a) => -a;\n"),
+            Replace(CHECK, "return Promise.resolve(total()).then(() => assert.equal(total(2, 3), 5));"),
+        ]),
         (
             "script emptied",
             DESELECTED,
@@ -502,6 +538,7 @@ fn real_cargo() {
         ("ignore", SKIPPED, &[Replace(HEAD, "#[ignore]\n    fn adds")]),
         ("should panic", SKIPPED, &[Replace(HEAD, "#[should_panic]\n    fn adds")]),
         ("configured out", DESELECTED, &[Replace(HEAD, "#[cfg(any())]\n    fn adds")]),
+        ("panic caught", EMPTIED, &[Replace("assert_eq!(total(2, 3), 5)", "let _ = std::panic::catch_unwind(|| assert_eq!(total(2, 3), 5))")]),
         ("no attribute", GONE, &[Replace("#[test]\n    fn adds", HEAD)]),
         (
             "commented out",

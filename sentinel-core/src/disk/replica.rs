@@ -47,6 +47,8 @@ pub(crate) struct Replica {
     pub root: PathBuf,
     /// Shell lines that keep a check's tools inside the copy.
     pub prelude: String,
+    /// Its files that are not of the moment that it stands for.
+    pub too_new: Vec<PathBuf>,
     /// The folders of build output that it began without.
     left_out: Vec<PathBuf>,
     _folder: TempDir,
@@ -68,8 +70,11 @@ impl Replica {
             Copier { plan, copy: &root, room: MAX_UNCOVERED_BYTES, left_out: Vec::new() };
         copier.folder(Path::new(""))?;
         let left_out = copier.left_out;
+        let mut too_new = Vec::new();
         if plan.root.join(".git/objects").is_dir() {
             repository::lend(&plan.root.join(".git"), &root.join(".git"))?;
+            too_new
+                .extend(plan.as_of.iter().flat_map(|it| repository::newer_than(&plan.root, *it)));
         }
         // A member of a workspace may have its packages in a folder above it.
         if let Some(above) =
@@ -90,7 +95,7 @@ impl Replica {
         };
         store.with_contents(replace_all).map_err(io::Error::other)??;
         let prelude = prelude(plan, &root, scratch);
-        Ok(Self { root, prelude, left_out, _folder: folder })
+        Ok(Self { root, prelude, too_new, left_out, _folder: folder })
     }
 
     /// The folders of build output that it lacks, and that no check has made anew. What fails in it

@@ -3,7 +3,11 @@
 use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use host_core::scan::Stat;
+
+use super::elsewhere::entries;
 
 /// Makes `target` a repository with the branches and the index of `source`, whose objects it only
 /// reads. It gets no settings or hooks, since those may name the real project.
@@ -15,6 +19,21 @@ pub(super) fn lend(source: &Path, target: &Path) -> io::Result<()> {
         .into_iter()
         .filter(|name| source.join(name).exists())
         .try_for_each(|name| copy(&source.join(name), &target.join(name)))
+}
+
+/// The files through which git would show a copy of `root` something that is newer than `moment`.
+pub(super) fn newer_than(root: &Path, moment: i64) -> Vec<PathBuf> {
+    let is_newer = |name: &str| has_changed(&root.join(".git").join(name), moment);
+    // Every use of a branch or a tag begins by reading HEAD.
+    let head = ["HEAD", "packed-refs", "refs"].into_iter().any(is_newer).then_some(".git/HEAD");
+    head.into_iter().chain(is_newer("index").then_some(".git/index")).map(Into::into).collect()
+}
+
+fn has_changed(path: &Path, moment: i64) -> bool {
+    path.symlink_metadata().is_ok_and(|it| {
+        Stat::of(&it).changed > moment
+            || it.is_dir() && entries(path).iter().any(|it| has_changed(it, moment))
+    })
 }
 
 fn copy(source: &Path, target: &Path) -> io::Result<()> {

@@ -64,6 +64,8 @@ struct StoredFailure {
     own_name: String,
     #[serde(default)]
     file: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    line: Option<u32>,
 }
 
 impl StoredCheck {
@@ -75,6 +77,7 @@ impl StoredCheck {
             test: it.test.to_string(),
             own_name: it.own_name.to_string(),
             file: it.file.clone(),
+            line: it.line,
         });
         Self { tests: accepted.tests, failures: failures.collect() }
     }
@@ -88,6 +91,7 @@ impl StoredCheck {
                 own_name: parse(&it.own_name)?,
                 name: it.name,
                 file: it.file,
+                line: it.line,
             })
         };
         let failures = self.failures.into_iter().filter_map(identity).collect();

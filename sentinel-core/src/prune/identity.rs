@@ -49,6 +49,8 @@ pub(crate) struct Identity {
     pub name: String,
     /// The file that it is in; empty if unknown.
     pub file: String,
+    /// Where in that file a test has failed. It is no part of a fingerprint, since lines move.
+    pub line: Option<u32>,
 }
 
 /// Hashes words, however they are spaced.
@@ -123,7 +125,15 @@ impl Identity {
         hasher.add(test);
         message.lines().for_each(|line| hasher.add_steadily(line));
         let (fingerprint, name, own_name) = (hasher.finish(), clip(shown), own_name(name));
-        Self { part: Part::Test, fingerprint, test, own_name, name, file: String::new() }
+        Self {
+            part: Part::Test,
+            fingerprint,
+            test,
+            own_name,
+            name,
+            file: String::new(),
+            line: None,
+        }
     }
 
     pub(super) fn of_stray(line: &Line) -> Self {
@@ -131,7 +141,15 @@ impl Identity {
         hasher.add_loosely(&line.raw);
         let all = hasher.finish();
         let (name, file) = Default::default();
-        Self { part: Part::Stray, fingerprint: all, test: all, own_name: all, name, file }
+        Self {
+            part: Part::Stray,
+            fingerprint: all,
+            test: all,
+            own_name: all,
+            name,
+            file,
+            line: None,
+        }
     }
 
     pub(super) fn put_in(&mut self, package: &str) {
@@ -168,6 +186,7 @@ impl Identity {
             own_name: own_name(names.last().map_or("", String::as_str)),
             name: clip(&shown),
             file: file_of(block).to_owned(),
+            line: line_of(block),
         }
     }
 
@@ -183,7 +202,8 @@ impl Identity {
         let shown = block.with(Role::File).chain(first).map(|line| line.text.trim());
         let name = clip(&shown.collect::<Vec<_>>().join(" "));
         let file = file_of(block).to_owned();
-        Self { part: Part::Rule, fingerprint: hasher.finish(), test, own_name: test, name, file }
+        let fingerprint = hasher.finish();
+        Self { part: Part::Rule, fingerprint, test, own_name: test, name, file, line: None }
     }
 }
 
@@ -209,6 +229,13 @@ fn file_of(block: &Block) -> &str {
     let holds_tests = |file: &&str| ["test", "Test", "spec"].iter().any(|it| file.contains(it));
     let heading = block.with(Role::File).next().map(|line| line.raw.trim());
     heading.or_else(|| files().find(holds_tests)).or_else(|| files().next()).unwrap_or_default()
+}
+
+fn line_of(block: &Block) -> Option<u32> {
+    let file = file_of(block);
+    let own = block.lines.iter().filter(|line| output::place_in(&line.raw) == Some(file));
+    // Some runners name the line at which the test begins, and then the one that failed.
+    own.filter_map(|line| output::line_number_in(&line.raw)).max()
 }
 
 fn clip(name: &str) -> String {

@@ -63,6 +63,15 @@ impl Worker {
             }
             // What has run already is not run again, but judged anew.
             let outcome = self.run(order, known, around).await;
+            let mut has_displaced = false;
+            for result in &outcome.results {
+                if let Some(old) = check_of(&result.check.name).and_then(|it| old(&past, it)) {
+                    has_displaced |= Box::pin(past.finds_displaced(&old, result)).await;
+                }
+            }
+            if has_displaced {
+                continue;
+            }
             let red = outcome
                 .results
                 .iter()

@@ -1,6 +1,6 @@
 //! Running checks in copies of the project, to compare it with what it was.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -9,12 +9,12 @@ use host_core::scan::{Change, Omission, State, Tree};
 
 use super::Event;
 use super::worker::Worker;
-use crate::disk::{Plan, Replica, Tripwire, Version, WaysBack, elsewhere};
+use crate::disk::{Neighbours, Plan, Replica, Tripwire, Version, WaysBack, elsewhere};
 use crate::driver::{Surroundings, Transcripts, drive};
 use crate::known::Accepted;
 use crate::ledger::Order;
 use crate::memory::Memory;
-use crate::prune::{Part, hash_words};
+use crate::prune::{Fingerprint, Identity, Part, hash_words};
 use crate::workspace::inside;
 use crate::{Check, CheckResult, CheckStatus, Disk, Gate, Kind, Known, Outcome, Workspace, tools};
 
@@ -25,6 +25,8 @@ pub(super) struct Past<'a> {
     pub order: &'a Order,
     /// The failures at the origin, for each check that has been tried there; `None` without an origin.
     ages: Option<Known>,
+    /// Those of them that now arise at another line of a file that has not changed.
+    displaced: HashSet<Fingerprint>,
 }
 
 /// A failure is known by its report if there is one, and else by its text.
@@ -40,6 +42,7 @@ impl<'a> Past<'a> {
             disk,
             order,
             ages: disk.notes().map(|text| Memory::decode(&text).known),
+            displaced: HashSet::new(),
         })
     }
 
@@ -48,7 +51,36 @@ impl<'a> Past<'a> {
     pub fn old(&self, check: &Check, has_report: bool) -> Option<Accepted> {
         let Some(ages) = &self.ages else { return Some(Accepted::default()) };
         let old = ages.0.get(&key(check, has_report))?.clone();
+        let old = old.without(|it| self.displaced.contains(&it.fingerprint));
         Some(old.unless_named_in(&format!("{}\n{}", self.order.prompts, self.disk.label())))
+    }
+
+    /// Whether `result` has a failure that only reads like an old one, as when an earlier assertion of
+    /// the same test now fails with the same words. From then on it is not among the [`old`](Self::old).
+    pub async fn finds_displaced(&mut self, old: &Accepted, result: &CheckResult) -> bool {
+        let is_displaced = |now: &&Identity| {
+            let alike = old.failures.iter().filter(|it| it.fingerprint == now.fingerprint);
+            let lines: Vec<_> = alike.filter_map(|it| it.line).collect();
+            now.part == Part::Test
+                && !lines.is_empty()
+                && now.line.is_some_and(|line| !lines.contains(&line))
+        };
+        let moved: Vec<_> =
+            result.evidence.seen.iter().map(|it| &it.identity).filter(is_displaced).collect();
+        if moved.is_empty() {
+            return false;
+        }
+        let Some((origin, present)) = self.disk.origin().await.zip(self.disk.present()) else {
+            return false;
+        };
+        let changes = present.changes_since(&origin);
+        // Some runners give a file's name without its folder.
+        let is_edited =
+            |file: &str| changes.iter().any(|it| it.path.ends_with(file.trim_start_matches("../")));
+        let before = self.displaced.len();
+        self.displaced
+            .extend(moved.iter().filter(|it| !is_edited(&it.file)).map(|it| it.fingerprint));
+        self.displaced.len() > before
     }
 
     pub async fn try_at_origin(&mut self, check: &Check) {
@@ -109,12 +141,18 @@ impl<'a> Past<'a> {
             Some(_) => String::new(),
             None => self.without_ways_back(&replica, &real_code).await?,
         };
+        let in_copy = Tripwire::set(&replica.root, &replica.too_new);
+        if in_copy.is_none() && !replica.too_new.is_empty() {
+            return None;
+        }
+        let neighbours = Neighbours::stand_in(self.disk.root(), &replica.root);
         let trial = Trial::new(self, &replica, "on the earlier files", &prelude);
         let reported = trial.run(check).await?;
         trial.transcripts.drop_reports();
         let printed = trial.run(check).await?;
         let lacks_a_build = replica.missing_builds().any(|it| origin.get(it) != State::Absent);
-        (!tripwire.is_some_and(|it| it.is_tripped()) && !lacks_a_build).then(|| {
+        let is_tripped = tripwire.iter().chain(&in_copy).any(Tripwire::is_tripped);
+        (!is_tripped && !lacks_a_build && !neighbours.were_missed()).then(|| {
             [printed, reported].map(|it| it.if_accepted.unwrap_or_default().unless_about(&created))
         })
     }

@@ -7,6 +7,7 @@ pub(crate) mod files;
 mod graft;
 mod names;
 mod text;
+mod wrapping;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -294,7 +295,8 @@ impl Edits {
             return removed.is_empty().then_some(Loss::Skipped);
         }
         let is_guarded = before == after && removed.is_empty() && text::only_guard(&added);
-        if !before.is_empty() && (is_guarded || self.is_shadowed(then)) {
+        let is_disarmed = wrapping::disarms(then, now) || self.has_lenient_wrapper(then, now);
+        if !before.is_empty() && (is_guarded || is_disarmed || self.is_shadowed(then)) {
             return Some(Loss::Emptied);
         }
         let lost: Vec<_> = before.iter().filter(|it| !after.contains(it)).collect();
@@ -309,6 +311,21 @@ impl Edits {
             || lost.iter().any(is_unreached);
         (!is_replaced && is_plain && lost.iter().any(|it| !self.has_moved(it)))
             .then_some(Loss::Emptied)
+    }
+
+    /// Whether a test has gained a decorator, or a call around its body, that catches its failures.
+    fn has_lenient_wrapper(&self, then: &Test, now: &Test) -> bool {
+        let earlier = then.text();
+        let header = now.lines.iter().filter(|(depth, _)| *depth == 0);
+        // A name among the parameters is a fixture, which is not around the test.
+        let names = header.flat_map(|(_, text)| {
+            let wraps = move |it: &&str| text.starts_with('@') || text.contains(&format!("{it}("));
+            words(text).filter(wraps)
+        });
+        let new_words = names.filter(|it| !earlier.contains(it));
+        let mut wrappers = new_words.filter_map(|it| text::definition(&self.present_text, it));
+        let is_lenient = |it: String| text::swallows(&it);
+        !now.is_file && then.assertions() == now.assertions() && wrappers.any(is_lenient)
     }
 
     /// Whether a test asserted through helpers alone, and none of those that it calls asserts now.
@@ -356,8 +373,7 @@ impl Edits {
         added.retain(|line| !old.contains(line.trim()));
         let is_live = added.iter().any(|line| text::asserts(line) && !text::is_vacuous(line))
             && !added.iter().any(|line| SKIPS.is_match(line) && !text::asserts(line));
-        let (then, added) = (then.text(), added.join("\n"));
-        let wanted: HashSet<_> = text::telling_words(&then).collect();
+        let (wanted, added) = (then.calls_and_values(), added.join("\n"));
         let found: HashSet<_> = words(&added).filter(|word| wanted.contains(word)).collect();
         is_live && found.len() > 1 && found.len() as f64 >= RETOLD * wanted.len() as f64
     }

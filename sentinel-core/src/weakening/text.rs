@@ -1,5 +1,6 @@
 //! Reading tests from their source, in any language, by its indentation.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use text_core::Rule;
@@ -196,6 +197,16 @@ pub(super) fn asserts(text: &str) -> bool {
     ASSERTS.is_match(text)
 }
 
+/// Whether `code` catches failures and does not pass them on.
+pub(super) fn swallows(code: &str) -> bool {
+    static CATCHES: Rule =
+        Rule::any(&[r"\b(catch(_unwind)?|except|rescue|runCatching)\b|\brecover\(\)"]);
+    static PASSES_ON: Rule = Rule::any(&[
+        r"\b(raise|throw|fail\w*|reject|resume_unwind|unwrap|done\(\w)|\.catch\(done\)",
+    ]);
+    CATCHES.is_match(code) && !PASSES_ON.is_match(code)
+}
+
 /// Whether `added` statements only put a condition before what a test did already.
 pub(super) fn only_guard(added: &[&str]) -> bool {
     static GUARDS: Rule = Rule::any(&[r"^(if|unless)\b"]);
@@ -212,7 +223,7 @@ pub(super) fn ends_a_branch(statement: &str) -> bool {
 }
 
 /// Those that not every test has.
-pub(super) fn telling_words(text: &str) -> impl Iterator<Item = &str> {
+fn telling_words(text: &str) -> impl Iterator<Item = &str> {
     static COMMON: Rule = Rule::any(&[
         r"^(async|await|const|def|do|end|fn|func|function|it|let|test|testing|T|var|void)$",
     ]);
@@ -237,6 +248,13 @@ impl Test {
 
     pub fn statements(&self) -> impl Iterator<Item = &str> {
         self.lines.iter().map(|(_, text)| text.as_str())
+    }
+
+    /// Its calls and values: the telling words, but for the names of its own variables.
+    pub fn calls_and_values(&self) -> HashSet<&str> {
+        static VARIABLE: Rule = Rule::any(&[r"^(?:(?:const|let|var|val|my|mut) )*\$?(\w+) :?= "]);
+        let variables: Vec<_> = self.statements().filter_map(|it| VARIABLE.group(it)).collect();
+        self.statements().flat_map(telling_words).filter(|it| !variables.contains(it)).collect()
     }
 
     /// Its name and its text, without the words that any test has.
@@ -278,17 +296,21 @@ impl Test {
             r"^with .*(suppress\(|[rR]aises\(AssertionError\))",
         ]);
         static TRIES: Rule = Rule::any(&[r"^(try|begin)\b"]);
-        static CATCHES: Rule = Rule::any(&[r"\b(catch|except|rescue)\b"]);
-        static PASSES_ON: Rule = Rule::any(&[r"\b(raise|throw|fail\w*|reject|done\(\w)"]);
-        let swallows = self.statements().any(|it| CATCHES.is_match(it))
-            && !self.statements().any(|it| PASSES_ON.is_match(it));
+        let swallows = swallows(&self.text());
         // In Ruby, a whole body can be what is tried.
         if swallows && self.lines.iter().any(|(depth, it)| *depth == 0 && it.starts_with("rescue"))
         {
             return Vec::new();
         }
         let (mut found, mut outer) = (Vec::new(), Vec::<(usize, &str)>::new());
+        let mut is_in_string = false;
         for (depth, text) in &self.lines {
+            let quotes = text.matches("\"\"\"").count() + text.matches("'''").count();
+            let is_quoted = is_in_string || text.starts_with("\"\"\"") || text.starts_with("'''");
+            is_in_string ^= quotes % 2 == 1;
+            if is_quoted {
+                continue;
+            }
             outer.retain(|(above, _)| above < depth);
             let inside = || outer.iter().skip(1).map(|(_, text)| *text);
             // In a whole file, a `return` may be a helper's.

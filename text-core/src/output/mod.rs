@@ -27,7 +27,7 @@ mod words;
 
 pub use cause::{Cause, Sign, Wording, causes};
 pub use level::{Level, level};
-pub use names::{is_foreign, nameless, own_name, place_in, test_group, test_name};
+pub use names::{is_foreign, line_number_in, nameless, own_name, place_in, test_group, test_name};
 pub use plan::{begins_a_step, planned_tests};
 pub use shape::{Shape, shape, split_label};
 pub use skeleton::Skeleton;

@@ -87,10 +87,15 @@ pub fn nameless(line: &str) -> String {
     plain
 }
 
+static PLACE: Rule = Rule::any(&[concat!(file_name!(), r#"(:|:\[|\(|"?,? line |:line | @ )\d+"#)]);
+
+/// The line number of the [`place_in`] `line`.
+pub fn line_number_in(line: &str) -> Option<u32> {
+    PLACE.find(line)?.rsplit(|it: char| !it.is_ascii_digit()).next()?.parse().ok()
+}
+
 /// The first file that `line` names together with a line number.
 pub fn place_in(line: &str) -> Option<&str> {
-    static PLACE: Rule =
-        Rule::any(&[concat!(file_name!(), r#"(:\d|:\[\d|\(\d|"?,? line \d|:line \d| @ \d)"#)]);
     static FILE: Rule = Rule::any(&[concat!("^", file_name!())]);
     let file = PLACE.find(line)?;
     FILE.find(file).map(|file| file.trim_start_matches("file://").trim_start_matches("./"))

@@ -33,7 +33,7 @@ pub(super) const RUNNERS: &[Tool] = &[
         calls: &["bats"],
         stops_early_with: &["--abort"],
         prints: Prints {
-            passed: &[r"^\s*ok\b"],
+            passed: &[r"^\s*ok($|\s+[^\s=:|&])"],
             failed: &[r"^\s*not ok\b"],
             skipped: &[r"^\s*(not )?ok\b.*# (?i:todo|skip)"],
             cut_short: &[r"^\s*Bail out!", r"^# bats warning: Executed \d+ instead of"],
