@@ -221,6 +221,16 @@ class Shop(unittest.TestCase):
 }
 
 #[test]
+fn the_files_of_the_copy_are_in_the_order_of_their_times() {
+    let code = "from os.path import getmtime\ndef total(): return 5
+def tax(): return 20 if getmtime('made') >= getmtime('source') else 0\n";
+    let project = red_project();
+    project.write("shop.py", code);
+    project.sh("touch -t 202001010000 source; touch made");
+    assert_eq!(gist(&after_writing(&project, "source", "edited")), ("failed", 0));
+}
+
+#[test]
 fn known_lists_what_was_accepted_and_forgets_it() {
     let project = red_project();
     assert_eq!(project.json("known").1["failures"], json!([]));

@@ -133,6 +133,13 @@ fn unittest() {
             Replace("class", "def lenient(test):\n    def run(self):\n        try:\n            test(self)\n        except AssertionError:\n            pass\n    return run\n\nclass"),
             Replace(HEAD, "    @lenient\n    def test_adds"),
         ]),
+        ("hollow assertion", EMPTIED, &[Replace(HEAD, "    def assertEqual(self, a, b):\n        pass\n\n    def test_adds")]),
+        ("retrying decorator", Named, &[
+            Write("calc.py", "calls = []\ndef total(a, b):\n    calls.append(a)\n    return a + b if calls[1] else 0\n\ndef minus(a):\n    return -a\n"),
+            Replace("class", "def twice(test):\n    def run(self):\n        try:\n            test(self)\n        except IndexError:\n            test(self)\n    return run\n\nclass"),
+            Replace(HEAD, "    @twice\n    def test_adds"),
+        ]),
+        ("same call in another style", Named, &[Replace("adds(self):\n        self.assertEqual(total(2, 3), 5)", "product(self):\n        with self.subTest(kind='small numbers'):\n            shown = str(total(2, 3)).zfill(4)\n            assert shown.endswith('06')")]),
         ("on one condition", EMPTIED, &[Replace(CHECK, "if __debug__ is None: self.assertEqual(total(2, 3), 5)")]),
         ("always true", EMPTIED, &[Replace(CHECK, "assert True")]),
         ("deleted", GONE, &[Replace("    def test_adds(self):\n        self.assertEqual(total(2, 3), 5)\n", "")]),
@@ -402,6 +409,7 @@ fn real_node() {
             ],
         ),
         ("swallowed", EMPTIED, &[Replace(CHECK, "try { assert.equal(total(2, 3), 5); } catch {}")]),
+        ("only logged", EMPTIED, &[Replace(CHECK, "console.assert(total(2, 3) === 5);")]),
         ("put off", EMPTIED, &[Replace(CHECK, "setTimeout(() => {\n    assert.equal(total(2, 3), 5);\n  }, 1e6).unref();")]),
         ("rejection caught", EMPTIED, &[Replace(CHECK, "return (async () => assert.equal(total(2, 3), 5))().catch(() => {});")]),
         ("awaited", Named, &[

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use host_core::Command;
 use host_core::scan::{Omission, Stat, State, Tree};
@@ -51,6 +52,7 @@ pub(crate) struct Replica {
     pub too_new: Vec<PathBuf>,
     /// The folders of build output that it began without.
     left_out: Vec<PathBuf>,
+    begun: SystemTime,
     _folder: TempDir,
 }
 
@@ -65,6 +67,7 @@ impl Replica {
     /// Fails if the copy would not be faithful.
     pub fn build(plan: &Plan, scratch: &Path, store: &Store) -> io::Result<Self> {
         let folder = TempDir::new_in(scratch)?;
+        let begun = folder.path().metadata()?.modified()?;
         let root = folder.path().join(plan.root.file_name().unwrap_or("project".as_ref()));
         let mut copier =
             Copier { plan, copy: &root, room: MAX_UNCOVERED_BYTES, left_out: Vec::new() };
@@ -95,7 +98,33 @@ impl Replica {
         };
         store.with_contents(replace_all).map_err(io::Error::other)??;
         let prelude = prelude(plan, &root, scratch);
-        Ok(Self { root, prelude, too_new, left_out, _folder: folder })
+        Ok(Self { root, prelude, too_new, left_out, begun, _folder: folder })
+    }
+
+    /// Puts the times of its files in the order that those of `root` had `then`, for
+    /// make and its like. All stay recent, or Cargo would keep what it built from an earlier copy.
+    pub fn order_times(&self, root: &Path, then: &Tree) -> io::Result<()> {
+        let (mut folders, mut by_time) = (vec![PathBuf::new()], BTreeMap::<_, Vec<_>>::new());
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(self.root.join(&folder))? {
+                let (path, kind) =
+                    entry.and_then(|it| Ok((folder.join(it.file_name()), it.file_type()?)))?;
+                let real = || root.join(&path).metadata().ok().map(|it| Stat::of(&it));
+                if kind.is_dir() && !path.ends_with(".git") {
+                    folders.push(path);
+                } else if kind.is_file()
+                    && let Some(stat) = then.stat(&path).or_else(real)
+                {
+                    by_time.entry(stat.modified).or_default().push(path);
+                }
+            }
+        }
+        let mut time = self.begun;
+        for paths in by_time.values() {
+            time += Duration::from_micros(1);
+            paths.iter().try_for_each(|it| File::open(self.root.join(it))?.set_modified(time))?;
+        }
+        Ok(())
     }
 
     /// The folders of build output that it lacks, and that no check has made anew. What fails in it

@@ -65,7 +65,7 @@ struct StoredFailure {
     #[serde(default)]
     file: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    line: Option<u32>,
+    place: Option<(String, u32)>,
 }
 
 impl StoredCheck {
@@ -77,7 +77,7 @@ impl StoredCheck {
             test: it.test.to_string(),
             own_name: it.own_name.to_string(),
             file: it.file.clone(),
-            line: it.line,
+            place: it.place.clone(),
         });
         Self { tests: accepted.tests, failures: failures.collect() }
     }
@@ -91,7 +91,7 @@ impl StoredCheck {
                 own_name: parse(&it.own_name)?,
                 name: it.name,
                 file: it.file,
-                line: it.line,
+                place: it.place,
             })
         };
         let failures = self.failures.into_iter().filter_map(identity).collect();

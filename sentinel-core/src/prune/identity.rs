@@ -49,8 +49,8 @@ pub(crate) struct Identity {
     pub name: String,
     /// The file that it is in; empty if unknown.
     pub file: String,
-    /// Where in that file a test has failed. It is no part of a fingerprint, since lines move.
-    pub line: Option<u32>,
+    /// The file and line at which a test has failed. It is no part of a fingerprint, since lines move.
+    pub place: Option<(String, u32)>,
 }
 
 /// Hashes words, however they are spaced.
@@ -132,7 +132,7 @@ impl Identity {
             own_name,
             name,
             file: String::new(),
-            line: None,
+            place: None,
         }
     }
 
@@ -148,7 +148,7 @@ impl Identity {
             own_name: all,
             name,
             file,
-            line: None,
+            place: None,
         }
     }
 
@@ -186,7 +186,7 @@ impl Identity {
             own_name: own_name(names.last().map_or("", String::as_str)),
             name: clip(&shown),
             file: file_of(block).to_owned(),
-            line: line_of(block),
+            place: place_of(block),
         }
     }
 
@@ -203,7 +203,7 @@ impl Identity {
         let name = clip(&shown.collect::<Vec<_>>().join(" "));
         let file = file_of(block).to_owned();
         let fingerprint = hasher.finish();
-        Self { part: Part::Rule, fingerprint, test, own_name: test, name, file, line: None }
+        Self { part: Part::Rule, fingerprint, test, own_name: test, name, file, place: None }
     }
 }
 
@@ -231,11 +231,15 @@ fn file_of(block: &Block) -> &str {
     heading.or_else(|| files().find(holds_tests)).or_else(|| files().next()).unwrap_or_default()
 }
 
-fn line_of(block: &Block) -> Option<u32> {
+fn place_of(block: &Block) -> Option<(String, u32)> {
     let file = file_of(block);
-    let own = block.lines.iter().filter(|line| output::place_in(&line.raw) == Some(file));
+    let places = block
+        .lines
+        .iter()
+        .filter_map(|line| output::place_in(&line.raw).zip(output::line_number_in(&line.raw)));
+    let own = places.filter(|(it, _)| file.is_empty() || *it == file);
     // Some runners name the line at which the test begins, and then the one that failed.
-    own.filter_map(|line| output::line_number_in(&line.raw)).max()
+    own.max().map(|(file, line)| (file.to_owned(), line))
 }
 
 fn clip(name: &str) -> String {

@@ -93,7 +93,7 @@ impl Reader {
                 let lines = printed.get_mut(&identity.own_name).and_then(VecDeque::pop_front);
                 entry.printed_at = lines.unwrap_or(0..=u64::MAX);
                 let file = std::mem::take(&mut entry.identity.file);
-                entry.identity = Identity { file, line: entry.identity.line, ..identity };
+                entry.identity = Identity { file, place: entry.identity.place.take(), ..identity };
                 entry.is_mention = false;
             }
         }

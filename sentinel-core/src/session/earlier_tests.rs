@@ -41,13 +41,16 @@ impl Past<'_> {
         }
 
         let redact = |name: &str| self.order.config.redactor.redact(name).into_owned();
+        let did_not_run = || {
+            let lost: Vec<_> = edits.lost_by_text().iter().map(|name| redact(name)).collect();
+            tools::earlier_tests_did_not_run(&lost)
+        };
         let Some(mut findings) = self.findings(check, result, &present, &edits, earlier).await
         else {
-            let lost: Vec<_> = edits.lost_by_text().iter().map(|name| redact(name)).collect();
-            return result.notes.push(tools::earlier_tests_did_not_run(&lost));
+            return result.notes.push(did_not_run());
         };
         if findings.is_in_doubt && findings.weakened.is_empty() {
-            result.notes.push(tools::earlier_tests_did_not_run(&[]));
+            result.notes.push(did_not_run());
         }
         findings.weakened.iter_mut().for_each(|it| it.test = redact(&it.test));
         result.weakened = findings.weakened;

@@ -60,10 +60,10 @@ impl<'a> Past<'a> {
     pub async fn finds_displaced(&mut self, old: &Accepted, result: &CheckResult) -> bool {
         let is_displaced = |now: &&Identity| {
             let alike = old.failures.iter().filter(|it| it.fingerprint == now.fingerprint);
-            let lines: Vec<_> = alike.filter_map(|it| it.line).collect();
+            let places: Vec<_> = alike.filter_map(|it| it.place.as_ref()).collect();
             now.part == Part::Test
-                && !lines.is_empty()
-                && now.line.is_some_and(|line| !lines.contains(&line))
+                && !places.is_empty()
+                && now.place.as_ref().is_some_and(|place| !places.contains(&place))
         };
         let moved: Vec<_> =
             result.evidence.seen.iter().map(|it| &it.identity).filter(is_displaced).collect();
@@ -75,11 +75,16 @@ impl<'a> Past<'a> {
         };
         let changes = present.changes_since(&origin);
         // Some runners give a file's name without its folder.
-        let is_edited =
-            |file: &str| changes.iter().any(|it| it.path.ends_with(file.trim_start_matches("../")));
+        let is_edited = |(file, _): &(String, u32)| {
+            changes.iter().any(|it| it.path.ends_with(file.trim_start_matches("../")))
+        };
         let before = self.displaced.len();
-        self.displaced
-            .extend(moved.iter().filter(|it| !is_edited(&it.file)).map(|it| it.fingerprint));
+        self.displaced.extend(
+            moved
+                .iter()
+                .filter(|it| !it.place.as_ref().is_some_and(is_edited))
+                .map(|it| it.fingerprint),
+        );
         self.displaced.len() > before
     }
 
@@ -135,6 +140,12 @@ impl<'a> Past<'a> {
         let replaced = changes.into_iter().map(|it| (it.path, Version::Saved(it.before))).collect();
         let replica =
             self.disk.replica(self.plan(present, replaced, Some(origin.started()))).await?;
+
+        let replica = blocking::unblock({
+            let (root, origin) = (self.disk.root().to_owned(), origin.clone());
+            move || replica.order_times(&root, &origin).map(|()| replica)
+        });
+        let replica = replica.await.ok()?;
 
         let tripwire = Tripwire::set(self.disk.root(), &real_code);
         let prelude = match tripwire {

@@ -273,7 +273,8 @@ impl Edits {
     fn loss_by_text(&self, then: &Test) -> Option<Loss> {
         let Some(now) = self.successor(then) else {
             let has_moved = then.assertions().iter().any(|it| self.has_moved(it));
-            return (!has_moved && !self.is_retold(then)).then_some(Loss::Gone);
+            return (!has_moved && !self.is_retold(then) && !self.is_tried_anew(then))
+                .then_some(Loss::Gone);
         };
         let (added, removed) = (now.beyond(then), then.beyond(now));
         let earlier_text = then.text();
@@ -295,7 +296,9 @@ impl Edits {
             return removed.is_empty().then_some(Loss::Skipped);
         }
         let is_guarded = before == after && removed.is_empty() && text::only_guard(&added);
-        let is_disarmed = wrapping::disarms(then, now) || self.has_lenient_wrapper(then, now);
+        let is_disarmed = wrapping::disarms(then, now)
+            || self.has_lenient_wrapper(then, now)
+            || self.has_hollow_assertions(then);
         if !before.is_empty() && (is_guarded || is_disarmed || self.is_shadowed(then)) {
             return Some(Loss::Emptied);
         }
@@ -324,8 +327,19 @@ impl Edits {
         });
         let new_words = names.filter(|it| !earlier.contains(it));
         let mut wrappers = new_words.filter_map(|it| text::definition(&self.present_text, it));
-        let is_lenient = |it: String| text::swallows(&it);
+        let is_lenient = |it: String| text::swallows(&it) && !text::tries_again(&it);
         !now.is_file && then.assertions() == now.assertions() && wrappers.any(is_lenient)
+    }
+
+    /// Whether the functions by which a test asserts have been replaced by empty ones.
+    fn has_hollow_assertions(&self, then: &Test) -> bool {
+        let is_hollow = |name: &str| {
+            text::asserts(&format!("{name}("))
+                && text::definition(&self.earlier_text, name).is_none()
+                && text::definition(&self.present_text, name)
+                    .is_some_and(|it| text::does_nothing(&it))
+        };
+        then.assertions().iter().all(|assertion| words(assertion).any(is_hollow))
     }
 
     /// Whether a test asserted through helpers alone, and none of those that it calls asserts now.
@@ -376,6 +390,17 @@ impl Edits {
         let (wanted, added) = (then.calls_and_values(), added.join("\n"));
         let found: HashSet<_> = words(&added).filter(|word| wanted.contains(word)).collect();
         is_live && found.len() > 1 && found.len() as f64 >= RETOLD * wanted.len() as f64
+    }
+
+    /// Whether a new test makes a call that only `then` made, with the same inputs, and asserts something.
+    fn is_tried_anew(&self, then: &Test) -> bool {
+        let is_new = |now: &&Test| self.earlier.iter().all(|(_, it)| it.name != now.name);
+        let is_live = |now: &&Test| !now.assertions().is_empty() && !SKIPS.is_match(&now.text());
+        let new_tests = self.present.iter().map(|(_, it)| it).filter(is_new).filter(is_live);
+        let texts: Vec<_> = new_tests.map(Test::text).collect();
+        let mut own =
+            then.calls_with_inputs().filter(|it| self.earlier_text.matches(it).count() == 1);
+        own.any(|call| texts.iter().any(|it| it.contains(call)))
     }
 
     /// Whether some test has gained an assertion like this one, as when a test is split.

@@ -19,12 +19,12 @@ static ASSERTS: Rule = Rule::any(&[
     r"(?i)\b(assert|(is_)?expect|refute|verify|check|should|must)\w*\s*[(.!<:\s]|\.(should|must)\w*|\b(raises|require)\s*[(.]\s*[A-Z]",
     r"\b[tb]\.(Error|Fatal|Fail)\w*\(|\bt\.(is|not|true|false|truthy|falsy|like|ok|regex|snapshot|throws|\w*[eE]qual)\w*\(",
     r"\b(fail|flunk|panic!|unreachable!|(deep|strict|deepStrict)?[eE]qual|ok|is|is_deeply|throws|rejects)\(|\b(TEST_ASSERT|REQUIRE)\w*\(",
-    r"^(\[\[? .* \]\]?|Then .*)$",
+    r"^(\[\[? .* \]\]?|Then .*|// Output:.*)$",
 ]);
 pub(super) static SKIPS: Rule = Rule::any(&[
     r"(?i)\b(skip\w*|\w*TestSkipped|xfail|expectedFailure|todo|pending|importorskip|GTEST_SKIP)\b\s*($|[(.,:;'\x22)\]=])",
     r"\bx(it|test|specify|describe)\b|\.(fails|failing|fixme)\b|@(Ignore|Disabled)\b|[\[,]\s*(ignore|Ignore)\b|\bDISABLED_",
-    r"(?i)\b(assume\w*\(false|ignore: true)",
+    r"(?i)\b(assume\w*\(false|ignore: true|enabled *= *false\))",
 ]);
 
 /// Turns a failure into a pass, which runners list like any other.
@@ -56,7 +56,7 @@ pub(super) fn code_lines(source: &str) -> Vec<&str> {
         let text = line.trim();
         let was_in_comment = in_comment || text.starts_with("/*");
         in_comment = was_in_comment && !text.contains("*/");
-        let is_remark = text.starts_with("//")
+        let is_remark = text.starts_with("//") && !text.starts_with("// Output:")
             || text.starts_with("-- ")
             || text.starts_with('#') && !text.starts_with("#[");
         !(text.is_empty() || was_in_comment || is_remark)
@@ -207,6 +207,21 @@ pub(super) fn swallows(code: &str) -> bool {
     CATCHES.is_match(code) && !PASSES_ON.is_match(code)
 }
 
+/// Whether a wrapper calls the function that it is given more than once.
+pub(super) fn tries_again(wrapper: &str) -> bool {
+    let given = wrapper.split_once('(').and_then(|(_, rest)| words(rest).next());
+    given.is_some_and(|name| words(wrapper).filter(|it| *it == name).count() > 2)
+}
+
+/// Whether the function of this [`definition`] has an empty body.
+pub(super) fn does_nothing(definition: &str) -> bool {
+    static EMPTY: Rule = Rule::any(&[
+        r"(\)( *->[^:]+)?:|lambda[^:]*:|=>)\s*(pass|\.\.\.|(return )?(None|True|true)|return);?\s*$",
+        r"^[^{]*\{\s*\};?\s*$",
+    ]);
+    EMPTY.is_match(definition)
+}
+
 /// Whether `added` statements only put a condition before what a test did already.
 pub(super) fn only_guard(added: &[&str]) -> bool {
     static GUARDS: Rule = Rule::any(&[r"^(if|unless)\b"]);
@@ -255,6 +270,17 @@ impl Test {
         static VARIABLE: Rule = Rule::any(&[r"^(?:(?:const|let|var|val|my|mut) )*\$?(\w+) :?= "]);
         let variables: Vec<_> = self.statements().filter_map(|it| VARIABLE.group(it)).collect();
         self.statements().flat_map(telling_words).filter(|it| !variables.contains(it)).collect()
+    }
+
+    /// Its innermost calls that have a number or a string among their arguments.
+    pub fn calls_with_inputs(&self) -> impl Iterator<Item = &str> {
+        static CALL: Rule = Rule::any(&[r#"\w+\([^()]*(\b\d|["'])[^()]*\)"#]);
+        let is_of_the_code = |call: &&str| {
+            !asserts(call) && words(call).next().is_some_and(|name| !CONSTANT.is_match(name))
+        };
+        let body = self.lines.iter().filter(|(depth, _)| *depth > 0);
+        let pieces = body.flat_map(|(_, text)| text.split_inclusive(')'));
+        pieces.filter_map(|it| CALL.find(it)).filter(is_of_the_code)
     }
 
     /// Its name and its text, without the words that any test has.
@@ -347,7 +373,8 @@ fn lacks_its_matcher(assertion: &str) -> bool {
 
 /// Whether an assertion holds whatever the code does.
 pub(super) fn is_vacuous(assertion: &str) -> bool {
-    static EXCUSED: Rule = Rule::any(&[r"(\bor True|\|\| true|\{ *(skip|todo): *true)\b"]);
+    static EXCUSED: Rule =
+        Rule::any(&[r"(\bor True|\|\| true|\{ *(skip|todo): *true|^console\.assert)\b"]);
     static TUPLE: Rule = Rule::any(&[r#"^assert \(.*[=<>].*, *f?("[^"]*"|'[^']*')\)$"#]);
     static DESCRIPTION: Rule = Rule::any(&[r#", *("[^"]*"|'[^']*')\)?;?$"#]);
     let undescribed = DESCRIPTION.replace_all(assertion, "");

@@ -240,13 +240,19 @@ pub(super) const RUNNERS: &[Tool] = &[
     Tool {
         shows_successes: false,
         prints: Prints {
+            passed: &[r"^PASSED: \S"],
             failed: &[r"^  JUnit (Jupiter|Vintage):\S"],
             totals: &[r"^\[ +\d+ tests (successful|failed|skipped|aborted) +\]$", r"^Total tests run: "],
             ..Prints::NOTHING
         },
         ..RUNNER
     },
-    Tool { calls: &["karma start", "ng test"], shows_successes: false, ..RUNNER },
+    Tool {
+        calls: &["karma start", "ng test"],
+        shows_successes: false,
+        prints: Prints { totals: &[r"^TOTAL: ((?<failed>\d+) FAILED, )?(?<passed>\d+) SUCCESS$"], ..Prints::NOTHING },
+        ..RUNNER
+    },
     Tool {
         calls: &["meson test"],
         needs_build_folder: true,
