@@ -12,7 +12,7 @@ use super::purpose::Aim;
 use super::reading::{Kind, Reading};
 use super::series::Series;
 use super::streak::Streak;
-use super::{Proof, doubts};
+use super::{Proof, cause, doubts};
 use crate::config::Outlet;
 
 const MIN_ITEMS: usize = 6;
@@ -37,7 +37,12 @@ pub(super) fn every_item_fails(streak: &Streak, purpose: Option<&str>) -> Proof 
     let may_be_survived = streak.body().iter().any(|it| it.is_survivable || it.is_warning);
     // A build may run tests, whose failures need another proof.
     let has_tests = streak.body().iter().any(|it| it.failed_tests() > 0);
-    if may_pass || may_be_survived || has_tests || has_stray_lines(streak) {
+    if may_pass
+        || may_be_survived
+        || has_tests
+        || has_stray_lines(streak)
+        || lacks_something_else_each_time(streak)
+    {
         return Proof::Lacking;
     }
 
@@ -75,6 +80,18 @@ pub(super) fn may_hold_back_successes(streak: &Streak) -> bool {
         Outlet::TwoPipes if stdout_flows => false,
         _ => streak.record.only_shells_last != Some(true),
     }
+}
+
+/// Another table or variable for each item is a fault of that item, which may not even need it.
+fn lacks_something_else_each_time(streak: &Streak) -> bool {
+    // What comes before the message tells only which item it is.
+    fn subject(failure: &Reading) -> Vec<&str> {
+        let words: Vec<&str> = failure.line.text.split_whitespace().collect();
+        let names_the_cause = |start: &usize| cause::of(&words[*start..].join(" ")).is_some();
+        words[(0..words.len()).rfind(names_the_cause).unwrap_or(0)..].to_vec()
+    }
+    let [.., one, other] = &streak.repeats[..] else { return false };
+    streak.cause == Some(Cause::Setting) && subject(one) != subject(other)
 }
 
 /// A line that is not part of each failure may be a success in words that are not known.
@@ -142,11 +159,10 @@ fn retries_a_rejected_credential(streak: &Streak) -> bool {
 
 /// Without a known cause, it takes the very same error from each run of one program.
 fn is_one_error_for_all(streak: &Streak) -> bool {
-    static ABOUT_THE_ITEM: Rule = Rule::any(&[r"no such|not found|not a |exists|invalid"]);
     let first = streak.repeats.first();
     streak.cause.is_none()
         && streak.record.intent.shape.walks_items
-        && !ABOUT_THE_ITEM.is_match(&first.words)
+        && !first.blames_its_item()
         && streak.repeats.iter().all(|it| it.words == first.words)
 }
 

@@ -18,7 +18,7 @@ pub(crate) struct Shape {
     pub serves: bool,
     /// It runs again on each change, so its failures follow somebody's edits.
     pub watches: bool,
-    /// Either of those, or a script with a plan for failure or with steps that a stop would skip.
+    /// A watcher, or a script with a plan for failure or with steps that a stop would skip.
     pub is_open_ended: bool,
     /// A loop that waits for one success.
     pub retries: bool,
@@ -79,8 +79,7 @@ impl Shape {
             hides_output: all.iter().any(hides_output),
             serves,
             watches,
-            is_open_ended: serves
-                || watches
+            is_open_ended: watches
                 || all.iter().any(|it| it.on_branch)
                 || any(plans_for_failure)
                 || sets_up_failures(command)

@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use text_core::Rule;
 use text_core::output::Shape as LineShape;
 
 use super::purpose::Aim;
-use super::reading::{Kind, Reading};
+use super::reading::{Kind, LENGTH, Reading};
 use super::series::Series;
 use super::streak::Streak;
 
@@ -189,7 +188,9 @@ fn finds_faults_in_the_code(streak: &Streak) -> bool {
         matches!(it.shape, LineShape::Assertion | LineShape::Diagnostic | LineShape::Listed)
     };
     let findings = streak.body().iter().filter(|it| is_a_finding(it) && it.cause.is_none());
-    streak.cause.is_none() && findings.count() * 2 >= streak.repeats.len()
+    streak.cause.is_none()
+        && findings.count() * 2 >= streak.repeats.len()
+        && !streak.has_one_error_for_all_tests()
 }
 
 /// An interrupted rollback or clean-up leaves things half done.
@@ -210,7 +211,6 @@ fn is_survived(streak: &Streak) -> bool {
 
 /// A line shortly before has named a length of time that has yet to pass.
 fn waits_as_announced(streak: &Streak) -> bool {
-    static LENGTH: Rule = Rule::any(&[r"\b(\d{1,3}) ?(s|sec\w*|m|min\w*)\b"]);
     let ends_later = |reading: &Reading| {
         LENGTH.groups(&reading.line.text).any(|found| {
             let unit = if found[1].starts_with('m') { 60 } else { 1 };

@@ -2,7 +2,8 @@
 //!
 //! Each line gets a [`reading`] and a template. A [`streak`] is one failure that repeats with no
 //! success since, [`doubts`] are the reasons why a healthy command does that, and what is left is
-//! suspect. A stop also needs proof that nothing is succeeding, for a [`suite`] or a [`batch`].
+//! suspect. A stop also needs proof that nothing is succeeding, for a [`suite`], a [`batch`] or
+//! a program that [`restarts`].
 
 mod batch;
 mod cause;
@@ -12,6 +13,7 @@ mod memory;
 mod purpose;
 mod reading;
 mod reminders;
+mod restarts;
 mod series;
 mod streak;
 mod suite;
@@ -142,8 +144,11 @@ fn proof(review: &Review, streak: &Streak) -> Proof {
     let Record { intent, is_cut, readings, .. } = &review.record;
     let lost_its_start = *is_cut && streak.before.is_empty();
     let is_hard_to_read = readings.iter().any(|it| it.undoes || it.is_clipped);
-    let is_understood = !intent.shape.hides_output && !intent.shape.is_open_ended;
-    if lost_its_start || is_hard_to_read || !is_understood || streak.is_a_crash_loop {
+    if lost_its_start || is_hard_to_read || intent.shape.hides_output {
+        Proof::Lacking
+    } else if streak.is_a_crash_loop {
+        restarts::every_start_crashes(streak)
+    } else if intent.shape.is_open_ended || intent.shape.serves {
         Proof::Lacking
     } else if streak.failed_tests > 0 {
         suite::every_test_fails(streak)

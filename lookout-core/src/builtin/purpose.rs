@@ -13,6 +13,8 @@ pub(crate) enum Aim {
     Check,
     /// To make or move something.
     Produce,
+    /// To get a program running.
+    Start,
     WantsFailures,
     /// To learn something, to which a refusal can be the answer.
     Inquiry,
@@ -37,7 +39,7 @@ static PRODUCES: Rule = Rule::any(&[
     r"^(p?re-?)?(build|compile|generate|render|convert|resize|encode|transcode|thumbnail|embed)\b",
     r"^(p?re-?)?(compress|archive|back ?up|package|bundle|sign|encrypt|decrypt|extract|snapshot)\b",
     r"^(p?re-?)?(create|update|store|save|post|close|drain|tag|mark|add|assign|process|merge)\b",
-    r"^(p?re-?)?(bump|e?mail|bring|put|grab|warm|write|restore|refresh|submit)\b",
+    r"^(p?re-?)?(bump|e?mail|bring|put|grab|warm|write|restore|refresh|submit|deliver|replay|make the)\b",
 ]);
 /// A condition, a second aim, or something that is meant not to work.
 static RESERVATION: Rule = Rule::any(&[
@@ -63,6 +65,8 @@ impl Aim {
         let Some(purpose) = purpose else { return Self::Unstated };
         let text = output::nameless(purpose).to_lowercase();
         let text = HOPE.replace_all(text.trim().trim_end_matches(['.', '。']), "");
+        // A next step explains nothing.
+        let text = text.replace(", then ", " and ");
         // What was changed before the run says nothing of what the run is for.
         let order = SAME_AIM.replace_all(&text, "");
         let has_one_aim = !SECOND_AIM.is_match(&order);
@@ -79,6 +83,10 @@ impl Aim {
             Self::Test
         } else if has_one_aim && CHECKS.is_match(&text) {
             Self::Check
+        } else if has_one_aim
+            && ["start ", "launch ", "serve "].iter().any(|it| text.starts_with(it))
+        {
+            Self::Start
         } else if PRODUCES.is_match(&text) {
             Self::Produce
         } else {

@@ -70,6 +70,8 @@ impl Form {
     }
 }
 
+/// Of time, as a number and its unit.
+pub(super) static LENGTH: Rule = Rule::any(&[r"\b(\d{1,3}) ?(s|[sS]e[cgk]\w*|m|min\w*)\b"]);
 static RETRIES: Rule = Rule::any(&[
     r"\b(attempt|re-?tr(y|ie)|tr(y|ies|ying)\b|reconnect|backoff|versuch|tentativ|essai|(re)?intent)",
 ]);
@@ -145,6 +147,17 @@ impl Reading {
 
     pub fn is_a_crash(&self) -> bool {
         matches!(self.shape, Shape::Raised | Shape::Traceback) || self.words.starts_with("fatal")
+    }
+
+    /// Whether it speaks of trying again, and names a length of time.
+    pub fn announces_a_retry(&self) -> bool {
+        self.retries && self.kind == Kind::Other && LENGTH.is_match(&self.line.text)
+    }
+
+    /// Whether what is wrong may be this one item.
+    pub fn blames_its_item(&self) -> bool {
+        static ABOUT_THE_ITEM: Rule = Rule::any(&[r"no such|not found|not a |exists|invalid"]);
+        ABOUT_THE_ITEM.is_match(&self.words)
     }
 
     pub fn is_indented(&self) -> bool {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use text_core::Rule;
-use text_core::output::Cause;
+use text_core::output::{self, Cause, Shape};
 
 use super::reading::{Kind, Reading};
 use super::series::Series;
@@ -55,7 +55,12 @@ impl<'a> Streak<'a> {
             .filter(|it| it.len() * 3 >= often && it.len() * 2 >= verdict_lines)
             .max_by_key(|it| (it.first().cause.map(cause::lasts), it.len()));
         let cause = best.and_then(|it| it.first().cause);
-        let repeats = best.cloned().or(verdicts)?;
+        // In any language, numbered attempts with a pause between them are failed ones.
+        let attempts = || {
+            let is_one = |it: &&Series| it.mostly(Reading::announces_a_retry) && it.counts_by_one();
+            series.iter().find(is_one).cloned()
+        };
+        let repeats = best.cloned().or(verdicts).or_else(attempts)?;
         let is_a_crash_loop = crash_loop.is_some();
         Some(Self { record, before, lines, series, repeats, cause, failed_tests, is_a_crash_loop })
     }
@@ -102,6 +107,26 @@ impl<'a> Streak<'a> {
             .any(Series::walks_items)
     }
 
+    /// Whether test after test gives the very same message, which is not that of an assertion.
+    pub fn has_one_error_for_all_tests(&self) -> bool {
+        fn message(reading: &Reading) -> &str {
+            let text = &reading.line.text;
+            let after_place = output::place_in(text).and_then(|file| text.split_once(file));
+            after_place
+                .map_or(text, |(_, rest)| rest.trim_start_matches(|c: char| !c.is_alphabetic()))
+        }
+        let is_it = |it: &Series| {
+            let first = it.first();
+            first.kind == Kind::Failure
+                && first.shape != Shape::Assertion
+                && !first.is_warning
+                && !output::compares(&first.line.text)
+                && it.len().abs_diff(self.failed_tests) <= 1
+                && it.iter().all(|line| message(line) == message(first))
+        };
+        self.failed_tests >= 4 && self.series.iter().any(is_it)
+    }
+
     /// Whether one thing is tried again and again, and does not crash.
     fn is_a_wait(&self) -> bool {
         (self.record.intent.shape.retries || self.body().iter().any(|it| it.retries))
@@ -131,7 +156,12 @@ impl<'a> Streak<'a> {
             Some(Cause::Busy) => (4, 38),
             Some(Cause::Unreachable) if self.walks_items() => (4, 11),
             Some(_) => (4, 19),
-            None if self.is_a_wait() => (4, 19),
+            // A run of missing or bad items ends where the good ones begin.
+            None if self.is_a_wait()
+                || self.walks_items() && self.repeats.mostly(Reading::blames_its_item) =>
+            {
+                (4, 19)
+            }
             None => (4, 10),
         };
         count >= enough && self.span().as_secs() >= seconds
@@ -177,8 +207,8 @@ fn crash_loop(record: &Record) -> Option<usize> {
         series
     };
     let series = recurring(after_last(readings, |line| line.kind == Kind::Passed));
-    let restarts =
-        record.intent.shape.retries || series.iter().any(|it| RESTARTS.is_match(&it.first().words));
+    let is_a_start = |it: &Series| RESTARTS.is_match(&it.first().words);
+    let restarts = record.intent.shape.retries || series.iter().any(is_a_start);
     // Each start has another process id, so then it takes a name or a count to show a new item.
     let has_news = |it: &Series| match restarts {
         true => {
@@ -194,7 +224,11 @@ fn crash_loop(record: &Record) -> Option<usize> {
     let most = |holds: fn(&Reading) -> bool| {
         series.iter().filter(|it| holds(it.first())).map(|it| it.len()).max()
     };
-    let each_round_fails = most(Reading::is_failure)? + 1 >= most(Reading::is_success)?;
     let crashes = series.iter().any(|it| it.first().is_a_crash());
+    let tells_of_starts = series.iter().any(|it| is_a_start(it) && !it.first().is_failure());
+    // A program may crash before it has said anything good.
+    let dies_early = record.intent.shape.serves && restarts || tells_of_starts && crashes;
+    let starts = most(Reading::is_success).or(dies_early.then_some(0));
+    let each_round_fails = most(Reading::is_failure)? + 1 >= starts?;
     (each_round_fails && (restarts || crashes) && !series.iter().any(has_news)).then_some(start)
 }

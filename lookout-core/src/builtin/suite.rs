@@ -25,7 +25,7 @@ pub(super) fn every_test_fails(streak: &Streak) -> Proof {
     let outside_cause = streak.cause.is_some_and(|cause| cause != Cause::Busy);
     let in_setup =
         verdicts(streak).all(|it| matches!(it.kind, Kind::FailedTests { in_setup: true, .. }));
-    let are_errors = verdicts(streak).all(is_an_error);
+    let are_errors = verdicts(streak).all(is_an_error) || streak.has_one_error_for_all_tests();
     if !(outside_cause || in_setup || are_errors) || !shows_each_test(streak) {
         return Proof::Lacking;
     }
@@ -106,7 +106,9 @@ fn announces_a_wait(name: &str) -> bool {
 
 /// The files, modules or outermost suites that the failed tests are in.
 fn groups<'a>(streak: &Streak<'a>) -> HashSet<&'a str> {
-    let lines = || streak.lines.iter().map(|it| &**it);
+    // A file or suite that has only begun has not failed.
+    let last = verdicts(streak).last().map_or(0, |it| it.number);
+    let lines = || streak.lines.iter().map(|it| &**it).filter(move |it| it.number <= last);
     let about_tests = lines().filter(|it| it.kind != Kind::Detail);
     let named: HashSet<_> =
         about_tests.filter_map(|it| output::test_group(&it.line.text)).collect();

@@ -234,6 +234,33 @@ fn an_outage_after_successes_is_never_stopped() {
 }
 
 #[test]
+fn a_crash_loop_is_stopped_unless_its_cause_may_pass() {
+    let is_stopped = |purpose: &str, crash: &str| {
+        let round = format!("listening on port 3000\n{crash}\n    at main (api.js:4:9)");
+        let programs = vec![Activity::new(1, ["bash"])];
+        let script = printing(Script::new().processes(programs), 2.0, vec![round; 40]).exit(1);
+        let ran = play("while :; do node api.js; done", config(purpose, Stdin::Closed), script);
+        ran.stop().is_some()
+    };
+    assert!(is_stopped("Start the API", "TypeError: pool.query is not a function"));
+    assert!(!is_stopped("Start the API", "Error: connect ECONNREFUSED 127.0.0.1:5432"));
+    assert!(!is_stopped("Start the API", "Error: listen EADDRINUSE :::3001"));
+    assert!(!is_stopped("Exercise the supervisor", "TypeError: pool.query is not a function"));
+}
+
+#[test]
+fn one_error_for_every_test_stops_a_suite_and_one_assertion_does_not() {
+    for (message, is_stopped) in [
+        ("open testdata/ca.pem: no such file or directory", true),
+        ("cannot add: got 1, want 2", false),
+    ] {
+        let test = format!("    part#_test.go:9: {message}\n--- FAIL: TestPart# (1.00s)");
+        let ran = lines("go test -v", "Run the tests", 1.0, numbered(30, &test));
+        assert_eq!(ran.stop().is_some(), is_stopped, "{message}");
+    }
+}
+
+#[test]
 fn what_may_be_harmless_is_suspect_after_two_minutes() {
     let output = numbered(200, "ERROR part #: 401 Unauthorized");
     let ran = lines("./upload.sh", "Upload the parts; the first ones bounce", 1.0, output);

@@ -48,8 +48,8 @@ pub fn tone(line: &str) -> Tone {
         r#"(http/[.\d]+"?|status[":=]*|code[":=]*|->|http) ?[45]\d\d\b|^[45]\d\d\b| [45]0\d$"#,
         r"\b[45]\d\d (payment|method|conflict|gone|precondition|unprocessable|internal)",
         r"fehler|fehlgeschlagen|verweigert|erreur|échec|échoué|impossible|refusé|mislukt|błąd",
-        r"\berro(re)?\b|fallo\b|falló|falh(a|ou)|no se p|denegado|fallit",
-        r"ошибка|не удалось|отказано|エラー|失敗|できません|错误|失败|无法|오류|실패",
+        r"\b(erro(re)?|eroare|fout|fe[ij]l|virhe|chyba|hiba|hata|gagal)\b|fallo\b|falló|falh(a|ou)|no se p|denegado|fallit",
+        r"ошибка|помилка|lỗi|не удалось|отказано|エラー|失敗|できません|错误|失败|无法|오류|실패",
     ]);
     static SUCCESS: Rule = Rule::any(&[
         r"\b(ok|okay|pass(ed|es)?|success(ful(ly)?)?|succeeded|done|finished|completed?|ready|healthy|recovered|up.to.date)\b",
