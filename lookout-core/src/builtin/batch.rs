@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use host_core::Stream;
 use text_core::Rule;
-use text_core::output::{Cause, Shape};
+use text_core::output::{self, Cause, Shape};
 
 use super::purpose::Aim;
 use super::reading::{Kind, Reading};
@@ -32,6 +32,11 @@ pub(super) fn every_item_fails(streak: &Streak, purpose: Option<&str>) -> Proof 
     if !is_wanted || shape.retries || !by_known_tools && may_hold_back_successes(streak) {
         return Proof::Lacking;
     }
+    if shape.has_several_parts || shape.runs_statements && !refuses_every_statement(streak) {
+        return Proof::Lacking;
+    }
+    // A script of the project's own may go on after an error, and finish its item in silence.
+    let ends_its_item = by_known_tools || streak.body().iter().any(|it| it.is_a_crash());
     // Only a full disk is sure to stay once it has come: a token is renewed, and an outage ends.
     let may_pass = streak.follows_successes() && streak.cause != Some(Cause::Exhausted);
     let may_be_survived = streak.body().iter().any(|it| it.is_survivable || it.is_warning);
@@ -50,7 +55,7 @@ pub(super) fn every_item_fails(streak: &Streak, purpose: Option<&str>) -> Proof 
     let is_accounted_for = if streak.body().iter().any(|it| it.retries) {
         aim == Aim::Produce && retries_a_rejected_credential(streak)
     } else if !streak.has_lasting_cause() {
-        announcement.is_some() && is_one_error_for_all(streak)
+        announcement.is_some() && ends_its_item && is_one_error_for_all(streak)
     } else if by_known_tools || cannot_start {
         // Permissions differ from one folder to the next, so those need each item to be shown.
         let is_general = streak.cause != Some(Cause::Access)
@@ -59,7 +64,8 @@ pub(super) fn every_item_fails(streak: &Streak, purpose: Option<&str>) -> Proof 
     } else {
         let is_about_the_work = |it: &Series| is_about(streak, it, purpose.unwrap_or_default());
         numbers_each_item(&streak.repeats)
-            || announcement.is_some_and(|it| shape.walks_items || is_about_the_work(it))
+            || announcement
+                .is_some_and(|it| shape.walks_items && ends_its_item || is_about_the_work(it))
     };
     let is_plain = streak.has_lasting_cause() && !streak.follows_successes();
     let span = if is_plain { MIN_SPAN } else { LONG_SPAN };
@@ -80,6 +86,13 @@ pub(super) fn may_hold_back_successes(streak: &Streak) -> bool {
         Outlet::TwoPipes if stdout_flows => false,
         _ => streak.record.only_shells_last != Some(true),
     }
+}
+
+/// Whether a client cannot connect or write at all, as opposed to one statement that goes wrong.
+fn refuses_every_statement(streak: &Streak) -> bool {
+    use Cause::{Access, Certificate, Credential, Exhausted};
+    matches!(streak.cause, Some(Access | Certificate | Credential | Exhausted))
+        || streak.repeats.first().words.contains("fatal")
 }
 
 /// Another table or variable for each item is a fault of that item, which may not even need it.
@@ -110,7 +123,12 @@ fn has_stray_lines(streak: &Streak) -> bool {
         since > 0 && !(comes_each_time && belongs)
     };
     let is_in_doubt = |it: &Reading| it.kind == Kind::Other && !it.line.unfinished;
-    streak.series.iter().any(|it| is_in_doubt(it.last()) && is_stray(it))
+    let in_doubt = || streak.series.iter().filter(|it| is_in_doubt(it.last()));
+    // One line announces an item, so a second about it may tell of its result.
+    let trouble = streak.lines.iter().find(|it| it.is_failure()).map_or(0, |it| it.number);
+    let is_about_items =
+        |it: &&Series| it.first().number < trouble && it.len() > 2 && it.walks_items();
+    in_doubt().any(is_stray) || in_doubt().filter(is_about_items).count() > 1
 }
 
 /// The lines that each begin an item which then fails.
@@ -137,7 +155,8 @@ fn is_about(streak: &Streak, announcements: &Series, purpose: &str) -> bool {
         Some(word.trim_matches(|c: char| !c.is_alphanumeric()).to_owned())
     };
     let verb = purpose.split_whitespace().next().unwrap_or_default().to_lowercase();
-    is_named(verb.trim_end_matches(['e', 'y']))
+    let stem = verb.trim_end_matches(['e', 'y']);
+    failures().any(|it| output::nameless(&it.line.text).to_lowercase().contains(stem))
         || announcements.mostly(|it| item(it).is_some_and(|it| it.len() >= 3 && is_named(&it)))
 }
 
@@ -160,9 +179,11 @@ fn retries_a_rejected_credential(streak: &Streak) -> bool {
 /// Without a known cause, it takes the very same error from each run of one program.
 fn is_one_error_for_all(streak: &Streak) -> bool {
     let first = streak.repeats.first();
+    // The same last words may follow any error.
+    let blames_an_item = streak.body().iter().any(|it| it.is_failure() && it.blames_its_item());
     streak.cause.is_none()
         && streak.record.intent.shape.walks_items
-        && !first.blames_its_item()
+        && !blames_an_item
         && streak.repeats.iter().all(|it| it.words == first.words)
 }
 

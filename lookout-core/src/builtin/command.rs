@@ -28,6 +28,10 @@ pub(crate) struct Shape {
     pub answers_itself: bool,
     /// A loop over files or lines, which runs one program for each.
     pub walks_items: bool,
+    /// Each round of a loop has several steps or addresses, of which one may fail alone.
+    pub has_several_parts: bool,
+    /// It has a store's client, which goes on to the next statement after an error.
+    pub runs_statements: bool,
     /// With a runner of the table, or a task such as `npm test`.
     pub runs_tests: bool,
     /// With a runner of the table.
@@ -87,6 +91,10 @@ impl Shape {
             retries,
             attempts: all.iter().find_map(if retries { looped_attempts } else { flagged_attempts }),
             walks_items: matches!(work[..], [only] if rounds(only) == Some(Rounds::Items)),
+            has_several_parts: work.iter().filter(|it| it.in_loop.is_some() && !reads(it)).count()
+                > 1
+                || any(|it| it.args().iter().filter(|word| word.starts_with("http")).count() > 1),
+            runs_statements: any(|it| tools::role(it) == Some(Role::Client)),
             answers_itself: any(|it| has_any(it, ANSWERS_YES))
                 || work.iter().any(|it| it.stream(0) != Target::Inherited(0) && !reads(it)),
             runs_tests: !testing.is_empty(),

@@ -122,7 +122,7 @@ impl Reading {
             counter: counter(&line.text),
             time_of_day: time_of_day(&text),
             is_clipped: line.text.chars().count() >= LINE_CHARS,
-            retries: RETRIES.is_match(&prose),
+            retries: RETRIES.is_match(&prose.replace("attempt to ", "")),
             undoes: UNDOES.is_match(&prose),
             is_survivable: SURVIVABLE.is_match(&prose),
         };

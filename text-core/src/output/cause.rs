@@ -165,7 +165,7 @@ const PHRASES: &[(Cause, Wording, &str, &str)] = &[
     (Unreachable, Tool, r"(?i)network (error|failure)|offline mode|--offline\b|GOPROXY=off|npm (error|ERR!) network", "you're using offline mode (--offline)"),
     (Unreachable, Tool, r"(?i)failed to (download|fetch|update registry)|could not (transfer|resolve) (artifact|all files)", "Could not transfer artifact junit:junit"),
     (Unreachable, Hint, r"(?i)connection.?refused|(could not|couldn't|cannot|can't|unable to|failed to) (connect|reach)|fetch failed|no response|unreachable", "localhost:5432 - no response"),
-    (Unreachable, Hint, r"(?i)not (yet )?(ready|up|available|reachable|responding|running)", "The database is not ready"),
+    (Unreachable, Hint, r"(?i)not (yet |be )?(ready|up|available|reachable|responding|running)", "The database is not ready"),
 
     (PortInUse, System, r"\bEADDRINUSE\b|\[Errno (48|98)\]|os error (48|98)\b|kind: AddrInUse|BindException|bind: address already in use", "listen EADDRINUSE"),
     (PortInUse, Plain, r"(?i)address already in use|port \d+ is (already )?in use", "Port 5173 is already in use"),

@@ -57,8 +57,8 @@ pub fn tone(line: &str) -> Tone {
         r"\b(installed|built|compiled|generated|imported|exported|inserted|updated|deleted|removed|migrated|synced|indexed)\b",
         r"\b(verified|accepted|accepting|converted|rendered|committed|fetched|acquired)\b",
         r#"(http/[.\d]+"?|status[":=]*|code[":=]*|->|http) ?[23]\d\d\b|^20\d( |$)| 20[0-6]$"#,
-        // A file and its size, a full bar, or a checksum.
-        r"-> \S+ +\(?[.\d]+ ?[kmg]i?b\b|\b100%($|[^ ]| [^/])|^[0-9a-f]{32,}  ",
+        // A branch that git has moved, a file and its size, a full bar, or a checksum.
+        r"^ [*+ ] (\[new \w+\]|[0-9a-f]+\.\.\.?[0-9a-f]+) +\S+ +-> |-> \S+ +\(?[.\d]+ ?[kmg]i?b\b|\b100%($|[^ ]| [^/])|^[0-9a-f]{32,}  ",
         r"geschrieben|gespeichert|importiert|hochgeladen|erfolgreich|fertig|enregistré|envoyé|importé|réussi|terminé",
         r"guardad[oa]|enviad[oa]|importad[oa]|éxito|correcto|sucesso",
         r"успешно|готово|成功|完了|完成|성공|완료",
