@@ -9,10 +9,9 @@ use std::time::{Duration, SystemTime};
 
 use sentinel_core::Project;
 use sentinel_core::checkpoint::Store;
-use support::{deckwatch, median, peak_mb_of, report, report_ratio, shell, side_by_side, time};
-
-const FILE_BYTES: usize = 2048;
-const FILES_PER_FOLDER: usize = 100;
+use support::{
+    deckwatch, make_tree, median, peak_mb_of, report, report_ratio, shell, side_by_side, time,
+};
 
 fn main() {
     let scratch = tempfile::tempdir().unwrap();
@@ -20,19 +19,6 @@ fn main() {
     snapshots(scratch.path());
     rewinding(scratch.path());
     large_file(scratch.path());
-}
-
-/// Every file differs, and compresses about as well as source does.
-fn make_tree(root: &Path, files: usize) {
-    for n in 0..files {
-        let folder = root.join(format!("d{}", n / FILES_PER_FOLDER));
-        let line = |i: usize| {
-            format!("let value_{i} = compute({}, {n});\n", (n + 1) * (i + 7) * 7919 % 1_000_003)
-        };
-        let text: String = (0..80).map(line).collect();
-        fs::create_dir_all(&folder).unwrap();
-        fs::write(folder.join(format!("f{n}.rs")), &text[..FILE_BYTES]).unwrap();
-    }
 }
 
 /// As a new process takes it: nothing is in memory, and the store is left tidy.

@@ -1,5 +1,6 @@
 //! The `deckwatch` command line. It holds no logic of its own: each command calls an engine.
 
+mod agents;
 mod closed_output;
 mod failure;
 mod foreground;
@@ -43,6 +44,8 @@ enum Command {
     Sentinel(sentinel::Command),
     #[command(flatten)]
     Observe(observe::Command),
+    #[command(flatten)]
+    Agents(agents::Command),
     /// Serve the Pi extension on standard input and output
     #[command(hide = true)]
     Sidecar,
@@ -54,6 +57,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    if agents::hook::answer_if_asked() {
+        return ExitCode::SUCCESS;
+    }
     let status = match Cli::try_parse() {
         Ok(cli) => run(cli.command).unwrap_or_else(failure::Failure::report),
         Err(usage) if usage.use_stderr() => usage.exit(),
@@ -77,6 +83,7 @@ fn run(command: Command) -> failure::Result {
         Command::Monitor(command) => command.run(),
         Command::Sentinel(command) => command.run(),
         Command::Observe(command) => command.run(),
+        Command::Agents(command) => command.run(),
         Command::Sidecar => pi_adapter::serve(runtime::local_process())
             .map(|()| ExitCode::SUCCESS)
             .map_err(Into::into),

@@ -46,6 +46,8 @@ pub struct Command {
     pub merge_streams: bool,
     /// Whether a script should stay out of the list of processes, where it would find itself.
     pub unlisted: bool,
+    /// A private folder in which it must be able to write, for an executor that confines it.
+    pub scratch: Option<PathBuf>,
 }
 
 impl Command {
@@ -82,6 +84,7 @@ impl Command {
             input: Input::Closed,
             merge_streams: false,
             unlisted: false,
+            scratch: None,
         }
     }
 

@@ -38,6 +38,7 @@ impl Session {
     pub fn start(pi: Pi, host: Host, session: &protocol::Session) -> Self {
         let (settings, kept, active_tools) =
             (Settings::from_env(), stored::kept(&session.kept), Arc::default());
+        supervisor_core::per_hook::note_hook(&settings, "pi");
         let observe = Observe::new(&pi, &settings, session);
         let (recorder, last_kept) = (observe.recorder.clone(), Mutex::new(kept.clone()));
         let harness = PiHarness {

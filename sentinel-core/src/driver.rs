@@ -21,14 +21,27 @@ pub async fn run(host: &Host, root: &Path, checks: Vec<Check>, config: &Config) 
 }
 
 /// All that one run of a check has left, from which it can be judged again.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Transcript {
     pub exit: Exit,
+    #[serde(with = "as_text")]
     pub output: Vec<u8>,
     pub elapsed: Duration,
     /// `None` if the runner was not asked for any.
     pub reports: Option<Vec<String>>,
     pub went_further: bool,
+}
+
+mod as_text {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&String::from_utf8_lossy(bytes))
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<u8>, D::Error> {
+        String::deserialize(from).map(String::into_bytes)
+    }
 }
 
 /// By check. One that is here is not run.
@@ -55,6 +68,11 @@ impl Transcripts {
 /// Where a gate runs, and who is watching.
 pub(crate) trait Surroundings: Sync {
     fn folder(&self, relative: &Path) -> io::Result<PathBuf>;
+
+    /// See [`Command::scratch`].
+    fn scratch(&self) -> Option<&Path> {
+        None
+    }
 
     fn log(&self, _check: &str) -> Option<Box<dyn Log>> {
         None
@@ -204,5 +222,6 @@ async fn start(
     around: &dyn Surroundings,
 ) -> io::Result<Box<dyn Child>> {
     command.cwd = Some(around.folder(&command.cwd.take().unwrap_or_default())?);
+    command.scratch = around.scratch().map(Path::to_owned);
     host.spawn(&command).await.map_err(io::Error::other)
 }

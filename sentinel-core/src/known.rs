@@ -13,7 +13,7 @@ use crate::prune::{Evidence, Identity, Part, Standing};
 pub struct Known(pub(crate) BTreeMap<String, Accepted>);
 
 /// Those of one check.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Accepted {
     pub failures: Vec<Identity>,
     /// The tests of the latest run that showed them all.

@@ -66,7 +66,7 @@ pub struct Outcome {
 }
 
 /// How one check ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct CheckResult {
     /// The check, without secrets in its command.
@@ -95,7 +95,7 @@ pub struct CheckResult {
 }
 
 /// A test that fails on the new code, and has been taken out of play. It displays as a line about it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Weakened {
     /// Its file; empty if unknown.
@@ -107,7 +107,7 @@ pub struct Weakened {
 }
 
 /// How a test was taken out of play. It displays as one word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Loss {
     /// It is skipped, or expected to fail.
@@ -127,7 +127,7 @@ impl fmt::Display for Loss {
 }
 
 /// Whether a check passed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum CheckStatus {
     /// Its exit status was 0, or it is a test runner and the project has no test.
@@ -139,7 +139,7 @@ pub enum CheckStatus {
 }
 
 /// A check's failure.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Failure {
     /// How the command ended; `None` if it never started or was stopped at its time limit.

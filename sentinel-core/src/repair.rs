@@ -213,6 +213,11 @@ impl Repair {
         }
     }
 
+    #[cfg(all(feature = "disk", unix))]
+    pub(crate) fn unverified(&self) -> &Changed {
+        &self.unverified
+    }
+
     pub(crate) fn has_unverified(&self) -> bool {
         !self.unverified.is_empty() && !self.is_rewound
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use host_core::async_trait;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
 use crate::{Check, Config, Files, Globs};
@@ -27,9 +27,15 @@ impl TreeId {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Changed {
     /// These, relative to the project.
+    #[serde(serialize_with = "as_text")]
     Paths(BTreeSet<PathBuf>),
     /// Any may have, so every check applies.
     Unknown,
+}
+
+/// One name that is not UTF-8 must not keep a whole session from being saved.
+fn as_text<S: Serializer>(paths: &BTreeSet<PathBuf>, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(paths.iter().map(|path| path.to_string_lossy()))
 }
 
 impl Default for Changed {
@@ -107,8 +113,8 @@ pub enum Moment {
     /// The agent is writing, and one more of its tools is about to write `file`.
     #[non_exhaustive]
     Also {
-        /// As the tool names it.
-        file: PathBuf,
+        /// As the tool names it; `None` for any file.
+        file: Option<PathBuf>,
         /// If set, the tools so far write only these.
         only: Option<BTreeSet<PathBuf>>,
     },

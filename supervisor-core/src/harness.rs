@@ -120,6 +120,8 @@ pub struct Abilities {
     pub interrupt_key: Option<String>,
     /// The Node.js that loads a configuration in JavaScript or TypeScript.
     pub node: Option<PathBuf>,
+    /// What the guard tells the agent to use in place of a sleep.
+    pub waiting: watch_core::Waiting,
 }
 
 /// What the user has said about a project.

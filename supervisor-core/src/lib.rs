@@ -30,6 +30,7 @@
 //! |---|---|
 //! | has a loop of its own | [`Deck`] |
 //! | calls hooks, and runs the tools itself | [`Hooks`], with a [`Harness`] |
+//! | starts a process for each hook | `per_hook::Conversation` |
 //! | does all I/O its own way | [`Supervisor`], the pure value beneath both |
 
 mod deck;
@@ -40,6 +41,8 @@ mod message;
 mod settings;
 mod store;
 
+#[cfg(all(feature = "disk", unix))]
+pub use deck::per_hook;
 pub use deck::{
     Builder, Deck, Ending, Finish, Hooks, Next, Report, ToolResult, Turn, UserCommand, Wait,
 };

@@ -1,6 +1,7 @@
 //! What passes between the agent and the engines.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -47,12 +48,23 @@ pub struct Call {
     pub args: Value,
     /// Who made it.
     pub caller: Caller,
+    /// Where its command runs, if not in the agent's working folder.
+    pub folder: Option<PathBuf>,
+    /// Whether the host runs its command in the background, which holds up nothing.
+    pub is_background: bool,
 }
 
 impl Call {
     /// A call that the model made.
     pub fn new(id: impl Into<String>, tool: impl Into<String>, args: Value) -> Self {
-        Self { id: id.into(), tool: tool.into(), args, caller: Caller::Model }
+        Self {
+            id: id.into(),
+            tool: tool.into(),
+            args,
+            caller: Caller::Model,
+            folder: None,
+            is_background: false,
+        }
     }
 }
 

@@ -14,8 +14,9 @@ const START_INSTEAD: &str = "Call process_start with the command and an inline w
 const POLL_INSTEAD: &str = "Call watch_create with a poll of a status command, such as \
     {\"goal\": …, \"poll\": {\"cmd\": …}, \"success\": {\"exitCode\": {\"eq\": 0}}, \"timeoutMs\": 600000}, \
     or process_start with an inline watch for a command that you start";
+const WOKEN: &str = "Then end your turn: you will be woken with the result.";
 
-/// Judges shell commands before they run. Ask it only while the agent has the watch tools.
+/// Judges shell commands before they run. Ask it only while the agent has a way of [`Waiting`].
 ///
 /// ```
 /// let guard = watch_core::Guard::default();
@@ -35,6 +36,21 @@ pub struct Guard {
     pub slow_call: Option<Duration>,
     /// Which commands are blocked as known to take long: none.
     pub long_commands: LongCommands,
+    /// What the agent is told to use instead: the watch tools.
+    pub waiting: Waiting,
+}
+
+/// How an agent can wait.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Waiting {
+    /// With the watch tools.
+    #[default]
+    Tools,
+    /// With the `wait` of this program, as a background command whose end wakes it.
+    InBackground(String),
+    /// With the `wait` of this program, inside its turn. Only sleeps are then blocked.
+    InTurn(String),
 }
 
 /// Commands that are known to take long.
@@ -50,7 +66,7 @@ pub enum LongCommands {
     Matching(Pattern),
 }
 
-/// Why a call is blocked. It displays as the text for the model, which says what to call instead.
+/// Why a call is blocked. It displays as the text for a model that has the watch tools.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Blocked {
@@ -72,6 +88,7 @@ impl Default for Guard {
             max_timeout: Some(Duration::from_secs(120)),
             slow_call: Some(Duration::from_secs(30)),
             long_commands: LongCommands::Off,
+            waiting: Waiting::Tools,
         }
     }
 }
@@ -89,7 +106,7 @@ impl Guard {
         if let Some(block) = commands.iter().find_map(|command| self.sleep(command)) {
             return Some(block);
         }
-        if commands.iter().any(needs_terminal) {
+        if commands.iter().any(needs_terminal) || matches!(self.waiting, Waiting::InTurn(_)) {
             return None;
         }
         if let Some(timeout) =
@@ -110,11 +127,38 @@ impl Guard {
         {
             return None;
         }
+        let instead = match self.waiting {
+            Waiting::Tools => "use process_start with an inline watch",
+            Waiting::InBackground(_) => "run it in the background",
+            Waiting::InTurn(_) => return None,
+        };
         let took = span(elapsed);
         Some(format!(
-            "[This call held up the turn for {took}. Next time use process_start with an inline \
-             watch, and end your turn.]"
+            "[This call held up the turn for {took}. Next time {instead}, and end your turn.]"
         ))
+    }
+
+    /// The text for the model, which names only what it has.
+    pub fn explain(&self, blocked: &Blocked) -> String {
+        let cause = blocked.cause();
+        let wait = |program| {
+            format!(
+                "`{program} wait` with --port N, --url URL, --file PATH or -- COMMAND, and --timeout SECONDS"
+            )
+        };
+        match &self.waiting {
+            Waiting::Tools => blocked.to_string(),
+            Waiting::InTurn(program) => format!(
+                "Blocked: {cause}. Wait for the thing itself: {} returns as soon as that holds.",
+                wait(program)
+            ),
+            Waiting::InBackground(program) if blocked.is_sleep() => {
+                format!("Blocked: {cause}. In the background, run {}. {WOKEN}", wait(program))
+            }
+            Waiting::InBackground(_) => {
+                format!("Blocked: {cause}. Run it in the background. {WOKEN}")
+            }
+        }
     }
 
     fn sleep(&self, command: &SimpleCommand) -> Option<Blocked> {
@@ -160,26 +204,27 @@ fn is_known_long(command: &SimpleCommand) -> bool {
     takes_long && !tools::only_describes(command)
 }
 
+impl Blocked {
+    fn cause(&self) -> String {
+        match self {
+            Self::Sleep(Duration::MAX) => "this sleep would never end".to_owned(),
+            Self::Sleep(length) => format!("sleeping {} would hold up the turn", span(*length)),
+            Self::SleepingLoop => "a loop that sleeps would hold up the turn".to_owned(),
+            Self::Timeout(timeout) => {
+                format!("a timeout of {} means a long command", span(*timeout))
+            }
+            Self::LongCommand(program) => format!("this {program} command is known to take long"),
+        }
+    }
+
+    fn is_sleep(&self) -> bool {
+        matches!(self, Self::Sleep(_) | Self::SleepingLoop)
+    }
+}
+
 impl fmt::Display for Blocked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (cause, instead) = match self {
-            Self::Sleep(Duration::MAX) => ("this sleep would never end".to_owned(), POLL_INSTEAD),
-            Self::Sleep(length) => {
-                (format!("sleeping {} would hold up the turn", span(*length)), POLL_INSTEAD)
-            }
-            Self::SleepingLoop => {
-                ("a loop that sleeps would hold up the turn".to_owned(), POLL_INSTEAD)
-            }
-            Self::Timeout(timeout) => {
-                (format!("a timeout of {} means a long command", span(*timeout)), START_INSTEAD)
-            }
-            Self::LongCommand(program) => {
-                (format!("this {program} command is known to take long"), START_INSTEAD)
-            }
-        };
-        write!(
-            f,
-            "Blocked: {cause}. {instead}. Then end your turn: you will be woken with the result."
-        )
+        let instead = if self.is_sleep() { POLL_INSTEAD } else { START_INSTEAD };
+        write!(f, "Blocked: {}. {instead}. {WOKEN}", self.cause())
     }
 }

@@ -47,7 +47,7 @@ pub use condition::{Condition, ConditionError, Explanation, Field, Operator, Pro
 pub use driver::{follow, probe, run, unbuffered};
 pub use error::Error;
 #[cfg(feature = "shell")]
-pub use guard::{Blocked, Guard, LongCommands};
+pub use guard::{Blocked, Guard, LongCommands, Waiting};
 pub use host_core::{self, ArgumentError, Child, Command, Exit, Host, SpawnError, Stream, Time};
 pub use json::JsonReader;
 pub use outbox::{Delivery, DeliveryId, Notice, Outbox};

@@ -12,6 +12,21 @@ pub fn deckwatch() -> PathBuf {
     path.canonicalize().expect("no release binary: run scripts/bench")
 }
 
+/// Every file differs, and compresses about as well as source does.
+pub fn make_tree(root: &Path, files: usize) {
+    const FILE_BYTES: usize = 2048;
+    const FILES_PER_FOLDER: usize = 100;
+    for n in 0..files {
+        let folder = root.join(format!("d{}", n / FILES_PER_FOLDER));
+        let line = |i: usize| {
+            format!("let value_{i} = compute({}, {n});\n", (n + 1) * (i + 7) * 7919 % 1_000_003)
+        };
+        let text: String = (0..80).map(line).collect();
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(folder.join(format!("f{n}.rs")), &text[..FILE_BYTES]).unwrap();
+    }
+}
+
 /// How long `work` takes.
 pub fn time(work: impl FnOnce()) -> Duration {
     let started = Instant::now();

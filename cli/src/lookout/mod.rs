@@ -4,6 +4,8 @@ mod passthrough;
 mod replay;
 mod run;
 
+pub use run::as_shell_prefix;
+
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Run a command, and stop it if it is stuck

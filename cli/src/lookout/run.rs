@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use host_core::real::{Foreground, LocalProcess};
-use host_core::{Command, Input};
+use host_core::{Child, Command, Host, Input, Process, SpawnError, async_trait};
 use lookout_core::{BuiltIn, Config, Event, Judge, Outcome, Report, Stdin};
 use rustix::fs::{FileType, fstat};
 use supervisor_core::Settings;
@@ -41,35 +41,68 @@ fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
 
 impl Arguments {
     pub fn run(self) -> Result {
-        on_this_machine(async |local| self.supervise(local).await)
-    }
-
-    async fn supervise(self, local: &LocalProcess) -> Result {
         let mut config = super::config(self.purpose, stdin());
         config.timeout = self.timeout;
-        let chosen = Settings::from_env().judge(&host(local.clone())).await;
-        let judge = match &chosen {
-            Ok(chosen) => {
-                chosen.warning.iter().for_each(output::warn);
-                config.redactor = chosen.redactor.clone();
-                &*chosen.judge
-            }
-            Err(reason) => {
-                output::warn(format!("the lookout is off: {reason}"));
-                config.enabled = false;
-                &BuiltIn
-            }
-        };
+        let command = Command::exec(&self.command[0], &self.command[1..]);
+        on_this_machine(async |local| supervise(local, command, None, config).await)
+    }
+}
 
-        let mut command = Command::exec(&self.command[0], &self.command[1..]).input(Input::Inherit);
-        command.merge_streams = outputs_are_one_file();
-        let foreground = Foreground::new(local.clone())?;
-        standing_in(&foreground, pass_through(&foreground, judge, &command, &config)).await
+/// Runs `command`, in which Claude Code has wrapped the one that the agent has `typed`.
+pub fn as_shell_prefix(command: Command, typed: Command, rerun_hint: String) -> Result {
+    // The wrapper gives it no input.
+    let mut config = super::config(None, Stdin::Closed);
+    config.rerun_hint = rerun_hint;
+    on_this_machine(async |local| supervise(local, command, Some(typed), config).await)
+}
+
+/// The lookout is told that it is the command `typed` that runs, if there is one.
+async fn supervise(
+    local: &LocalProcess,
+    command: Command,
+    typed: Option<Command>,
+    mut config: Config,
+) -> Result {
+    let chosen = Settings::from_env().judge(&host(local.clone())).await;
+    let judge = match &chosen {
+        Ok(chosen) => {
+            // It would be in the output of each of the agent's commands.
+            chosen.warning.iter().filter(|_| typed.is_none()).for_each(output::warn);
+            config.redactor = chosen.redactor.clone();
+            &*chosen.judge
+        }
+        Err(reason) => {
+            typed.is_none().then(|| output::warn(format!("the lookout is off: {reason}")));
+            config.enabled = false;
+            &BuiltIn
+        }
+    };
+
+    let mut command = command.input(Input::Inherit);
+    command.merge_streams = outputs_are_one_file();
+    let foreground = Foreground::new(local.clone())?;
+    let mut shown = command.clone();
+    shown.program = typed.map_or(shown.program, |typed| typed.program);
+    let host = host(Starts { command, foreground: foreground.clone() });
+    standing_in(&foreground, pass_through(&foreground, &host, judge, &shown, &config)).await
+}
+
+/// Starts its own command, whichever it is asked for.
+struct Starts {
+    command: Command,
+    foreground: Foreground,
+}
+
+#[async_trait]
+impl Process for Starts {
+    async fn spawn(&self, _: &Command) -> std::result::Result<Box<dyn Child>, SpawnError> {
+        self.foreground.spawn(&self.command).await
     }
 }
 
 async fn pass_through(
     foreground: &Foreground,
+    host: &Host,
     judge: &dyn Judge,
     command: &Command,
     config: &Config,
@@ -86,8 +119,7 @@ async fn pass_through(
             _ => {}
         }
     };
-    let outcome =
-        lookout_core::run(&host(foreground.clone()), judge, command, config, on_event).await;
+    let outcome = lookout_core::run(host, judge, command, config, on_event).await;
     let mut passthrough = passthrough.into_inner();
     let status = match outcome.map_err(Failure::not_started)? {
         Outcome::Exited(exit) => status_of(exit),

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::scanner::Scanner;
 use super::tree::{Folder, Node, Omission};
@@ -61,7 +62,13 @@ impl<'a> Search<'a, '_> {
             self.path.push(OsStr::from_bytes(name));
             match node {
                 Node::Folder(inner) => {
-                    self.folder(inner, first.and_then(Node::folder), latest.and_then(Node::folder));
+                    if let Some(inner) = Arc::get_mut(inner) {
+                        self.folder(
+                            inner,
+                            first.and_then(Node::folder),
+                            latest.and_then(Node::folder),
+                        );
+                    }
                 }
                 Node::File(..) | Node::Pending(_) | Node::Link(..) => {
                     let size = node.stat().map_or(0, |stat| stat.size);

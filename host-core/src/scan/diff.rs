@@ -121,7 +121,11 @@ impl Diff {
             let (before, after) = (old.take(name), new.take(name));
             let differs = self.differs(before, after);
             let has_entries = before.folder().or(after.folder()).is_some();
-            if !differs && !has_entries {
+            let is_shared = before
+                .folder()
+                .zip(after.folder())
+                .is_some_and(|(old, new)| std::ptr::eq(old, new));
+            if !differs && (!has_entries || is_shared) {
                 continue;
             }
             self.path.push(OsStr::from_bytes(name));

@@ -1,13 +1,17 @@
 //! A folder's entries with their metadata.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs::{self, FileType, Metadata};
-use std::io;
-use std::os::unix::ffi::OsStringExt;
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
 use rayon::prelude::*;
 
 use super::details::Stat;
+use super::paths::PathSet;
+use super::rules::IGNORE_FILES;
 use super::tree::Name;
 
 /// Fewer entries than this are not worth handing to another thread.
@@ -40,6 +44,18 @@ impl Listing {
             .collect();
         listing.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         Ok(Self(listing))
+    }
+
+    /// Only the names that lead to a member of `focus`, and those on which the rules for them depend.
+    pub fn in_focus(folder: &Path, relative: &Path, focus: &PathSet) -> Self {
+        let of_rules = IGNORE_FILES.iter().chain(&[".git"]).map(|name| name.as_bytes());
+        let names: BTreeSet<_> =
+            focus.names_in(relative.as_os_str().as_bytes()).chain(of_rules).collect();
+        let look_up = |name: &[u8]| match folder.join(OsStr::from_bytes(name)).symlink_metadata() {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            found => Some((name.into(), found.map(Found::from))),
+        };
+        Self(names.into_iter().filter_map(look_up).collect())
     }
 
     pub fn has(&self, name: &str) -> bool {

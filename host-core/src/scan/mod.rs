@@ -36,6 +36,7 @@ mod pool;
 mod read;
 mod rules;
 mod scanner;
+mod series;
 mod tree;
 mod walk;
 
@@ -48,4 +49,5 @@ pub use kinds::{is_store, is_store_name};
 pub use moves::Arrivals;
 pub use read::Keeper;
 pub use scanner::{Limits, Scanner};
+pub use series::Series;
 pub use tree::{Digest, Omission, State, Tree};

@@ -9,7 +9,7 @@ use super::tree::{Node, State, Tree};
 
 /// Follows, through the scans of one series, the files that were moved in from an uncovered place.
 /// Nothing else may hold their contents.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Arrivals {
     inodes: HashSet<u64>,
 }

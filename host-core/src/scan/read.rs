@@ -57,12 +57,12 @@ pub(super) fn read_pending(
 ) -> Result<(), ScanError> {
     folder.entries.par_iter_mut().try_for_each(|(name, node)| {
         let path = || path.join(OsStr::from_bytes(name));
-        match node {
-            Node::Folder(inner) => read_pending(inner, &path(), keeper)?,
-            Node::Pending(stat) if !keeper.interrupted() => {
-                *node = read_file(&path(), *stat, keeper)?
-            }
-            _ => {}
+        if let Some(inner) = node.own_folder() {
+            read_pending(inner, &path(), keeper)?;
+        } else if let Node::Pending(stat) = node
+            && !keeper.interrupted()
+        {
+            *node = read_file(&path(), *stat, keeper)?;
         }
         Ok(())
     })

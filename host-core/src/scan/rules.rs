@@ -1,6 +1,7 @@
 //! Ignore rules, read and matched as git does.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -8,13 +9,14 @@ use std::sync::Arc;
 
 use gix_ignore::glob::pattern::{Case, Mode};
 use gix_ignore::glob::{Pattern, wildmatch};
+use serde::{Deserialize, Serialize};
 
 use super::error::{ScanError, if_possible, is_exhaustion};
 use super::git::{Repository, Settings};
 use super::open::read_whole;
 
 /// In rising order of precedence.
-const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
+pub(super) const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
 /// Git's own limit.
 const MAX_FILE_BYTES: u64 = 100 << 20;
 
@@ -29,6 +31,8 @@ pub(super) struct Rules {
 #[derive(Debug)]
 struct Layer {
     folder: PathBuf,
+    /// The files that the patterns were read from.
+    texts: Vec<Vec<u8>>,
     patterns: Vec<Pattern>,
     /// The patterns without wildcards, by the name that they end in. Generated files hold thousands.
     by_name: HashMap<Vec<u8>, Vec<usize>>,
@@ -36,7 +40,38 @@ struct Layer {
     outer: Option<Arc<Layer>>,
 }
 
+/// What a folder's rules add to its parent's, for another process.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct AddedRules {
+    /// Set if they do not build on the parent's, as in a nested repository: whether case is ignored.
+    afresh: Option<bool>,
+    /// Outermost first, each with its folder.
+    layers: Vec<(OsString, Vec<Vec<u8>>)>,
+}
+
 impl Rules {
+    /// `None` if these are the same as `parent`'s.
+    pub fn added_to(&self, parent: &Self) -> Option<AddedRules> {
+        let mut layers = Vec::new();
+        let mut rest = Self { case: self.case, innermost: self.innermost.clone() };
+        while let Some(layer) = rest.innermost.clone().filter(|_| !rest.are(parent)) {
+            layers.insert(0, (layer.folder.clone().into(), layer.texts.clone()));
+            rest.innermost.clone_from(&layer.outer);
+        }
+        let builds_on_parent = rest.are(parent) && self.case == parent.case;
+        let afresh = (!builds_on_parent).then_some(self.case == Case::Fold);
+        (afresh.is_some() || !layers.is_empty()).then_some(AddedRules { afresh, layers })
+    }
+
+    /// The reverse of [`added_to`](Self::added_to).
+    pub fn plus(&self, added: AddedRules) -> Self {
+        let base = added.afresh.map_or(self.clone(), |folds| Self {
+            case: if folds { Case::Fold } else { Case::Sensitive },
+            innermost: None,
+        });
+        added.layers.into_iter().fold(base, |rules, (at, texts)| rules.layer(at.as_ref(), texts))
+    }
+
     /// The rules that `repository` has for `root` from outside it. If they ignore the root itself,
     /// as a repository of dotfiles does, they were not written for this project and do not count.
     pub fn above(root: &Path, repository: &Repository) -> Result<Self, ScanError> {
@@ -66,13 +101,14 @@ impl Rules {
     }
 
     fn with(&self, folder: &Path, files: impl Iterator<Item = PathBuf>) -> Result<Self, ScanError> {
-        let mut patterns = Vec::new();
-        for file in files {
-            let bytes = read_rules(&file)?;
-            patterns.extend(gix_ignore::parse(&bytes, false).map(|(pattern, ..)| pattern));
-        }
+        Ok(self.layer(folder, files.map(|file| read_rules(&file)).collect::<Result<_, _>>()?))
+    }
+
+    fn layer(&self, folder: &Path, texts: Vec<Vec<u8>>) -> Self {
+        let lines = texts.iter().flat_map(|text| gix_ignore::parse(text, false));
+        let patterns: Vec<_> = lines.map(|(pattern, ..)| pattern).collect();
         if patterns.is_empty() {
-            return Ok(self.clone());
+            return self.clone();
         }
         let (mut by_name, mut with_wildcards) = (HashMap::<_, Vec<_>>::new(), Vec::new());
         for (index, pattern) in patterns.iter().enumerate() {
@@ -82,8 +118,8 @@ impl Rules {
             }
         }
         let (folder, outer) = (folder.to_owned(), self.innermost.clone());
-        let layer = Layer { folder, patterns, by_name, with_wildcards, outer };
-        Ok(Self { case: self.case, innermost: Some(Arc::new(layer)) })
+        let layer = Layer { folder, texts, patterns, by_name, with_wildcards, outer };
+        Self { case: self.case, innermost: Some(Arc::new(layer)) }
     }
 
     /// Whether these are the very same rules, and need not be asked twice.

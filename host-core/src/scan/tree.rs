@@ -113,13 +113,14 @@ impl Omission {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Node {
     File(Details, Digest),
     /// A file that the walk found and that is yet to be read.
     Pending(Stat),
     Link(Stat, OsString),
-    Folder(Box<Folder>),
+    /// A scan of some files shares all other folders with the scan before.
+    Folder(Arc<Folder>),
     /// Never a folder, except for a version control store.
     Skipped(Stat, Omission),
     /// Looked for and not found.
@@ -131,6 +132,11 @@ pub(super) enum Node {
 impl Node {
     pub fn folder(&self) -> Option<&Folder> {
         if let Self::Folder(folder) = self { Some(folder) } else { None }
+    }
+
+    /// `None` too for a folder that an earlier scan shares.
+    pub fn own_folder(&mut self) -> Option<&mut Folder> {
+        if let Self::Folder(folder) = self { Arc::get_mut(folder) } else { None }
     }
 
     pub fn is_covered(&self) -> bool {

@@ -17,11 +17,12 @@ use super::error::{ScanError, if_possible};
 use super::git::Repository;
 use super::kinds::{is_cache_name, is_marked_as_cache, is_store, is_store_name, is_transcript};
 use super::listing::{BATCH, Found, Listing};
+use super::paths::PathSet;
 use super::pool::in_pool;
 use super::read::{KeepNothing, Keeper, read_pending};
 use super::rules::Rules;
 use super::scanner::Scanner;
-use super::tree::{Folder, Node, Omission, Tree};
+use super::tree::{Folder, Name, Node, Omission, Tree};
 
 pub(super) const MAX_DEPTH: usize = 200;
 
@@ -33,9 +34,12 @@ impl Scanner {
 
     /// Like [`scan`](Self::scan); afterwards `keeper` has the contents of every covered file.
     pub fn scan_into(&mut self, keeper: &dyn Keeper) -> Result<Tree, ScanError> {
-        let started = nanos(SystemTime::now());
+        let focus = self.focus.take();
+        // What is taken over is only as sure as the scan that read it.
+        let earlier = self.latest.as_ref().filter(|_| focus.is_some());
+        let started = earlier.map_or_else(|| nanos(SystemTime::now()), Tree::started);
         let root = in_pool(|| {
-            let mut root = walk(self, keeper)?;
+            let mut root = walk(self, focus.as_ref(), keeper)?;
             read_pending(&mut root, &self.root, keeper).map(|()| root)
         })?;
         let tree = Tree { root: Arc::new(root), started };
@@ -45,7 +49,11 @@ impl Scanner {
     }
 }
 
-fn walk(scanner: &Scanner, keeper: &dyn Keeper) -> Result<Folder, ScanError> {
+fn walk(
+    scanner: &Scanner,
+    focus: Option<&PathSet>,
+    keeper: &dyn Keeper,
+) -> Result<Folder, ScanError> {
     let opened = scanner.root.canonicalize().and_then(|root| {
         fs::read_dir(&root)?;
         Ok((Stat::of(&root.metadata()?), root))
@@ -63,7 +71,7 @@ fn walk(scanner: &Scanner, keeper: &dyn Keeper) -> Result<Folder, ScanError> {
     };
 
     let repository = Repository::around(&root)?;
-    let walk = Walk { scanner, keeper, listed: 0.into(), files: 0.into(), bytes: 0.into() };
+    let walk = Walk { scanner, focus, keeper, listed: 0.into(), files: 0.into(), bytes: 0.into() };
     let place = Place {
         path: root,
         relative: PathBuf::new(),
@@ -75,19 +83,19 @@ fn walk(scanner: &Scanner, keeper: &dyn Keeper) -> Result<Folder, ScanError> {
         first: scanner.first.as_ref().map(|tree| &*tree.root),
         latest: scanner.latest.as_ref().map(|tree| &*tree.root),
     };
-    let Node::Folder(mut root) =
-        walk.folder(place, scanner.narrow.then_some(Omission::Narrowed))?
-    else {
-        return Ok(Folder::default());
+    let mut root = match walk.folder(place, scanner.narrow.then_some(Omission::Narrowed))? {
+        Node::Folder(root) => Arc::into_inner(root).unwrap_or_default(),
+        _ => return Ok(Folder::default()),
     };
     if let Some(is_source) = scanner.is_source.filter(|_| walk.excess().is_some()) {
         budget::trim(&mut root, scanner, is_source);
     }
-    Ok(*root)
+    Ok(root)
 }
 
 struct Walk<'a> {
     scanner: &'a Scanner,
+    focus: Option<&'a PathSet>,
     keeper: &'a dyn Keeper,
     /// The files and folders that are not ignored.
     listed: AtomicU64,
@@ -135,7 +143,11 @@ impl Walk<'_> {
         if let Some(why) = unlisted {
             return self.wanted_entries(&place, why);
         }
-        let Some(listing) = if_possible(Listing::of(&place.path))? else {
+        let earlier = self.focus.zip(place.latest).filter(|(_, it)| it.unlisted.is_none());
+        let in_focus = |(focus, _)| Ok(Listing::in_focus(&place.path, &place.relative, focus));
+        let Some(listing) =
+            if_possible(earlier.map_or_else(|| Listing::of(&place.path), in_focus))?
+        else {
             return self.wanted_entries(&place, Omission::Unreadable);
         };
         if place.depth > 0 && !self.was_listed(&place) {
@@ -167,16 +179,20 @@ impl Walk<'_> {
             Err(error) => return Err(error),
         }
 
-        let entries = listing
+        let mut entries: Vec<_> = listing
             .0
             .into_par_iter()
             .with_min_len(BATCH)
             .map(|(name, found)| self.entry(&place, &name, found, None).map(|node| (name, node)))
             .collect::<Result<_, _>>()?;
+        if let Some((focus, earlier)) = earlier {
+            entries =
+                refreshed(earlier, focus.names_in(place.relative.as_os_str().as_bytes()), entries);
+        }
         // Whoever interrupted may be writing already, so a missing name proves nothing.
         let unlisted = self.keeper.interrupted().then_some(Omission::Late);
         let details = Details::at(&place.path, place.stat);
-        Ok(Node::Folder(Box::new(Folder { details, entries, unlisted, rules: Some(place.rules) })))
+        Ok(Node::Folder(Arc::new(Folder { details, entries, unlisted, rules: Some(place.rules) })))
     }
 
     fn take_on_rules(
@@ -264,7 +280,7 @@ impl Walk<'_> {
             entries.push((name.into(), self.entry(place, name, found, Some(why))?));
         }
         let details = Details::at(&place.path, place.stat);
-        Ok(Node::Folder(Box::new(Folder { details, entries, unlisted: Some(why), rules: None })))
+        Ok(Node::Folder(Arc::new(Folder { details, entries, unlisted: Some(why), rules: None })))
     }
 
     fn entry(
@@ -284,6 +300,14 @@ impl Walk<'_> {
         };
         if is_store_name(name) {
             return Ok(Node::Skipped(stat, Omission::Git));
+        }
+        // Most entries end here: what the series has covered stays covered, whatever the rules say.
+        if let Some(node) =
+            self.unchanged(place, name, stat).filter(|_| self.scanner.first.is_some())
+        {
+            self.files.fetch_add(1, Relaxed);
+            self.bytes.fetch_add(stat.size, Relaxed);
+            return self.count().map(|()| node);
         }
         let path = place.path.join(OsStr::from_bytes(name));
         let relative = || place.relative.join(OsStr::from_bytes(name));
@@ -354,7 +378,7 @@ impl Walk<'_> {
         };
         if place.depth > MAX_DEPTH {
             let unlisted = Some(Omission::Unreadable);
-            return Ok(Node::Folder(Box::new(Folder {
+            return Ok(Node::Folder(Arc::new(Folder {
                 details: stat.into(),
                 unlisted,
                 ..Folder::default()
@@ -374,6 +398,20 @@ impl Walk<'_> {
         }
         self.folder(place, unlisted)
     }
+}
+
+/// The entries of `earlier`, with those of `names` as they are among `fresh`.
+fn refreshed<'a>(
+    earlier: &Folder,
+    names: impl Iterator<Item = &'a [u8]>,
+    fresh: Vec<(Name, Node)>,
+) -> Vec<(Name, Node)> {
+    let names: Vec<_> = names.collect();
+    let is_asked = |(name, _): &(Name, Node)| names.contains(&&**name);
+    let kept = earlier.entries.iter().filter(|entry| !is_asked(entry)).cloned();
+    let mut entries: Vec<_> = kept.chain(fresh.into_iter().filter(is_asked)).collect();
+    entries.sort_by(|one, other| one.0.cmp(&other.0));
+    entries
 }
 
 fn why_left_out(parent: &Place<'_>, place: &Place<'_>, name: &[u8]) -> Option<Omission> {

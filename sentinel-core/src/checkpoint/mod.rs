@@ -43,6 +43,7 @@ pub use diff::{Diff, FileDiff, Gap, GapKind};
 pub(crate) use earlier::Origin;
 pub use error::CheckpointError;
 pub use host_core::scan::{Change, Limits, Omission, ScanError, State};
+pub(crate) use record::ParkingTicket;
 pub use record::{LeftOut, Recorder, Uncovered};
 pub use rewind::progress::{Progress, Stage};
 pub use rewind::reason::Reason;

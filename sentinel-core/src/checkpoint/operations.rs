@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use super::diff::{Diff, diff};
-use super::record::{Recorder, record_abandoned};
+use super::record::{Recorder, record_abandoned, record_abandoned_and_parked};
 use super::rewind::progress::{Meter, Progress};
 use super::rewind::report::Report;
 use super::rewind::{rewind, sweep};
@@ -70,7 +70,7 @@ impl Store {
         }
         let lock = self.layout.lock(&Interrupt::default())?;
         let attempts = sweep(self, &lock)?;
-        record_abandoned(self, &lock)?;
+        record_abandoned_and_parked(self, &lock)?;
         rewind(self, lock, attempts, request, now, Meter(&progress))
     }
 

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 /// A checkpoint's number within its project.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct CheckpointId(pub(super) u64);
+pub struct CheckpointId(pub(crate) u64);
 
 impl fmt::Display for CheckpointId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,45 +1,20 @@
 //! A project's earlier states, and copies of it that have them.
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::fs;
+use std::path::Path;
 
 use blocking::unblock;
 use host_core::scan::{State, Tree};
 use host_core::sync::lock;
-use tempfile::TempDir;
 
 use super::Disk;
 use super::replica::{Plan, Replica};
+use super::scratch::Scratch;
 use crate::checkpoint::{Checkpoint, CheckpointError, CheckpointId, Contents, Origin};
-use crate::project::{make_private, write_durably};
+use crate::project::write_durably;
 
-const LOCK_FILE: &str = "lock";
 /// A larger file holds no tests that a person wrote.
 const MAX_TEXT_BYTES: usize = 4 << 20;
-
-/// Where one session's copies are. The lock tells others that it is still in use.
-#[derive(Debug)]
-pub(super) struct Scratch {
-    folder: TempDir,
-    _lock: File,
-}
-
-impl Scratch {
-    fn new(all: &Path) -> Option<Self> {
-        make_private(all).ok()?;
-        for left in fs::read_dir(all).ok()?.flatten().map(|entry| entry.path()) {
-            if File::open(left.join(LOCK_FILE)).is_ok_and(|lock| lock.try_lock().is_ok()) {
-                let _ = fs::remove_dir_all(left);
-            }
-        }
-        // Some runners pass over a project whose path has a part that starts with a dot.
-        let folder = tempfile::Builder::new().prefix("session-").tempdir_in(all).ok()?;
-        let lock = tempfile::NamedTempFile::new_in(&folder).ok()?;
-        lock.as_file().try_lock().ok()?;
-        Some(Self { _lock: lock.persist(folder.path().join(LOCK_FILE)).ok()?, folder })
-    }
-}
 
 impl Disk {
     /// Has the checks judge the project as the gate would judge the run `id`, or the newest run: a
@@ -70,7 +45,7 @@ impl Disk {
     /// The files before the changes that have yet to pass the gate.
     pub(crate) async fn baseline(&self) -> Option<Tree> {
         let recording = self.recording.clone();
-        match unblock(move || lock(&recording).baseline.clone()).await {
+        match unblock(move || lock(&recording).baseline()).await {
             None => self.origin().await,
             baseline => baseline,
         }
@@ -103,12 +78,13 @@ impl Disk {
 
     /// `None` if no faithful copy can be made.
     pub(crate) async fn replica(&self, plan: Plan) -> Option<Replica> {
-        let (store, scratch) = (self.store.clone(), Arc::clone(&self.scratch));
-        let all: PathBuf = self.project.state_folder().join("copies");
-        unblock(move || {
-            let folder = scratch.get_or_init(|| Scratch::new(&all)).as_ref()?.folder.path();
-            Replica::build(&plan, folder, &store).ok()
-        })
-        .await
+        let (store, folder) = (self.store.clone(), self.scratch()?.to_owned());
+        unblock(move || Replica::build(&plan, &folder, &store).ok()).await
+    }
+
+    /// The one folder of our state in which checks write: their reports, and the copies.
+    pub(crate) fn scratch(&self) -> Option<&Path> {
+        let make = || Scratch::new(&self.project, &self.session);
+        Some(self.scratch.get_or_init(make).as_ref()?.path())
     }
 }

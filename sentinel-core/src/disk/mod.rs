@@ -12,6 +12,7 @@ mod replica;
 mod reports;
 mod repository;
 mod root;
+mod scratch;
 mod tripwire;
 mod ways_back;
 
@@ -19,7 +20,7 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
 
 use blocking::unblock;
@@ -31,6 +32,7 @@ use crate::checkpoint::{self, Checkpoint, CheckpointError, Interrupt, Report, Re
 use crate::project::{make_private, open_private, write_durably};
 use crate::{Files, Log, Moment, Project, Scan, TreeId, Workspace};
 pub(crate) use neighbours::Neighbours;
+pub(crate) use recording::Parked;
 use recording::Recording;
 pub(crate) use replica::{Plan, Replica, Version};
 pub(crate) use tripwire::Tripwire;
@@ -53,7 +55,7 @@ pub struct Disk {
     /// What a failure is old for, if it was there already.
     origin: checkpoint::Origin,
     label: String,
-    scratch: Arc<std::sync::OnceLock<Option<history::Scratch>>>,
+    scratch: OnceLock<Option<scratch::Scratch>>,
 }
 
 impl Disk {
@@ -65,7 +67,7 @@ impl Disk {
             project,
             origin: checkpoint::Origin::Session(session.clone()),
             label: String::new(),
-            scratch: Arc::default(),
+            scratch: OnceLock::new(),
             session,
             store,
             interrupt: recorder.interrupt(),
@@ -87,6 +89,30 @@ impl Disk {
     /// The store, for reading without waiting for a scan.
     pub(crate) fn store(&self) -> &Store {
         &self.store
+    }
+
+    pub(crate) async fn park(&self, keeps_run: bool) -> Parked {
+        match self.scratch.get() {
+            _ if !keeps_run => {
+                drop(std::fs::remove_dir_all(scratch::parked_builds(&self.project, &self.session)))
+            }
+            Some(Some(scratch)) => scratch.park(&self.project, &self.session),
+            _ => {}
+        }
+        let recording = self.recording.clone();
+        unblock(move || lock(&recording).park(keeps_run)).await
+    }
+
+    /// Whether the run goes on where it was.
+    pub(crate) fn unpark(&self, parked: &Parked, config: &crate::Config) -> bool {
+        let mut recording = lock(&self.recording);
+        let goes_on = recording.unpark(parked, config);
+        *lock(&self.tree) = recording.whole_tree();
+        goes_on
+    }
+
+    pub(crate) fn doubt_open_calls(&self) {
+        lock(&self.recording).doubt_open_calls();
     }
 
     pub(crate) async fn checkpoints(&self) -> Result<Vec<Checkpoint>, CheckpointError> {
@@ -215,9 +241,8 @@ impl Workspace for Disk {
     }
 
     fn report_file(&self) -> Option<PathBuf> {
-        // The name is free again at once, and a report that is left behind goes with the old logs.
-        let folder = self.project.state_folder().join("logs");
-        make_private(&folder).ok()?;
+        // The name is free again at once, and a report that is left behind goes with the folder.
+        let folder = self.scratch()?;
         Some(
             tempfile::Builder::new()
                 .prefix("report-")

@@ -7,8 +7,12 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use host_core::scan::{Omission, Stat, Tree};
+use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::{Change, CheckpointError, Config, Recorder, ScanError, State, Store};
+use crate::checkpoint::{
+    Change, CheckpointError, CheckpointId, Config, Origin, ParkingTicket, Recorder, ScanError,
+    State, Store,
+};
 use crate::products::{is_scratch, looks_generated};
 use crate::{Changed, Moment, Scan};
 
@@ -22,8 +26,26 @@ pub(super) struct Recording {
     /// Whether the latest scan worked.
     sound: bool,
     warning: Option<String>,
-    /// The files at the last prompt at which all changes had passed the gate.
-    pub baseline: Option<Tree>,
+    baseline: Baseline,
+}
+
+/// The run at whose prompt all changes had last passed the gate.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+enum Baseline {
+    Unknown,
+    /// The present run, which has no checkpoint yet.
+    ThisRun,
+    Checkpoint(u64),
+}
+
+/// What the next process needs to go on with a recording.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Parked {
+    /// Absent if the run has been given up.
+    ticket: Option<ParkingTicket>,
+    saving: bool,
+    sound: bool,
+    baseline: Baseline,
 }
 
 type Changes = Result<Vec<Change>, CheckpointError>;
@@ -51,7 +73,41 @@ fn is_compiled(path: &Path) -> bool {
 
 impl Recording {
     pub fn new(recorder: Recorder, config: Config) -> Self {
-        Self { recorder, config, saving: false, sound: false, warning: None, baseline: None }
+        let baseline = Baseline::Unknown;
+        Self { recorder, config, saving: false, sound: false, warning: None, baseline }
+    }
+
+    /// Unless it `keeps_run`, the next process begins another.
+    pub fn park(&mut self, keeps_run: bool) -> Parked {
+        let ticket = keeps_run.then(|| self.recorder.park()).flatten();
+        Parked { ticket, saving: self.saving, sound: self.sound, baseline: self.baseline }
+    }
+
+    /// Whether the run goes on where it was.
+    pub fn unpark(&mut self, parked: &Parked, config: &crate::Config) -> bool {
+        self.recorder.configure(self.config.clone().following(config));
+        let goes_on = parked.ticket.as_ref().and_then(|it| self.recorder.unpark(it)).is_some();
+        if goes_on {
+            (self.saving, self.sound) = (parked.saving, parked.sound);
+        }
+        if goes_on || matches!(parked.baseline, Baseline::Checkpoint(_)) {
+            self.baseline = parked.baseline;
+        }
+        goes_on
+    }
+
+    /// What the next scan finds may be the user's work as well as that of the open calls.
+    pub fn doubt_open_calls(&mut self) {
+        self.recorder.is_overdue = true;
+    }
+
+    /// The files before the changes that have yet to pass the gate.
+    pub fn baseline(&self) -> Option<Tree> {
+        match self.baseline {
+            Baseline::Unknown => None,
+            Baseline::ThisRun => self.recorder.first_tree().filter(|it| it.is_whole()).cloned(),
+            Baseline::Checkpoint(id) => self.store().tree_at(&Origin::Run(CheckpointId(id))),
+        }
     }
 
     pub fn scan(&mut self, moment: Moment, background: bool) -> Scan {
@@ -66,23 +122,23 @@ impl Recording {
                 self.recorder.begin(&label, at);
                 self.saving = config.checkpoints;
                 let changes = self.snapshot(&|_| false, false);
-                if is_verified {
-                    self.baseline =
-                        self.recorder.tree().filter(|it| self.saving && it.is_whole()).cloned();
-                }
+                self.baseline = match self.baseline {
+                    _ if is_verified && self.saving => Baseline::ThisRun,
+                    earlier @ Baseline::Checkpoint(_) if !is_verified => earlier,
+                    _ => Baseline::Unknown,
+                };
                 changes
             }
             Moment::Before { file } => {
-                file.and_then(|file| self.recorder.cover(&file));
+                if let Some(file) = file {
+                    let covered = self.recorder.cover(&file);
+                    self.recorder.focus(&covered);
+                }
                 self.snapshot(&|_| false, true)
             }
-            Moment::Also { file, only } => match self.recorder.cover(&file) {
-                Some(file) if !self.is_covered(&file) => {
-                    self.snapshot(&|it| within(only.as_ref(), it), true)
-                }
-                _ => Ok(Vec::new()),
-            },
+            Moment::Also { file, only } => self.join_span(file.as_deref(), only.as_ref()),
             Moment::AfterTools { only } => {
+                only.iter().for_each(|files| self.recorder.focus(files));
                 self.record(&|it| within(only.as_ref(), it), only.is_none())
             }
             // Any other file may have been saved by the user while the checks ran.
@@ -99,6 +155,9 @@ impl Recording {
         };
         self.recorder.background = false;
         self.sound = changes.is_ok();
+        if let (Baseline::ThisRun, Some(id)) = (self.baseline, self.recorder.id()) {
+            self.baseline = Baseline::Checkpoint(id.0);
+        }
         let changes = changes.unwrap_or_default();
         let files = || changes.iter().filter(|change| change.is_file());
         let is_ignored_input = |change: &&Change| {
@@ -155,6 +214,21 @@ impl Recording {
         if self.recorder.interrupt().take() {
             self.recorder.narrow();
         }
+    }
+
+    /// One more call is about to write `file`, or any file, while others write `only` these, or any.
+    fn join_span(&mut self, file: Option<&Path>, only: Option<&BTreeSet<PathBuf>>) -> Changes {
+        if let Some(file) = file {
+            let is_unsaved = |file: &PathBuf, this: &Self| match only {
+                Some(edited) => !edited.contains(file),
+                None => !this.is_covered(file),
+            };
+            let Some(file) = self.recorder.cover(file).filter(|file| is_unsaved(file, self)) else {
+                return Ok(Vec::new());
+            };
+            self.recorder.focus([&file]);
+        }
+        self.snapshot(&|it| within(only, it), true)
     }
 
     fn is_covered(&self, file: &Path) -> bool {

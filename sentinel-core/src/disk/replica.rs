@@ -285,7 +285,7 @@ fn prelude(plan: &Plan, copy: &Path, scratch: &Path) -> String {
         |name: &str, value: &Path| format!("export {name}={}\n", Command::exec(value, [""; 0]));
     let mut lines = String::from("export UV_NO_SYNC=1 PYTHONDONTWRITEBYTECODE=1\n");
     // A shared folder would leave the real project with programs built from the copy.
-    lines += &export("CARGO_TARGET_DIR", &scratch.join("cargo"));
+    lines += &export("CARGO_TARGET_DIR", &scratch.join(super::scratch::BUILDS));
     // Zig's shared cache would answer with the program that was built from the real files.
     lines += &export("ZIG_LOCAL_CACHE_DIR", &copy.with_file_name(".zig-cache"));
     lines += &export("GIT_CEILING_DIRECTORIES", scratch);

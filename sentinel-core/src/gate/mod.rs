@@ -178,7 +178,7 @@ impl Gate {
         }
         while self.accepting || !self.results.iter().any(CheckResult::blocks) {
             let Some((check, outlook)) = self.queue.pop_front() else { break };
-            let shown = self.redacted(&check);
+            let shown = redacted(&check, &self.config);
             match self.reusable.iter().find(|result| result.check == shown) {
                 Some(result) => self.results.push(result.clone()),
                 None => return self.start(now, check, outlook),
@@ -214,7 +214,7 @@ impl Gate {
             reports,
             ..
         } = running;
-        let (shown, elapsed) = (self.redacted(&check), now.since(started));
+        let (shown, elapsed) = (redacted(&check, &self.config), now.since(started));
         let exit = match ending {
             // A command may well exit with 0 when told to stop.
             Ok(exit) => Some(exit).filter(|_| !timed_out),
@@ -307,9 +307,10 @@ impl Gate {
         self.running.as_ref().map(|it| (it.check.name.as_str(), now.since(it.started)))
     }
 
-    fn redacted(&self, check: &Check) -> Check {
-        let redact = |text| self.config.redactor.redact(text).into_owned();
-        Check { cmd: redact(&check.cmd), why: redact(&check.why), ..check.clone() }
+    /// A result for [`reusing`](Self::reusing), of a check that is known to pass on this tree.
+    pub(crate) fn taken_as_passed(check: &Check, config: &Config) -> CheckResult {
+        let passed = CheckResult::new(redacted(check, config), CheckStatus::Passed);
+        CheckResult { is_complete: true, are_tests_examined: true, ..passed }
     }
 
     fn start(&mut self, now: Time, check: Check, outlook: Outlook) -> Step {
@@ -339,4 +340,9 @@ impl Gate {
         });
         Step::Run { id, name, command }
     }
+}
+
+fn redacted(check: &Check, config: &Config) -> Check {
+    let redact = |text| config.redactor.redact(text).into_owned();
+    Check { cmd: redact(&check.cmd), why: redact(&check.why), ..check.clone() }
 }

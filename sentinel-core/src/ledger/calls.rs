@@ -66,7 +66,8 @@ impl Ledger {
             let (id, target, file) = (id.to_owned(), target.clone(), target.named.clone());
             let save = Chore::scan(move |it| match (file.clone(), &it.saved.span) {
                 (file, span) if !span.is_open => Some(Moment::Before { file }),
-                (file, span) => Some(Moment::Also { file: file?, only: span.only() }),
+                (None, span) if span.may_write_anything => None,
+                (file, span) => Some(Moment::Also { file, only: span.only() }),
             });
             [save, Chore::then(move |it| it.enter(&id, &target))]
         });
@@ -148,6 +149,7 @@ impl Ledger {
         if !changed.is_empty() {
             self.saved.repair.changed(NOW, changed);
             self.saved.fault = None;
+            self.is_reusable_outdated = true;
             self.set_standing(if self.saved.is_off { tools::OFF } else { tools::NOT_YET });
         }
     }
@@ -164,7 +166,10 @@ impl Ledger {
 
     pub(super) fn end_all_calls() -> [Chore; 2] {
         [
-            Chore::then(|it| it.saved.span.calls.clear()),
+            Chore::then(|it| {
+                it.saved.span.calls.clear();
+                it.own_runs.leave_all();
+            }),
             Chore::scan(|it| it.saved.span.after_tools()),
         ]
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::calls::BEFORE_WRITING;
+use super::own_runs::ALL_CHECKS;
 use super::queue::Chore;
 use super::staleness::Attempt;
 use super::{Answer, Dependents, Ledger, Order, Survey, Ticket, Work};
@@ -138,7 +139,7 @@ impl Ledger {
         }
         let reusable = self.reusable.clone().filter(|_| matches!(run.purpose, Purpose::Stop(_)));
         let takes_own = matches!(run.purpose, Purpose::Stop(_));
-        let own_runs = if is_gate {
+        let mut own_runs = if is_gate {
             self.own_runs.take(self.queue.digests.work.filter(|_| takes_own))
         } else {
             Default::default()
@@ -149,6 +150,8 @@ impl Ledger {
             changed: run.changed.clone(),
             known: self.memory.known.clone(),
             reusable: reusable.map(|(_, results)| results).unwrap_or_default(),
+            // With a caveat, the agent's command may have run other checks than these.
+            has_passed_for_agent: own_runs.remove(ALL_CHECKS).is_some() && run.caveats.is_empty(),
             own_runs,
             prompts: self.saved.prompts.clone(),
             products: self.memory.products.clone(),

@@ -11,6 +11,9 @@ use crate::known::Accepted;
 use crate::prune::hash_words;
 use crate::{Changed, Check, Kind, Message, Outcome, tools};
 
+/// After so many, edits no longer wait for checks that never end in time.
+const MAX_OVERRUNS: u32 = 2;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Hints {
     /// Files edited since the last run began.
@@ -18,6 +21,15 @@ pub(super) struct Hints {
     /// Whether a run is under way and still wanted.
     #[serde(skip)]
     is_running: bool,
+    /// The files of that run.
+    #[serde(skip)]
+    checked: BTreeSet<PathBuf>,
+    /// Whether runs are left to a later process.
+    #[serde(skip)]
+    is_put_off: bool,
+    /// How many runs in a row have outlasted their process.
+    #[serde(default)]
+    overruns: u32,
     /// The newest failure and its parts, until a tool's result takes it along.
     waiting: Option<(Message, Vec<String>)>,
     /// The parts of the failure that the agent has last been told of.
@@ -27,20 +39,38 @@ pub(super) struct Hints {
 impl Hints {
     /// The gate or a new prompt has overtaken what is pending.
     pub fn call_off(&mut self) {
-        *self = Self::default();
+        *self = Self { is_put_off: self.is_put_off, ..Self::default() };
+    }
+
+    /// Leaves what is pending, and any run that is under way, to the next process.
+    #[cfg(all(feature = "disk", unix))]
+    pub fn put_off(&mut self) {
+        self.is_put_off = true;
+        if std::mem::take(&mut self.is_running) {
+            self.edited.append(&mut self.checked);
+        }
+    }
+
+    /// The process is about to end, and any run with it.
+    #[cfg(all(feature = "disk", unix))]
+    pub fn give_up(&mut self) {
+        self.overruns += u32::from(std::mem::take(&mut self.is_running));
+        self.is_put_off = true;
     }
 }
 
 impl Ledger {
     pub(super) fn want_hint(&mut self, file: PathBuf) {
-        if !self.saved.is_off && !self.fast_checks(&Changed::from_iter([&file])).is_empty() {
+        let is_wanted = !self.saved.is_off && self.saved.hints.overruns < MAX_OVERRUNS;
+        if is_wanted && !self.fast_checks(&Changed::from_iter([&file])).is_empty() {
             self.saved.hints.edited.insert(file);
         }
     }
 
     /// Parallel edits share one run, which begins after the last of them.
     pub fn is_hint_due(&self) -> bool {
-        !self.saved.hints.edited.is_empty() && !self.saved.span.is_editing()
+        let hints = &self.saved.hints;
+        !hints.edited.is_empty() && !hints.is_put_off && !self.saved.span.is_editing()
     }
 
     pub fn is_hint_running(&self) -> bool {
@@ -52,7 +82,8 @@ impl Ledger {
     }
 
     pub fn run_hint(&mut self) -> Ticket {
-        let edited = Changed::Paths(std::mem::take(&mut self.saved.hints.edited));
+        self.saved.hints.checked = std::mem::take(&mut self.saved.hints.edited);
+        let edited = Changed::Paths(self.saved.hints.checked.clone());
         let mut run = Checking::new(self.new_ticket(), Purpose::Hint, edited);
         run.checks = self.fast_checks(&run.changed);
         run.next = Some(Work::Admit { checks: run.checks.clone(), is_gate: false });
@@ -75,6 +106,7 @@ impl Ledger {
     pub(super) fn offer_hint(&mut self, outcome: Option<Outcome>) {
         let is_wanted = std::mem::take(&mut self.saved.hints.is_running);
         let Some(outcome) = outcome.filter(|_| is_wanted) else { return };
+        self.saved.hints.overruns = 0;
         let mut newest = None;
         for result in &outcome.results {
             let Some(failure) = result.failure() else { continue };

@@ -10,6 +10,8 @@ mod hints;
 mod known;
 mod last_failures;
 mod own_runs;
+#[cfg(all(feature = "disk", unix))]
+mod parking;
 mod pause;
 mod queue;
 mod saved;
@@ -24,6 +26,8 @@ use std::time::SystemTime;
 use host_core::Time;
 
 pub(crate) use calls::Target;
+#[cfg(all(feature = "disk", unix))]
+pub(crate) use parking::Parked;
 pub(crate) use work::*;
 
 use crate::memory::Memory;
@@ -78,6 +82,8 @@ pub(crate) struct Ledger {
     is_memory_unstored: bool,
     /// The results that hold for one state of the tree.
     reusable: Option<(TreeId, Vec<CheckResult>)>,
+    /// Whether the agent has changed that state since.
+    is_reusable_outdated: bool,
     own_runs: own_runs::OwnRuns,
     queue: Queue,
     /// Runs of checks take turns, and the first is under way.
@@ -104,6 +110,7 @@ impl Ledger {
             memory: Memory::default(),
             is_memory_unstored: false,
             reusable: None,
+            is_reusable_outdated: false,
             own_runs: Default::default(),
             queue: Queue::default(),
             checking: VecDeque::new(),

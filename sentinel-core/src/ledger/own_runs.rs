@@ -3,12 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::Ledger;
 use super::queue::Chore;
 use crate::driver::Transcript;
 use crate::{Check, TreeId};
 
-#[derive(Default)]
+/// In place of a check's name, which is never empty.
+pub(super) const ALL_CHECKS: &str = "";
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct OwnRuns {
     /// The calls that write nothing, or only what a check does.
     harmless: BTreeSet<String>,
@@ -16,6 +21,7 @@ pub(super) struct OwnRuns {
     runs: BTreeMap<String, OwnRun>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 struct OwnRun {
     check: String,
     /// The files as it began, without those that checks write.
@@ -33,6 +39,10 @@ impl OwnRuns {
 
     pub fn leave(&mut self, id: &str) {
         self.harmless.remove(id);
+    }
+
+    pub fn leave_all(&mut self) {
+        self.harmless.clear();
     }
 
     /// Those that have ended on the files `work`, by check. Each counts once.
@@ -59,6 +69,38 @@ impl Ledger {
         let check = checks
             .find(|check| is_run_by(check, script, root, folder))
             .map(|check| check.name.clone());
+        self.expect_own_run(id, check, may_write);
+    }
+
+    /// The call `id` is about to run all the checks, as `deckwatch verify` does.
+    #[cfg(all(feature = "disk", unix))]
+    pub fn announce_all(&mut self, id: &str) {
+        self.expect_own_run(id, Some(ALL_CHECKS.to_owned()), false);
+    }
+
+    /// The checks that a stop would have to run, since the agent has not.
+    #[cfg(all(feature = "disk", unix))]
+    pub fn checks_to_run(&self) -> Vec<Check> {
+        let exit_of = |name: &str| {
+            let run = self.own_runs.runs.values().find(|run| run.check == name)?;
+            Some(run.transcript.as_ref()?.exit)
+        };
+        let is_paused = self.saved.is_off || self.saved.skips_next;
+        if !self.is_owed() || is_paused || exit_of(ALL_CHECKS).is_some() {
+            return Vec::new();
+        }
+        let checks = self.checks().into_iter().flat_map(|checks| &checks.before_done);
+        checks
+            .filter(|check| self.saved.repair.unverified().concerns(check))
+            .take_while(|check| {
+                exit_of(&check.name).is_none_or(|it| it.success() || check.warn_only)
+            })
+            .filter(|check| exit_of(&check.name).is_none())
+            .cloned()
+            .collect()
+    }
+
+    fn expect_own_run(&mut self, id: &str, check: Option<String>, may_write: bool) {
         let own = &mut self.own_runs;
         let is_alone = self.saved.span.open_calls().all(|call| own.harmless.contains(call));
         if check.is_some() || !may_write {
@@ -87,6 +129,15 @@ impl Ledger {
 
     pub fn own_run_ended(&mut self, id: &str, transcript: Transcript) {
         let Some(run) = self.own_runs.runs.get_mut(id) else { return };
+        if run.check == ALL_CHECKS {
+            // A note or a warning follows that line, and is for the user to see.
+            let output = String::from_utf8_lossy(&transcript.output);
+            let last_line = output.trim_end().lines().next_back().unwrap_or_default();
+            let is_plain_pass =
+                last_line.starts_with("Passed: ") && !last_line.contains("No test ran");
+            run.transcript = (transcript.exit.success() && is_plain_pass).then_some(transcript);
+            return;
+        }
         // Failures are accepted by the runner's report, which this run lacks.
         let has_known = !self.memory.known.of(&run.check).is_empty();
         run.transcript = (transcript.exit.success() || !has_known).then_some(transcript);

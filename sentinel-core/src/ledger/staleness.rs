@@ -126,6 +126,7 @@ impl Ledger {
                 }
             }
             self.reusable = self.queue.digests.tree.map(|tree| (tree, reusable));
+            self.is_reusable_outdated = false;
             self.saved.ignored_files = self.queue.digests.ignored;
         }
         self.end_first_checking(Ok(outcome));

@@ -58,6 +58,8 @@ pub(crate) struct Order {
     pub reusable: Vec<CheckResult>,
     /// The checks that the agent has run itself.
     pub own_runs: BTreeMap<String, Transcript>,
+    /// Whether the agent has run them all in one command, which passed.
+    pub has_passed_for_agent: bool,
     #[cfg_attr(not(all(feature = "disk", unix)), expect(dead_code, reason = "only for the past"))]
     pub prompts: String,
     #[cfg_attr(not(all(feature = "disk", unix)), expect(dead_code, reason = "only for the past"))]

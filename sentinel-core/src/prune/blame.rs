@@ -14,7 +14,7 @@ use super::line::Role;
 const LAST_WORDS: usize = 12;
 
 /// Whose fault a failure is. Only [`Code`](Self::Code) sends the agent back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Kind {
     /// The code's, or unknown.

@@ -11,7 +11,7 @@ use super::found::Found;
 use super::identity::{Fingerprint, Identity, Part};
 
 /// The separate failures in one output.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Failures {
     /// How many tests failed or errors were reported.
@@ -20,7 +20,7 @@ pub struct Failures {
     pub(crate) fingerprints: Vec<Fingerprint>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Evidence {
     pub tests: Option<Counts>,
     pub seen: Vec<Seen>,
@@ -42,14 +42,14 @@ pub(crate) struct Evidence {
 }
 
 /// One sign of failure.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Seen {
     pub identity: Identity,
     pub may_be_machines: bool,
     pub standing: Standing,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Standing {
     New,
     Known,

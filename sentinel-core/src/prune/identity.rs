@@ -14,8 +14,24 @@ use super::line::{Line, Role, message_after_name};
 const NAME_CHARS: usize = 160;
 
 /// Identifies one failure, whatever its line numbers and timings. It displays as hexadecimal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
+#[serde(into = "[u64; 2]", from = "[u64; 2]")]
 pub(crate) struct Fingerprint(pub(crate) u128);
+
+/// JSON has no numbers of its size.
+impl From<Fingerprint> for [u64; 2] {
+    fn from(Fingerprint(all): Fingerprint) -> Self {
+        [(all >> 64) as u64, all as u64]
+    }
+}
+
+impl From<[u64; 2]> for Fingerprint {
+    fn from([high, low]: [u64; 2]) -> Self {
+        Self(u128::from(high) << 64 | u128::from(low))
+    }
+}
 
 impl fmt::Display for Fingerprint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -36,7 +52,7 @@ pub(crate) enum Part {
     Stray,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Identity {
     pub part: Part,
     /// The test or rule, its file, and what was asserted.

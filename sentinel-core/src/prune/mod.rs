@@ -40,7 +40,7 @@ use reader::Reader;
 const CHARS_PER_TOKEN: usize = 4;
 
 /// What is left of a failed check's output.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Pruned {
     /// Whose fault it is.

@@ -57,6 +57,13 @@ impl Past<'_> {
         result.changed_tests = findings.changed.iter().map(|name| redact(name)).collect();
     }
 
+    pub async fn may_have_touched_tests(&self) -> bool {
+        let Some((baseline, present)) = self.disk.baseline().await.zip(self.disk.present()) else {
+            return true;
+        };
+        self.earlier_tests(&baseline, &present).await.is_none_or(|(_, earlier)| !earlier.is_empty())
+    }
+
     /// `None` if the `earlier` tests cannot be run.
     async fn findings(
         &self,

@@ -14,7 +14,11 @@ use crate::workspace::{inside, outside};
 use crate::{Gate, Known, Log, Outcome, Status, graph};
 
 impl Worker {
-    pub(super) async fn check(&self, order: Order) -> Report {
+    pub(super) async fn check(&self, mut order: Order) -> Report {
+        if order.has_passed_for_agent && !self.may_have_touched_tests(&order).await {
+            let passed = |check| Gate::taken_as_passed(check, &order.config);
+            order.reusable = order.checks.iter().map(passed).collect();
+        }
         if order.is_gate {
             self.workspace.before_checks().await;
         }
@@ -40,6 +44,18 @@ impl Worker {
             .reusing(order.reusable.clone())
             .favouring(order.changed.paths().iter().map(|it| it.display().to_string()).collect());
         drive(&self.host, gate, around).await
+    }
+
+    #[cfg(not(all(feature = "disk", unix)))]
+    async fn may_have_touched_tests(&self, _: &Order) -> bool {
+        true
+    }
+
+    /// Then the gate needs the checks' own output, to compare it with that of the earlier tests.
+    #[cfg(all(feature = "disk", unix))]
+    async fn may_have_touched_tests(&self, order: &Order) -> bool {
+        let Some(past) = Past::of(self, order) else { return true };
+        past.may_have_touched_tests().await
     }
 
     #[cfg(not(all(feature = "disk", unix)))]
@@ -115,6 +131,11 @@ impl Surroundings for Around<'_> {
     fn folder(&self, relative: &Path) -> io::Result<PathBuf> {
         let workspace = &self.worker.workspace;
         inside(workspace.root(), &workspace.locate(relative).ok_or_else(|| outside(relative))?)
+    }
+
+    #[cfg(all(feature = "disk", unix))]
+    fn scratch(&self) -> Option<&Path> {
+        self.worker.workspace.disk()?.scratch()
     }
 
     fn transcripts(&self) -> Option<&Transcripts> {

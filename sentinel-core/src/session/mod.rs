@@ -4,6 +4,8 @@
 mod earlier_tests;
 mod inquiry;
 #[cfg(all(feature = "disk", unix))]
+mod parking;
+#[cfg(all(feature = "disk", unix))]
 mod past;
 #[cfg(all(feature = "disk", unix))]
 mod rewind;
@@ -166,24 +168,38 @@ impl<W: ?Sized> Session<W> {
 
     /// Makes sure that the files are saved before the tool call `id` writes to them.
     pub async fn before_tool(&self, id: &str, writes: Writes) {
-        let Worker { host, workspace, .. } = &*self.worker;
+        let targets = self.targets(writes);
+        if !self.in_time(|it| it.before_tool(id, &targets)).await {
+            self.worker.update(|it| targets.iter().for_each(|target| it.enter(id, target)));
+        }
+        if self.worker.ledger.lock().is_own_run(id) {
+            self.worker.workspace.before_checks().await;
+        }
+    }
+
+    fn targets(&self, writes: Writes) -> Vec<Target> {
         let target = |named: Option<_>| Target {
-            located: named.as_deref().and_then(|file| workspace.locate(file)),
+            located: named.as_deref().and_then(|file| self.worker.workspace.locate(file)),
             named,
         };
-        let targets: Vec<_> = writes.files().into_iter().map(target).collect();
-        let prepare = async { drop(self.worker.ask(|it| it.before_tool(id, &targets)).await) };
+        writes.files().into_iter().map(target).collect()
+    }
+
+    /// Makes a request that may have to wait for a snapshot. False if that would not end.
+    async fn in_time(&self, request: impl FnOnce(&mut Ledger) -> Ticket) -> bool {
+        let Worker { host, workspace, .. } = &*self.worker;
+        let work = async {
+            self.worker.ask(request).await;
+            true
+        };
         let give_up = async {
             host.clock().sleep_until(host.now() + SNAPSHOT_DEADLINE).await;
             workspace.hurry();
             self.worker.update(Ledger::snapshot_is_late);
             host.clock().sleep_until(host.now() + SNAPSHOT_GRACE).await;
-            self.worker.update(|it| targets.iter().for_each(|target| it.enter(id, target)));
+            false
         };
-        future::or(prepare, give_up).await;
-        if self.worker.ledger.lock().is_own_run(id) {
-            workspace.before_checks().await;
-        }
+        future::or(work, give_up).await
     }
 
     /// Records what the tool call `id` wrote, and gives any hint to append to its result. After an

@@ -272,6 +272,10 @@ impl Surroundings for Trial<'_> {
         inside(&self.replica.root, relative)
     }
 
+    fn scratch(&self) -> Option<&Path> {
+        self.past.disk.scratch()
+    }
+
     fn transcripts(&self) -> Option<&Transcripts> {
         Some(&self.transcripts)
     }

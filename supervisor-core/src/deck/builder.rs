@@ -43,7 +43,7 @@ pub struct Builder {
     host_files: Vec<PathBuf>,
     workspace: Option<Arc<dyn Workspace>>,
     judge: Option<Box<dyn Judge>>,
-    checks: Option<sentinel_core::Config>,
+    pub(super) checks: Option<Result<sentinel_core::Config, sentinel_core::ConfigError>>,
     off: BTreeMap<Engine, String>,
     kept: Kept,
     saved: Value,
@@ -119,7 +119,7 @@ impl Builder {
 
     /// The sentinel's settings, in place of the project's configuration file.
     pub fn checks(self, config: sentinel_core::Config) -> Self {
-        Self { checks: Some(config), ..self }
+        Self { checks: Some(Ok(config)), ..self }
     }
 
     /// Leaves `engine` out. Its state reads "off, since" and then `reason`.
@@ -209,7 +209,8 @@ impl Builder {
     fn assemble(self, workspace: Option<(Engine, Arc<dyn Workspace>)>) -> (Arc<Core>, Drivers) {
         let redactor = self.settings.redactor();
         let warn = |error: &VariableError| self.warn(format!("{error}; the watch defaults apply."));
-        let guard = self.settings.guard().inspect_err(warn).unwrap_or_default();
+        let mut guard = self.settings.guard().inspect_err(warn).unwrap_or_default();
+        guard.waiting = self.abilities.waiting.clone();
         let mut watch = self.settings.watch().inspect_err(warn).unwrap_or_default();
         (watch.cwd, watch.redactor) = (Some(self.folder.clone()), redactor.clone());
         watch.log_root = self.state_home().ok().map(|home| home.join("logs"));

@@ -38,14 +38,16 @@ impl Core {
         if *engine == Engine::Observe {
             return session.configure(scans_only());
         }
-        let complete = |mut config: Config| {
-            config.command = self.command_named("sentinel");
-            self.settings.sentinel(config)
-        };
         match self.load(session.workspace()).await {
-            Ok(config) => session.configure(complete(config)),
-            Err(why) => session.refuse(complete(Config::default()), why),
+            Ok(config) => session.configure(self.complete(config)),
+            Err(why) => session.refuse(self.complete(Config::default()), why),
         }
+    }
+
+    /// A project's `config`, with what the host and the variables add to it.
+    pub fn complete(&self, mut config: Config) -> Config {
+        config.command = self.command_named("sentinel");
+        self.settings.sentinel(config)
     }
 
     async fn load(&self, project: &dyn Workspace) -> Result<Config, ConfigError> {
@@ -54,7 +56,7 @@ impl Core {
             return Err(ConfigError::Untrusted);
         }
         if let Some(config) = &self.checks {
-            return Ok(config.clone());
+            return config.clone();
         }
         let Some(file) = Config::file_in(project) else { return Ok(Config::default()) };
         // Trust in a subfolder says nothing about a file above it.

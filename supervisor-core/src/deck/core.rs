@@ -34,8 +34,8 @@ pub(super) struct Core {
     pub monitors: monitor_core::Session,
     /// The session that scans the tree, and whom it serves: the sentinel, or else observe alone.
     pub files: Option<(Engine, Session<dyn Workspace>)>,
-    /// The sentinel's settings, if the host overrides the project's.
-    pub checks: Option<sentinel_core::Config>,
+    /// The sentinel's settings or why there are none, if the host overrides the project's.
+    pub checks: Option<Result<sentinel_core::Config, sentinel_core::ConfigError>>,
     /// Held while the user is asked whether checks may run.
     pub question: async_lock::Mutex<()>,
     /// What the host was last told to keep, and to say if this process dies: if it is restarted, and if not.

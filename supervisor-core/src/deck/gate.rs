@@ -96,6 +96,7 @@ impl Core {
         self.begin_run(None).await;
         self.report_background(false);
         self.state.lock().gate.is_judging = true;
+        let waiting = waiting || self.state.lock().host_tasks.is_any_awaited;
         let stop =
             self.unless_cancelled(self.guard(Engine::Sentinel, session.stopped(waiting))).await;
         self.state.lock().gate.is_judging = false;
@@ -140,9 +141,11 @@ impl Core {
     /// Once the run is over, only what is awaited still counts as its own.
     pub fn report_background(&self, is_settling: bool) {
         let state = self.state.lock();
-        let is_over = is_settling && !state.supervisor.is_waiting();
+        let is_waiting = state.supervisor.is_waiting() || state.host_tasks.is_any_awaited;
+        let is_over = is_settling && !is_waiting;
         let mut running = self.watches.processes().into_iter().filter(|it| it.ended.is_none());
         let may_write = state.supervisor.waits_run_commands()
+            || !is_over && state.host_tasks.is_any_running
             || !is_over && running.any(|it| !state.older_processes.contains(&it.id));
         drop(state);
         self.with_sentinel(|session| session.background(may_write));

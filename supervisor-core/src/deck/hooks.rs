@@ -86,7 +86,7 @@ impl Hooks {
         notes
     }
 
-    fn note_prompt(&self) -> Vec<Message> {
+    pub(super) fn note_prompt(&self) -> Vec<Message> {
         let core = &self.0;
         core.sync_waits();
         core.report_background(false);
@@ -139,7 +139,7 @@ impl Hooks {
             id: call.id.clone(),
             role,
             caller: call.caller,
-            can_watch: core.can_watch(),
+            can_watch: core.can_wait() && !call.is_background,
         };
         core.handle(began).await.block.map_or(Ok(()), Err)
     }

@@ -11,6 +11,8 @@ mod gate;
 mod hooks;
 mod lookout;
 mod own_runs;
+#[cfg(all(feature = "disk", unix))]
+pub mod per_hook;
 mod permission;
 mod polls;
 mod probes;

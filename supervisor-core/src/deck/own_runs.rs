@@ -18,7 +18,9 @@ impl Core {
     pub async fn announce(&self, call: &Call) -> Option<()> {
         let (script, folder) = match self.role(call) {
             _ if call.caller == Caller::Monitor => return None,
-            Role::Shell { command, .. } => (command, self.folder.clone()),
+            Role::Shell { command, .. } => {
+                (command, call.folder.clone().unwrap_or_else(|| self.folder.clone()))
+            }
             Role::Other if self.owner(&call.tool) == Some(Engine::Watch) => {
                 match Request::from_json(&call.tool, &call.args).ok()? {
                     Request::ProcessStart(launch) if launch.command.env.is_empty() => {

@@ -26,10 +26,19 @@ pub(super) struct State {
     /// What was taken from the outbox. It counts there until the agent has it, so that the engines
     /// refuse new waits if too many outcomes pile up.
     pub taken: Vec<DeliveryId>,
+    pub host_tasks: HostTasks,
     pub saved: Saved,
     /// Whether this deck has seen a prompt.
     pub has_prompted: bool,
     pub is_closed: bool,
+}
+
+/// The background tasks that the host itself has started for the agent since the prompt.
+#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
+pub(super) struct HostTasks {
+    pub is_any_running: bool,
+    /// Whether one will end, and wake the agent.
+    pub is_any_awaited: bool,
 }
 
 #[derive(Default)]
@@ -83,6 +92,7 @@ impl State {
             is_shell_withheld: false,
             older_processes: BTreeSet::new(),
             taken: Vec::new(),
+            host_tasks: HostTasks::default(),
             saved: Saved::default(),
             has_prompted: false,
             is_closed: false,

@@ -62,6 +62,14 @@ impl Core {
         has_tools && self.is_on(Engine::Watch) && !self.state.lock().is_shell_withheld
     }
 
+    /// Whether the guard has somewhere to send the agent.
+    pub fn can_wait(&self) -> bool {
+        match self.abilities.waiting {
+            watch_core::Waiting::Tools => self.can_watch(),
+            _ => self.is_on(Engine::Watch),
+        }
+    }
+
     pub async fn call_tool(self: &Arc<Self>, call: &Call) -> Option<ToolResult> {
         let engine = self.owner(&call.tool)?;
         let answer = async {

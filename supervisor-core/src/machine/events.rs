@@ -23,7 +23,7 @@ pub enum Event {
         role: Role,
         /// Who made it.
         caller: Caller,
-        /// Whether the agent has the watch tools, to which the guard sends it.
+        /// Whether the agent has another way to wait, to which the guard can send it.
         can_watch: bool,
     },
     /// The lookout has stopped this call's command, or moved it to the background.

@@ -110,6 +110,14 @@ impl Supervisor {
         Some(Self { config, state })
     }
 
+    /// Like [`load`](Self::load), with the settings that it has.
+    #[cfg(all(feature = "disk", unix))]
+    pub(crate) fn restore(&mut self, saved: &Value) {
+        if let Some(restored) = Self::load(saved, self.config.clone()) {
+            *self = restored;
+        }
+    }
+
     /// Takes in `event`, and says what to do about it.
     pub fn handle(&mut self, now: SystemTime, event: Event) -> Vec<Effect> {
         let state = &mut self.state;
@@ -247,7 +255,8 @@ impl Supervisor {
             let doubted = timeout.filter(|_| !self.state.commands.was_quick(command));
             match catch_unwind(AssertUnwindSafe(|| self.config.guard.check(command, doubted))) {
                 Ok(Some(block)) => {
-                    return vec![Effect::Block(self.config.redactor.clean(&block.to_string()))];
+                    let text = self.config.guard.explain(&block);
+                    return vec![Effect::Block(self.config.redactor.clean(&text))];
                 }
                 Ok(None) if caller == Caller::Model => {
                     self.state.commands.begin(now, &id, command, *timeout);

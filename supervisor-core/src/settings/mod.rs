@@ -130,7 +130,8 @@ impl Settings {
         })
     }
 
-    pub(crate) fn home(&self) -> Option<PathBuf> {
+    /// The user's home folder.
+    pub fn home(&self) -> Option<PathBuf> {
         self.path("HOME")
     }
 
@@ -148,7 +149,7 @@ impl Settings {
     }
 
     /// A path in which a leading `~` is the home folder.
-    fn expanded(&self, name: &str) -> Option<PathBuf> {
+    pub fn expanded(&self, name: &str) -> Option<PathBuf> {
         self.text(name)?;
         Some(self.expand(self.path(name)?))
     }
@@ -168,7 +169,8 @@ impl Settings {
             .collect()
     }
 
-    fn pi_home(&self) -> Option<PathBuf> {
+    /// The folder of Pi's settings.
+    pub fn pi_home(&self) -> Option<PathBuf> {
         self.expanded("PI_CODING_AGENT_DIR").or_else(|| Some(self.home()?.join(".pi/agent")))
     }
 }

@@ -24,8 +24,8 @@ mod tasks;
 #[cfg(feature = "shell")]
 pub use {
     lookup::{of, of_process, role},
-    options::{asks_to_watch, changes, only_compares, only_describes, watches},
-    tasks::{Task, script_task, task},
+    options::{asks_to_watch, changes, only_compares, only_describes, only_reads, watches},
+    tasks::{Task, script_task, stays, task},
 };
 
 /// What a tool is for.

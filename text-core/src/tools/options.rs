@@ -76,6 +76,34 @@ pub fn changes(command: &SimpleCommand) -> Changes {
     }
 }
 
+/// Whether `command` is sure to write no file. Most readers can be made to, as with `sort -o`, so
+/// this holds for few.
+pub fn only_reads(command: &SimpleCommand) -> bool {
+    const PROGRAMS: &[&str] = &[
+        "cat", "cd", "cut", "echo", "grep", "head", "ls", "nl", "pwd", "rg", "stat", "tail", "wc",
+        "which",
+    ];
+    const OF_GIT: &[&str] = &["blame", "diff", "log", "ls-files", "show", "status"];
+    let is_line_range = |script: &str| {
+        let range = script.strip_suffix('p').unwrap_or("p");
+        range.chars().all(|it| it.is_ascii_digit() || it == ',' || it == '$')
+    };
+    let words: Vec<_> = command.words.iter().map(String::as_str).collect();
+    let is_reader = match words[..] {
+        ["git", verb, ..] => OF_GIT.contains(&verb),
+        ["sed", "-n", script, file] => is_line_range(script) && !is_option(file),
+        [program, ..] => PROGRAMS.contains(&program),
+        [] => false,
+    };
+    let runs_or_writes = |word: &&str| {
+        word.starts_with("--pre") && !word.starts_with("--pretty") || word.starts_with("--output")
+    };
+    is_reader
+        && command.wrappers.is_empty()
+        && !words.iter().any(runs_or_writes)
+        && command.written_files().all(|file| file == "/dev/null")
+}
+
 fn has_any(command: &SimpleCommand, options: &[&str]) -> bool {
     command.args().iter().any(|word| options.contains(&word.as_str()))
 }

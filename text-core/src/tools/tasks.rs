@@ -1,7 +1,7 @@
 //! A project's own tasks and scripts, judged by their names.
 
-use super::of;
-use super::options::operands;
+use super::options::{has_option, operands};
+use super::{Role, of, watches};
 use crate::shell::{SimpleCommand, base_name};
 
 /// Each operand of these names a task.
@@ -11,6 +11,7 @@ const RUN_SEVERAL: &[&str] =
 const RUN_ONE: &[&str] = &["bun", "composer", "nx", "pnpm", "turbo", "yarn"];
 /// These need the verb.
 const RUN_ONE_BY_VERB: &[&str] = &["deno", "hatch", "npm", "pdm"];
+const LASTING: &[&str] = &["dev", "preview", "serve", "server", "start"];
 const VERBS: &[&str] = &["run", "run-script", "task"];
 
 /// What a task's name says that it does. A later kind checks more.
@@ -51,28 +52,48 @@ pub(super) fn takes_several(program: &str) -> bool {
 
 /// What `command` asks a task runner such as `npm` or `make` to do.
 pub fn task(command: &SimpleCommand) -> Option<Task> {
+    match task_names(command)[..] {
+        [] if takes_several(command.program()) => {
+            of(command).filter(|tool| tool.runs_tasks).map(|_| Task::Build)
+        }
+        ref names => names.iter().copied().filter_map(Task::named).max(),
+    }
+}
+
+/// Whether `command` runs until it is stopped, by its row, its options or its task's name.
+pub fn stays(command: &SimpleCommand) -> bool {
+    let is_lasting = |name: &&str| {
+        let kind = name.split(':').next().unwrap_or_default();
+        LASTING.contains(&kind) || name.ends_with("watch")
+    };
+    let follows = command.program() == "tail" && has_option(command.args(), "-f");
+    let stays = follows
+        || watches(command)
+        || of(command).is_some_and(|tool| tool.role == Role::Server)
+        || task_names(command).iter().any(is_lasting);
+    stays && command.time_limit.is_none()
+}
+
+fn task_names(command: &SimpleCommand) -> Vec<&str> {
     let program = command.program();
     let mut names = operands(command.args()).map(|(_, word)| word);
     if takes_several(program) {
-        let mut names = names.filter(|name| !name.contains('=')).peekable();
-        return match names.peek() {
-            Some(_) => names.filter_map(Task::named).max(),
-            None => of(command).filter(|tool| tool.runs_tasks).map(|_| Task::Build),
-        };
+        return names.filter(|name| !name.contains('=')).collect();
     }
     let needs_verb = RUN_ONE_BY_VERB.contains(&program);
     if !needs_verb && !RUN_ONE.contains(&program) {
-        return None;
+        return Vec::new();
     }
-    let first = match names.next()? {
-        "workspace" => names.nth(1)?,
+    let first = match names.next() {
+        Some("workspace") => names.nth(1),
         first => first,
     };
-    match first {
-        "t" | "test" => Some(Task::Test),
-        verb if VERBS.contains(&verb) => Task::named(names.next()?),
-        name => Task::named(name).filter(|_| !needs_verb),
-    }
+    Vec::from_iter(match first {
+        Some("t" | "test") => Some("test"),
+        Some("start") => first,
+        Some(verb) if VERBS.contains(&verb) => names.next(),
+        name => name.filter(|_| !needs_verb),
+    })
 }
 
 /// What a script such as `./run-tests.sh` says that it does.

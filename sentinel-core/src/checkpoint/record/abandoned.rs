@@ -13,7 +13,23 @@ use crate::checkpoint::{CheckpointError, Store};
 
 /// Must come before anything else writes to the project or takes an id.
 pub fn record_abandoned(store: &Store, lock: &Lock) -> Result<(), CheckpointError> {
-    for claim in store.layout.claims(lock)?.iter().filter(|claim| claim.is_abandoned) {
+    record_if(store, lock, |claim| claim.is_abandoned)
+}
+
+/// The same for a rewind, which cannot wait for an interrupted agent's next hook. That session goes
+/// on under a new checkpoint.
+pub fn record_abandoned_and_parked(store: &Store, lock: &Lock) -> Result<(), CheckpointError> {
+    let is_parked =
+        |claim: &Claim| claim.terms.parked.is_some() && claim.terms.unrecorded.is_some();
+    record_if(store, lock, |claim| claim.is_abandoned || is_parked(claim))
+}
+
+fn record_if(
+    store: &Store,
+    lock: &Lock,
+    is_over: impl Fn(&Claim) -> bool,
+) -> Result<(), CheckpointError> {
+    for claim in store.layout.claims(lock)?.iter().filter(|claim| is_over(claim)) {
         if let Some(unrecorded) = &claim.terms.unrecorded {
             reconstruct(store, claim, unrecorded)?.save(store, lock, &mut Catalog::default())?;
         }
@@ -55,7 +71,7 @@ fn reconstruct(
             run.mark_incomplete();
         }
     }
-    let survey = claim.files.census().map(|census| store.scanner().survey(&census)).transpose()?;
+    let survey = claim.files.census().get().map(|it| store.scanner().survey(it)).transpose()?;
     run.conclude(root, &survey.unwrap_or_default(), snapshot.as_ref());
     Ok(run)
 }

@@ -4,6 +4,7 @@ mod abandoned;
 mod losses;
 mod notices;
 mod overlap;
+mod parking;
 mod results;
 mod run;
 mod saver;
@@ -14,15 +15,18 @@ use std::time::SystemTime;
 use host_core::scan::{self, Census, Change, Scanner, Survey, Tree};
 use text_core::Redactor;
 
-pub(super) use abandoned::record_abandoned;
+pub(super) use abandoned::{record_abandoned, record_abandoned_and_parked};
 pub use notices::{LeftOut, Uncovered};
+pub(crate) use parking::ParkingTicket;
 
 use super::store::collect;
 use super::store::layout::Lock;
-use super::store::lease::{Lease, Terms, Unrecorded};
+use super::store::lazy::Lazy;
+use super::store::lease::{Lease, Parked, Terms, Unrecorded};
 use super::store::manifest::{Manifest, since_epoch};
 use super::store::pack::{Catalog, PackWriter};
 use super::{CheckpointError, CheckpointId, Config, Interrupt, Store, rewind};
+use crate::project::names_in;
 use overlap::Overlap;
 use run::{Author, Run, scan_or_narrow};
 use saver::Saver;
@@ -50,12 +54,15 @@ pub struct Recorder {
     /// The changes that a scan has seen and an error has kept from the caller.
     untold: Vec<Change>,
     /// The uncovered folders, as they were before the run wrote.
-    census: Option<Census>,
+    census: Option<Lazy<Census>>,
     /// What snapshots have had to read since the tree was last cached, in bytes.
     uncached: u64,
+    uncached_when_unparked: u64,
     narrowed: bool,
     /// Whether a change outside the run's spans may be the work of its background processes.
     pub(crate) background: bool,
+    /// Whether the open span has ended long ago, so that the user may have written since.
+    pub(crate) is_overdue: bool,
     span: Span,
     lease: Option<Lease>,
     /// Whether the lease holds a scan that is as good as the latest.
@@ -63,7 +70,7 @@ pub struct Recorder {
     census_is_leased: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 enum Span {
     /// All that the run has done is known.
     None,
@@ -87,8 +94,10 @@ impl Recorder {
             untold: Vec::new(),
             census: None,
             uncached: 0,
+            uncached_when_unparked: 0,
             narrowed: false,
             background: false,
+            is_overdue: false,
             span: Span::None,
             lease: None,
             tree_is_leased: false,
@@ -160,6 +169,14 @@ impl Recorder {
         Some(file)
     }
 
+    /// Has the next scan look only at `files`. What else has changed shows in a later one.
+    pub(crate) fn focus<'a>(&mut self, files: impl IntoIterator<Item = &'a PathBuf>) {
+        // That scan could not tell who had made those changes.
+        if !self.background && self.span != Span::Unseen && self.latest.is_some() {
+            self.scanner().focus(files);
+        }
+    }
+
     /// For the rest of the run, covers only what is covered already and what [`cover`](Self::cover)
     /// names. This is the way on after a refusal.
     pub(crate) fn narrow(&mut self) {
@@ -211,7 +228,7 @@ impl Recorder {
         pack.finish(&mut self.catalog, &lock)?;
         if self.census.is_none() {
             let interrupt = self.interrupt();
-            self.census = Some(self.scanner().census(&tree, &|| interrupt.is_set())?);
+            self.census = Some(self.scanner().census(&tree, &|| interrupt.is_set())?.into());
             self.census_is_leased = false;
         }
 
@@ -236,7 +253,7 @@ impl Recorder {
             if !self.tree_is_leased {
                 lease.keep_tree(&layout, lock, tree)?;
             }
-            if !self.census_is_leased {
+            if let Some(census) = census.if_new().filter(|_| !self.census_is_leased) {
                 lease.keep_census(&layout, lock, census)?;
             }
             (self.tree_is_leased, self.census_is_leased, self.span) = (true, true, Span::Open);
@@ -332,7 +349,7 @@ impl Recorder {
             self.look()?;
         }
         if self.span != Span::None {
-            let survey = match (&self.scanner, &self.census) {
+            let survey = match (&self.scanner, self.census.as_ref().and_then(Lazy::get)) {
                 (Some(scanner), Some(census)) => scanner.survey(census)?,
                 _ => Survey::default(),
             };
@@ -346,6 +363,15 @@ impl Recorder {
 
     pub(crate) fn store(&self) -> &Store {
         &self.store
+    }
+
+    /// The run's checkpoint, once it has changed something.
+    pub(crate) fn id(&self) -> Option<CheckpointId> {
+        self.run.id
+    }
+
+    pub(crate) fn first_tree(&self) -> Option<&Tree> {
+        self.run.first_tree().or(self.latest.as_ref())
     }
 
     /// The latest scan of this run.
@@ -378,8 +404,10 @@ impl Recorder {
 
     fn advance(&mut self, tree: &Tree, ours: impl Fn(&Change) -> bool) {
         let was_unseen = self.span == Span::Unseen;
+        let is_overdue = std::mem::take(&mut self.is_overdue);
         let author = |change: &Change| match (was_unseen, ours(change), self.background) {
             (true, ..) => Author::Unwatched,
+            (_, true, _) if is_overdue => Author::Unwatched,
             (_, true, _) => Author::Run,
             (.., true) => Author::Background,
             _ => Author::Other,
@@ -406,6 +434,10 @@ impl Recorder {
     }
 
     fn claim(&mut self) -> Result<(), CheckpointError> {
+        self.claim_as(None)
+    }
+
+    fn claim_as(&mut self, parked: Option<Parked>) -> Result<(), CheckpointError> {
         let lease = match &mut self.lease {
             Some(lease) => lease,
             none => none.insert(self.store.layout.lease()?),
@@ -425,7 +457,8 @@ impl Recorder {
         Ok(lease.claim(&Terms {
             unrecorded: (self.span != Span::None).then_some(unrecorded),
             checkpoint: self.run.id.map(|id| id.0),
-            packs: self.catalog.packs.keys().filter(|_| needs_snapshot).cloned().collect(),
+            packs: if needs_snapshot { names_in(&self.store.layout.packs)? } else { Vec::new() },
+            parked,
         })?)
     }
 

@@ -17,7 +17,7 @@ const MAX_ANCESTORS: usize = 100;
 #[derive(Debug, Default)]
 pub struct Overlap {
     /// The records as they were at the last check.
-    records: HashMap<CheckpointId, Stat>,
+    pub records: HashMap<CheckpointId, Stat>,
     /// The run's changes since then.
     pub unchecked: Vec<Change>,
 }

@@ -9,6 +9,7 @@ use host_core::scan::{self, Arrivals, Change, Omission, ScanError, Scanner, Stat
 use super::losses;
 use super::results::keep_results;
 use crate::checkpoint::store::layout::{Lock, remove};
+use crate::checkpoint::store::lazy::Lazy;
 use crate::checkpoint::store::manifest::{Entry, Manifest};
 use crate::checkpoint::store::pack::Catalog;
 use crate::checkpoint::{CheckpointError, CheckpointId, Store};
@@ -34,12 +35,12 @@ pub struct Run {
     pub mark: i64,
     /// The files that the run has said it will write.
     pub named: HashSet<PathBuf>,
-    arrivals: Arrivals,
+    pub arrivals: Arrivals,
     /// The scan that its first changes were measured against.
-    first: Option<Tree>,
+    pub first: Option<Lazy<Tree>>,
     /// The paths that have changed only in the background.
-    only_in_background: HashSet<PathBuf>,
-    unsaved: bool,
+    pub only_in_background: HashSet<PathBuf>,
+    pub unsaved: bool,
 }
 
 impl Run {
@@ -51,6 +52,10 @@ impl Run {
     pub fn sequel(self, manifest: Manifest) -> Self {
         let Self { mark, named, arrivals, .. } = self;
         Self { mark, named, arrivals, ..Self::new(None, manifest) }
+    }
+
+    pub fn first_tree(&self) -> Option<&Tree> {
+        self.first.as_ref()?.get()
     }
 
     pub fn is_unsaved(&self) -> bool {
@@ -75,7 +80,7 @@ impl Run {
         (earlier, later): (&Tree, &Tree),
         author: impl Fn(&Change) -> Author,
     ) -> Vec<Change> {
-        self.first.get_or_insert_with(|| earlier.clone());
+        self.first.get_or_insert_with(|| earlier.clone().into());
         let changes = later.changes_since(earlier);
         let moved_in = self.arrivals.among(&changes, earlier, root, self.mark);
         for change in &changes {
@@ -121,8 +126,9 @@ impl Run {
     fn add(&mut self, change: Change) {
         let Change { path, before, after, lost_entries, mut old, new, .. } = change;
         // The run may already have given the file other names, or taken some away.
-        if let Some((old, first)) =
-            old.as_mut().zip(self.first.as_ref().and_then(|it| it.stat(&path)))
+        if let Some(old) = old.as_mut().filter(|it| !it.stat.settled_by(self.manifest.began))
+            && !self.manifest.entries.contains_key(&path)
+            && let Some(first) = self.first_tree().and_then(|it| it.stat(&path))
             && first.is_same_file(&old.stat)
         {
             old.stat.links = first.links;
@@ -174,7 +180,9 @@ impl Run {
                 self.manifest.save(layout, lock, id)?;
                 // A rewind needs none of what follows, so a full disk must not fail the record.
                 let _ = keep_results(store, lock, catalog, &self.manifest);
-                if let (None, Some(first)) = (self.id.replace(id), &self.first) {
+                if self.id.replace(id).is_none()
+                    && let Some(first) = self.first_tree()
+                {
                     let _ = store.keep_tree(lock, id, self.manifest.session.as_deref(), first);
                 }
             }

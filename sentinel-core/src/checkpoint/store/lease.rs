@@ -1,8 +1,8 @@
 //! An open run's claim on the store. It outlives a run that dies, so that the next process to use
-//! the store can record that run.
+//! the store can record that run. A run that is only parked between two processes keeps it for a time.
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{BufReader, ErrorKind};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -11,12 +11,15 @@ use host_core::scan::{Census, Tree};
 use serde::{Deserialize, Serialize};
 
 use super::layout::{Layout, Lock, remove};
+use super::lazy::Lazy;
 use crate::DiskError;
 use crate::checkpoint::CheckpointId;
 use crate::project::{At, make_private, names_in};
 
 const TREE: &str = "tree";
 const CENSUS: &str = "census";
+const FIRST_TREE: &str = "first";
+const RECORDER: &str = "recorder";
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Terms {
@@ -24,6 +27,17 @@ pub struct Terms {
     pub checkpoint: Option<u64>,
     /// The packs that the run's last snapshot rests on.
     pub packs: Vec<String>,
+    #[serde(default)]
+    pub parked: Option<Parked>,
+}
+
+/// No process holds the lease, but its session will come back for it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Parked {
+    /// Tells a session whether it is coming back to what it left.
+    pub at: SystemTime,
+    /// After this, anyone may take the run for abandoned.
+    pub until: SystemTime,
 }
 
 /// A run that may have changed more than its checkpoint says, if it has one.
@@ -46,9 +60,10 @@ pub struct Unrecorded {
 #[derive(Debug)]
 pub struct Lease {
     file: File,
-    files: LeaseFiles,
+    pub files: LeaseFiles,
     /// Whether it must stay behind when it is dropped.
     pub has_unrecorded: bool,
+    is_parked: bool,
 }
 
 /// The lease of any run, as found on disk.
@@ -74,7 +89,21 @@ impl Layout {
             tempfile::Builder::new().prefix("run-").tempfile_in(&self.leases).at(&self.leases)?;
         file.as_file().lock().at(file.path())?;
         let (file, path) = file.keep().at(&self.leases)?;
-        Ok(Lease { file, files: self.files_of(path), has_unrecorded: false })
+        Ok(Lease { file, files: self.files_of(path), has_unrecorded: false, is_parked: false })
+    }
+
+    /// Takes back the lease called `name`, if it is as it was parked `at` that time. Either way it
+    /// is no longer parked, so it counts as abandoned if this process dies.
+    pub fn unpark(&self, _: &Lock, name: &str, at: SystemTime) -> Option<Lease> {
+        let path = self.leases.join(Path::new(name).file_name()?);
+        let file = File::options().read(true).write(true).open(&path).ok()?;
+        let mut terms = read_terms(&file)?;
+        let parked = terms.parked.take()?;
+        file.lock().ok()?;
+        let files = self.files_of(path);
+        let mut lease = Lease { file, files, has_unrecorded: true, is_parked: false };
+        lease.claim(&terms).ok()?;
+        (parked.at == at).then_some(lease)
     }
 
     /// The claims that count. Those of runs that died with nothing unrecorded are removed.
@@ -101,18 +130,18 @@ impl Layout {
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 opened => opened.at(&path)?,
             };
-            let is_abandoned = file.try_lock_shared().is_ok();
+            let is_free = file.try_lock_shared().is_ok();
             let metadata = file.metadata().at(&path)?;
             // Its run has ended in good order since it was opened.
-            if is_abandoned && !path.exists() {
+            if is_free && !path.exists() {
                 continue;
             }
             // On a full disk a run can make the file and write nothing in it.
             let unknown = || Terms { unrecorded: Some(Unrecorded::default()), ..Terms::default() };
-            let mut reader = serde_json::Deserializer::from_reader(std::io::BufReader::new(file));
+            let terms = read_terms(&file).unwrap_or_else(unknown);
             claims.push(Claim {
-                terms: Terms::deserialize(&mut reader).unwrap_or_else(|_| unknown()),
-                is_abandoned,
+                is_abandoned: is_free && terms.parked.is_none_or(|it| it.until < SystemTime::now()),
+                terms,
                 renewed: metadata.modified().at(&path)?,
                 files: self.files_of(path),
             });
@@ -124,6 +153,10 @@ impl Layout {
     fn files_of(&self, terms: PathBuf) -> LeaseFiles {
         LeaseFiles { baseline: self.baselines.join(terms.file_name().unwrap_or_default()), terms }
     }
+}
+
+fn read_terms(file: &File) -> Option<Terms> {
+    Terms::deserialize(&mut serde_json::Deserializer::from_reader(BufReader::new(file))).ok()
 }
 
 impl Claim {
@@ -138,13 +171,24 @@ impl LeaseFiles {
         Tree::decode(&fs::read(self.baseline.with_extension(TREE)).ok()?)
     }
 
-    pub fn census(&self) -> Option<Census> {
-        Census::decode(&fs::read(self.baseline.with_extension(CENSUS)).ok()?)
+    pub fn census(&self) -> Lazy<Census> {
+        Lazy::in_file(self.baseline.with_extension(CENSUS), Census::decode)
+    }
+
+    /// The scan with which a parked run began.
+    pub fn first_tree(&self) -> Lazy<Tree> {
+        Lazy::in_file(self.baseline.with_extension(FIRST_TREE), Tree::decode)
+    }
+
+    /// All else that a parked run knows.
+    pub fn recorder(&self) -> Option<Vec<u8>> {
+        fs::read(self.baseline.with_extension(RECORDER)).ok()
     }
 
     pub fn remove(&self) -> Result<(), DiskError> {
         remove(&self.terms)?;
-        [TREE, CENSUS].iter().try_for_each(|it| remove(&self.baseline.with_extension(it)))
+        let extensions = [TREE, CENSUS, FIRST_TREE, RECORDER];
+        extensions.iter().try_for_each(|it| remove(&self.baseline.with_extension(it)))
     }
 }
 
@@ -162,7 +206,30 @@ impl Lease {
             .and_then(|()| self.file.set_len(bytes.len() as u64))
             .at(path)?;
         self.has_unrecorded = terms.unrecorded.is_some();
+        self.is_parked = terms.parked.is_some();
         Ok(())
+    }
+
+    pub fn name(&self) -> String {
+        self.files.terms.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn keep_first_tree(
+        &self,
+        layout: &Layout,
+        lock: &Lock,
+        tree: &Tree,
+    ) -> Result<(), DiskError> {
+        layout.write_quickly(lock, &self.files.baseline.with_extension(FIRST_TREE), &tree.encode())
+    }
+
+    pub fn keep_recorder(
+        &self,
+        layout: &Layout,
+        lock: &Lock,
+        bytes: &[u8],
+    ) -> Result<(), DiskError> {
+        layout.write_quickly(lock, &self.files.baseline.with_extension(RECORDER), bytes)
     }
 
     pub fn keep_tree(&self, layout: &Layout, lock: &Lock, tree: &Tree) -> Result<(), DiskError> {
@@ -181,7 +248,7 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if !self.has_unrecorded {
+        if !self.has_unrecorded && !self.is_parked {
             let _ = self.files.remove();
         }
         // Closing would not do while a forked child still shares the file.

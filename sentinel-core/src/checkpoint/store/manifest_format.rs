@@ -49,7 +49,7 @@ impl Manifest {
     }
 }
 
-fn encode(manifest: &Manifest) -> serde_json::Result<String> {
+pub fn encode(manifest: &Manifest) -> serde_json::Result<String> {
     let paths = |set: &BTreeSet<PathBuf>| set.iter().map(|it| escape(it.as_os_str())).collect();
     let entries = manifest.entries.iter().map(|(path, entry)| StoredEntry {
         path: escape(path.as_os_str()),
@@ -85,7 +85,7 @@ fn encode(manifest: &Manifest) -> serde_json::Result<String> {
     Ok(format!("{json}\n{}\n", Digest::of(json.as_bytes())))
 }
 
-fn decode(bytes: &[u8]) -> Option<Manifest> {
+pub fn decode(bytes: &[u8]) -> Option<Manifest> {
     let (json, checksum) = str::from_utf8(bytes).ok()?.trim_end().split_once('\n')?;
     if Digest::of(json.as_bytes()).to_string() != checksum {
         return None;

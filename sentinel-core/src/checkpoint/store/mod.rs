@@ -2,9 +2,10 @@
 
 pub(super) mod collect;
 pub(super) mod layout;
+pub(super) mod lazy;
 pub(super) mod lease;
 pub(super) mod manifest;
-mod manifest_format;
+pub(super) mod manifest_format;
 pub(super) mod pack;
 mod soundness;
 

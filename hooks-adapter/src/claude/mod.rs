@@ -1,0 +1,157 @@
+//! Claude Code's payloads as hooks of the supervisor.
+
+mod bounds;
+mod results;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use host_core::{Role, Roles};
+use serde_json::Value;
+use supervisor_core::per_hook::{BackgroundTask, Conversation, Hook};
+use supervisor_core::watch_core::Waiting;
+use supervisor_core::{Call, Settings};
+
+pub(crate) use bounds::confine;
+pub use bounds::{all_settings, has_sandbox};
+
+use crate::agent::items;
+use crate::processes::own_name;
+use crate::{Agent, text};
+
+/// They write no file of the project. A sub-agent's calls have hooks of their own.
+const PASSIVE_TOOLS: &[&str] = &[
+    "Agent",
+    "AskUserQuestion",
+    "BashOutput",
+    "CronDelete",
+    "CronList",
+    "EnterPlanMode",
+    "EnterWorktree",
+    "ExitPlanMode",
+    "ExitWorktree",
+    "Glob",
+    "Grep",
+    "KillShell",
+    "LS",
+    "LSP",
+    "ListMcpResourcesTool",
+    "NotebookRead",
+    "PushNotification",
+    "Read",
+    "ReadMcpResourceTool",
+    "Task",
+    "TaskCreate",
+    "TaskGet",
+    "TaskList",
+    "TaskOutput",
+    "TaskStop",
+    "TaskUpdate",
+    "TodoWrite",
+    "ToolSearch",
+    "WebFetch",
+    "WebSearch",
+];
+const EDIT_TOOLS: [(&str, &str); 4] = [
+    ("Edit", "file_path"),
+    ("MultiEdit", "file_path"),
+    ("NotebookEdit", "notebook_path"),
+    ("Write", "file_path"),
+];
+const WORKTREES: &str = ".claude/worktrees";
+
+pub(crate) fn translate(
+    payload: &Value,
+    settings: Settings,
+) -> Option<(Conversation, PathBuf, Hook)> {
+    let cwd = PathBuf::from(text(payload, "cwd")?);
+    let mut id = text(payload, "session_id")?;
+    let mut folder = std::env::var_os("CLAUDE_PROJECT_DIR").map_or(cwd.clone(), PathBuf::from);
+    // A work tree is another checkout, with checks and checkpoints of its own.
+    if let Some(tree) =
+        cwd.ancestors().find(|it| it.parent().is_some_and(|it| it.ends_with(WORKTREES)))
+    {
+        id += &tree.to_string_lossy();
+        folder = tree.to_owned();
+    }
+    let waiting = Waiting::InBackground(own_name());
+    let mut conversation = Conversation::new(Agent::Claude.name(), &id, &folder, settings, waiting);
+    conversation.roles = roles(&cwd);
+    conversation.host_files = [".claude/settings.local.json", WORKTREES].map(Into::into).into();
+
+    let hook = match payload["hook_event_name"].as_str()? {
+        "SessionStart" => Hook::Start,
+        "UserPromptSubmit" => match text(payload, "prompt").unwrap_or_default() {
+            news if news.starts_with("<task-notification>") => {
+                Hook::WakeUp { ended: results::of_task(&news) }
+            }
+            prompt => {
+                Hook::Prompt { id: text(payload, "prompt_id").unwrap_or_default(), text: prompt }
+            }
+        },
+        "PreToolUse" => Hook::Before { call: call(payload, &cwd)?, replaces: None },
+        "PostToolUse" => Hook::After {
+            call: call(payload, &cwd)?,
+            succeeded: true,
+            ran: results::of_success(payload),
+        },
+        "PostToolUseFailure" => Hook::After {
+            call: call(payload, &cwd)?,
+            succeeded: false,
+            ran: results::of_failure(payload),
+        },
+        "PostToolBatch" => {
+            let calls = items(&payload["tool_calls"]).filter_map(|it| call(it, &cwd));
+            let may_be_open = |call: &Call| {
+                !conversation.is_idle(&Hook::Before { call: call.clone(), replaces: None })
+            };
+            let ids: Vec<_> = calls.filter(may_be_open).map(|call| call.id).collect();
+            (!ids.is_empty()).then_some(Hook::Over(ids))?
+        }
+        "Stop" => {
+            Hook::Stop { tasks: items(&payload["background_tasks"]).filter_map(task).collect() }
+        }
+        "StopFailure" => Hook::Interrupt,
+        "SessionEnd" => Hook::End,
+        _ => return None,
+    };
+    Some((conversation, folder, hook))
+}
+
+fn roles(cwd: &Path) -> Roles {
+    let shell = |args: &Value| {
+        let timeout = args["timeout"].as_u64().map(Duration::from_millis);
+        Some(Role::Shell { command: text(args, "command")?, timeout })
+    };
+    let roles = PASSIVE_TOOLS
+        .iter()
+        .fold(Roles::new().tool("Bash", shell), |roles, tool| roles.search(tool));
+    EDIT_TOOLS.into_iter().fold(roles, |roles, (tool, path)| {
+        let cwd = cwd.to_owned();
+        roles.tool(tool, move |args| Some(Role::Edit(vec![cwd.join(text(args, path)?)])))
+    })
+}
+
+fn call(payload: &Value, cwd: &Path) -> Option<Call> {
+    let id = text(payload, "tool_use_id").unwrap_or_default();
+    let mut call = Call::new(id, text(payload, "tool_name")?, payload["tool_input"].clone());
+    call.folder = Some(cwd.to_owned());
+    call.is_background = call.args["run_in_background"] == true
+        || payload["tool_response"]["backgroundTaskId"].is_string();
+    Some(call)
+}
+
+fn task(task: &Value) -> Option<BackgroundTask> {
+    let command = ["command", "description", "type"].iter().find_map(|name| text(task, name));
+    let is_over = ["completed", "failed", "killed"].iter().any(|status| task["status"] == *status);
+    (!is_over)
+        .then_some(BackgroundTask { id: text(task, "id")?, command: command.unwrap_or_default() })
+}
+
+/// The agent's command in the `script` that Claude Code gives to its shell prefix.
+pub fn agents_command(script: &str) -> Option<String> {
+    let (_, rest) = script.split_once(" && eval ")?;
+    let (quoted, _) = rest.rsplit_once(" && pwd -P >| ")?;
+    let commands = text_core::shell::commands(&format!("echo {quoted}")).ok()?;
+    Some(commands.first()?.args().join(" "))
+}
