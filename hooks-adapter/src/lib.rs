@@ -13,23 +13,32 @@ use std::path::PathBuf;
 
 use host_core::Host;
 use serde_json::Value;
-use supervisor_core::Settings;
-use supervisor_core::per_hook::{Conversation, Hook};
+use supervisor_core::per_hook::{Answer, Conversation, Hook};
+use supervisor_core::{Call, Settings};
 use text_core::{Rule, exact_json};
 
 pub use agent::{Agent, Scope, items, read_json};
 pub use claude::{agents_command, all_settings as claude_settings, has_sandbox};
 pub use processes::{on_path, own_path};
 
-/// One call of a hook that gives the engines something to do.
+/// One call of a hook.
 #[derive(Debug)]
 pub struct Request {
     agent: Agent,
     payload: Value,
-    folder: PathBuf,
     settings: Settings,
+    meaning: Meaning,
+}
+
+/// What a payload comes to.
+#[derive(Debug)]
+struct Meaning {
     conversation: Conversation,
+    /// The folder whose settings the agent follows.
+    folder: PathBuf,
     hook: Hook,
+    /// The results that the model is about to see.
+    results: Vec<(Call, Result<String, String>)>,
 }
 
 impl Request {
@@ -37,32 +46,46 @@ impl Request {
     pub fn read(agent: Agent, input: &[u8]) -> Option<Self> {
         let payload: Value = parse(&String::from_utf8_lossy(input))?;
         let settings = Settings::from_env();
-        let (conversation, folder, hook) = match agent {
+        let mut meaning = match agent {
             Agent::Claude => claude::translate(&payload, settings.clone())?,
             Agent::Codex => codex::translate(&payload, settings.clone())?,
         };
-        let is_idle = conversation.is_idle(&hook);
-        (!is_idle).then_some(Self { agent, payload, folder, settings, conversation, hook })
+        meaning.conversation.sub_agent = text(&payload, "agent_id").unwrap_or_default();
+        Some(Self { agent, payload, settings, meaning })
     }
 
-    /// Gives the JSON object to print. Checks run on `local`, within the agent's own bounds.
+    /// The JSON object to print, if the engines have no part in this hook and so need no `Host`.
+    pub fn answer_if_idle(&self) -> Option<Value> {
+        let Meaning { conversation, hook, .. } = &self.meaning;
+        conversation.is_idle(hook).then(|| self.reply(Answer::default()))
+    }
+
+    /// The JSON object to print. Checks run on `local`, within the agent's own bounds.
     pub async fn answer(mut self, local: &Host) -> Value {
+        let Meaning { conversation, folder, hook, .. } = &mut self.meaning;
         let event = self.payload["hook_event_name"].as_str().unwrap_or_default();
-        self.conversation.time_limit = self.agent.time_limit(&self.settings, &self.folder, event);
+        conversation.time_limit = self.agent.time_limit(&self.settings, folder, event);
+        let may_run_checks =
+            matches!(hook, Hook::Stop { .. } | Hook::After { .. } | Hook::Prompt { .. });
         let host = match self.agent {
-            _ if !matches!(
-                self.hook,
-                Hook::Stop { .. } | Hook::After { .. } | Hook::Prompt { .. }
-            ) =>
-            {
-                None
-            }
-            Agent::Claude => claude::confine(local, &self.settings, &self.folder),
-            Agent::Codex => codex::confine(local, &self.payload, &self.hook).await,
+            _ if !may_run_checks => None,
+            Agent::Claude => claude::confine(local, &self.settings, folder),
+            Agent::Codex => codex::confine(local, &self.payload, hook).await,
         };
-        self.conversation.is_confined = host.is_none();
-        let answer = self.conversation.answer(host.as_ref().unwrap_or(local), self.hook).await;
-        reply::to_json(event, answer)
+        conversation.is_confined = host.is_none();
+        let answer = conversation.answer(host.as_ref().unwrap_or(local), hook.clone()).await;
+        self.reply(answer)
+    }
+
+    fn reply(&self, mut answer: Answer) -> Value {
+        for (call, result) in &self.meaning.results {
+            self.meaning.conversation.answered(
+                call,
+                result.as_deref().map_err(String::as_str),
+                &mut answer,
+            );
+        }
+        reply::to_json(self.payload["hook_event_name"].as_str().unwrap_or_default(), answer)
     }
 }
 

@@ -113,6 +113,19 @@ for (const Host of [Claude, Codex]) {
     assert.match(shown[2], /ready-42/);
   });
 
+  test(`${Host.name}: an agent that goes round in circles is told once, and a retry after each edit is not`, async (t) => {
+    const agent = await installed(t, { Makefile: "broken:\n\t@false\n", "a.txt": "a\n" });
+    const round = [calls(agent.shell("cat a.txt")), calls(agent.shell("make broken"))];
+    const { shown, told } = await agent.prompt("Mend it", [...Array(6).fill(round).flat(), say("I cannot.")]);
+    const warnings = (text) => text.match(/the same 2 calls 4 times/g)?.length ?? 0;
+    assert.deepEqual([shown[7], shown[8], shown[12]].map(warnings), [0, 1, 1]);
+    if (Host === Claude) assert.match(told, /6 times over/);
+
+    const retry = [calls(agent.shell("echo >> a.txt")), calls(agent.shell("make broken"))];
+    const next = await agent.prompt("Try this", [...Array(5).fill(retry).flat(), say("No luck.")]);
+    assert.equal(warnings(next.shown.at(-1)), 1);
+  });
+
   test(`${Host.name}: a stuck suite is stopped`, async (t) => {
     const agent = await installed(t, { "run-tests.sh": STUCK_SUITE });
     const command = Host === Claude ? "sh run-tests.sh" : "deckwatch run -- sh run-tests.sh";

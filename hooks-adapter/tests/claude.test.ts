@@ -92,6 +92,15 @@ test("the user's own prefix still wraps each command, and a command behaves as b
   assert.equal(readFileSync(log, "utf8").match(/quoted/g).length, 1);
 });
 
+test("an edit that fails again and again is a loop", async (t) => {
+  const agent = await installed(t);
+  const { shown } = await agent.prompt("Mend it", [
+    ...Array(4).fill(calls(agent.replace("shop.js", "absent", "x"))),
+    say("No."),
+  ]);
+  assert.match(shown[4], /the same call 4 times/);
+});
+
 test("a check that a rule denies is not run", async (t) => {
   const agent = await installed(t, { permissions: { deny: ["Bash(npm:*)"] } });
   const { told } = await agent.prompt("Add a file", [calls(agent.create("a.js", "// a\n")), say("Done.")]);

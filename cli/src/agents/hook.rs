@@ -37,6 +37,9 @@ fn answer(agent: Agent) -> Option<Value> {
     let mut input = Vec::new();
     std::io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut input).ok()?;
     let request = Request::read(agent, &input)?;
+    if let Some(reply) = request.answer_if_idle() {
+        return Some(reply);
+    }
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
     let local = local_process().grace(GRACE);

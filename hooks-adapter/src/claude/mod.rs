@@ -17,7 +17,7 @@ pub use bounds::{all_settings, has_sandbox};
 
 use crate::agent::items;
 use crate::processes::own_name;
-use crate::{Agent, text};
+use crate::{Agent, Meaning, text};
 
 /// They write no file of the project. A sub-agent's calls have hooks of their own.
 const PASSIVE_TOOLS: &[&str] = &[
@@ -60,10 +60,7 @@ const EDIT_TOOLS: [(&str, &str); 4] = [
 ];
 const WORKTREES: &str = ".claude/worktrees";
 
-pub(crate) fn translate(
-    payload: &Value,
-    settings: Settings,
-) -> Option<(Conversation, PathBuf, Hook)> {
+pub(crate) fn translate(payload: &Value, settings: Settings) -> Option<Meaning> {
     let cwd = PathBuf::from(text(payload, "cwd")?);
     let mut id = text(payload, "session_id")?;
     let mut folder = std::env::var_os("CLAUDE_PROJECT_DIR").map_or(cwd.clone(), PathBuf::from);
@@ -79,6 +76,10 @@ pub(crate) fn translate(
     conversation.roles = roles(&cwd);
     conversation.host_files = [".claude/settings.local.json", WORKTREES].map(Into::into).into();
 
+    // Only a batch tells of the calls that were denied, or could not apply.
+    let batch = items(&payload["tool_calls"]);
+    let results: Vec<_> =
+        batch.filter_map(|it| Some((call(it, &cwd)?, results::as_shown(it)))).collect();
     let hook = match payload["hook_event_name"].as_str()? {
         "SessionStart" => Hook::Start,
         "UserPromptSubmit" => match text(payload, "prompt").unwrap_or_default() {
@@ -100,14 +101,7 @@ pub(crate) fn translate(
             succeeded: false,
             ran: results::of_failure(payload),
         },
-        "PostToolBatch" => {
-            let calls = items(&payload["tool_calls"]).filter_map(|it| call(it, &cwd));
-            let may_be_open = |call: &Call| {
-                !conversation.is_idle(&Hook::Before { call: call.clone(), replaces: None })
-            };
-            let ids: Vec<_> = calls.filter(may_be_open).map(|call| call.id).collect();
-            (!ids.is_empty()).then_some(Hook::Over(ids))?
-        }
+        "PostToolBatch" => Hook::Over(results.iter().map(|(call, _)| call.clone()).collect()),
         "Stop" => {
             Hook::Stop { tasks: items(&payload["background_tasks"]).filter_map(task).collect() }
         }
@@ -115,7 +109,7 @@ pub(crate) fn translate(
         "SessionEnd" => Hook::End,
         _ => return None,
     };
-    Some((conversation, folder, hook))
+    Some(Meaning { conversation, folder, hook, results })
 }
 
 fn roles(cwd: &Path) -> Roles {

@@ -56,6 +56,13 @@ pub(super) fn of_task(news: &str) -> Option<(String, Ran)> {
     Some((field("tool-use-id")?.to_owned(), Ran { code, output: read(field("output-file")?)? }))
 }
 
+/// The result of one `call` of a batch.
+pub(super) fn as_shown(call: &Value) -> Result<String, String> {
+    let shown = text(call, "tool_response").unwrap_or_else(|| call["tool_response"].to_string());
+    let has_failed = shown.starts_with("<tool_use_error>") || shown.starts_with("Exit code ");
+    if has_failed { Err(shown) } else { Ok(shown) }
+}
+
 fn read(file: &str) -> Option<String> {
     std::fs::metadata(file)
         .ok()

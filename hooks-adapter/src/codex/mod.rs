@@ -14,7 +14,7 @@ use supervisor_core::{Call, Settings};
 pub(crate) use sandbox::confine;
 
 use crate::processes::own_name;
-use crate::{Agent, text};
+use crate::{Agent, Meaning, text};
 
 /// They write no file of the project.
 const PASSIVE_TOOLS: &[&str] = &[
@@ -34,10 +34,7 @@ const PATCH_HEADERS: [&str; 4] =
 /// The sandbox makes these while a command runs, and lets none write to them.
 const PLACEHOLDERS: [&str; 3] = [".agents", ".aws", ".codex"];
 
-pub(crate) fn translate(
-    payload: &Value,
-    settings: Settings,
-) -> Option<(Conversation, PathBuf, Hook)> {
+pub(crate) fn translate(payload: &Value, settings: Settings) -> Option<Meaning> {
     let cwd = PathBuf::from(text(payload, "cwd")?);
     let id = text(payload, "session_id")?;
     let mut conversation =
@@ -46,6 +43,7 @@ pub(crate) fn translate(
     conversation.host_files = PLACEHOLDERS.map(Into::into).into();
 
     let is_of_sub_agent = payload["agent_id"].is_string();
+    let mut results = Vec::new();
     let hook = match payload["hook_event_name"].as_str()? {
         "SessionStart" => Hook::Start,
         "PreToolUse" => Hook::Before {
@@ -54,10 +52,14 @@ pub(crate) fn translate(
         },
         "PostToolUse" => {
             let call = call(payload, &cwd)?;
-            let may_be_check = call.tool == "Bash"
-                && !conversation.is_idle(&Hook::Before { call: call.clone(), replaces: None });
+            let may_be_check = call.tool == "Bash" && !conversation.is_passive(&call);
             let ran = may_be_check.then(|| transcript::ran(payload, &call.id)).flatten();
-            Hook::After { succeeded: ran.as_ref().is_none_or(|it| it.code == 0), call, ran }
+            let succeeded = ran.as_ref().is_none_or(|it| it.code == 0);
+            let shown = payload["tool_response"]
+                .as_str()
+                .map_or_else(|| payload["tool_response"].to_string(), Into::into);
+            results.push((call.clone(), if succeeded { Ok(shown) } else { Err(shown) }));
+            Hook::After { call, succeeded, ran }
         }
         _ if is_of_sub_agent => return None,
         "UserPromptSubmit" => Hook::Prompt {
@@ -69,7 +71,7 @@ pub(crate) fn translate(
         "SessionEnd" => Hook::End,
         _ => return None,
     };
-    Some((conversation, cwd, hook))
+    Some(Meaning { conversation, folder: cwd, hook, results })
 }
 
 fn roles(cwd: &Path) -> Roles {

@@ -161,6 +161,7 @@ impl Core {
         match event {
             Heard::Changed { changed, .. } => {
                 if let Changed::Paths(paths) = &changed {
+                    self.state.lock().gate.has_changed = Some(!paths.is_empty());
                     let scanned = Event::Scanned { has_changed: !paths.is_empty() };
                     self.state.lock().supervisor.handle(self.now(), scanned);
                 }

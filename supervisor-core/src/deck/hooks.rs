@@ -1,12 +1,13 @@
 //! The calls that a host makes as its agent works.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use host_core::{Role, ToolSpec};
 use sentinel_core::{Level, Writes};
 use serde_json::{Value, json};
-use text_core::Redacted;
+use text_core::{Redacted, shell, tools};
 use watch_core::Adopted;
 
 use super::core::Core;
@@ -172,13 +173,7 @@ impl Hooks {
         if call.caller != Caller::Model || core.state.lock().lookout.is_switched_off {
             return None;
         }
-        let step = core.attempt(Engine::Lookout, || {
-            let may_write = match &role {
-                Role::Shell { command, .. } => observe_core::may_write(&core.folder, command),
-                role => matches!(role, Role::Edit(_)) && result.is_ok(),
-            };
-            Step::new(&call.tool, &call.args, &role, result, may_write)
-        })?;
+        let step = core.attempt(Engine::Lookout, || step_of(call, &role, result, &core.folder))?;
         let told = |effect| if let Effect::Tell(message) = effect { Some(message) } else { None };
         core.feed(Event::Answered(step)).into_iter().find_map(told)
     }
@@ -362,6 +357,21 @@ impl Hooks {
         core.tasks.close();
         core.state.update(|state| state.is_closed = true);
     }
+}
+
+pub(super) fn step_of(call: &Call, role: &Role, result: Result<&str, &str>, folder: &Path) -> Step {
+    let may_write = match role {
+        Role::Shell { command, .. } => {
+            !only_reads(command) && observe_core::may_write(folder, command)
+        }
+        role => matches!(role, Role::Edit(_)) && result.is_ok(),
+    };
+    Step::new(&call.tool, &call.args, role, result, may_write)
+}
+
+/// Whether `script` is sure to write no file.
+pub(super) fn only_reads(script: &str) -> bool {
+    shell::commands(script).is_ok_and(|commands| commands.iter().all(tools::only_reads))
 }
 
 impl fmt::Debug for Hooks {

@@ -53,6 +53,8 @@ pub(super) struct Gate {
     /// Whether the gate of a stop is running, or was dropped since the agent last settled.
     pub is_judging: bool,
     pub is_switched_off: bool,
+    /// Whether the latest scan after a call found a change.
+    pub has_changed: Option<bool>,
     /// The calls that are about to run a check, each with its command.
     pub own_runs: BTreeMap<String, String>,
     /// The call that is starting a background process, and its command.

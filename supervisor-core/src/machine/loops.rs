@@ -59,7 +59,7 @@ fn is_check(script: &str) -> bool {
 
 /// A loop that someone is to be told of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Loop {
+pub(crate) struct Loop {
     /// How many calls one round has.
     calls: usize,
     rounds: usize,
@@ -67,7 +67,7 @@ pub(super) struct Loop {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Loops {
+pub(crate) struct Loops {
     /// The latest steps' digests, newest first.
     recent: VecDeque<String>,
     /// For each length of a cycle: how many steps in a row have equalled the one that far back.

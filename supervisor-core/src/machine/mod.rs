@@ -1,7 +1,7 @@
 //! Whose turn it is, what the agent waits for, and the order of the engines' hooks.
 
 mod events;
-mod loops;
+pub(crate) mod loops;
 mod mail;
 mod shell_calls;
 

@@ -79,6 +79,8 @@ impl Visit<'_> {
             future::pending().await
         };
         self.answer.context = future::or(hints, give_way).await;
+        let has_changed = core.state.lock().gate.has_changed;
+        has_changed.inspect(|has_changed| self.conversation.scanned(*has_changed));
     }
 
     async fn open_if_missed(&self, call: &Call) {
@@ -101,11 +103,11 @@ impl Visit<'_> {
         }
     }
 
-    pub(super) async fn over(&mut self, ids: &[String]) {
+    pub(super) async fn over(&mut self, calls: &[Call]) {
         // A call that the user has denied changed nothing, but they may have while they were asked.
         self.core().with_sentinel(|session| session.doubt_open_calls());
-        for id in ids {
-            self.close(id).await;
+        for call in calls {
+            self.close(&call.id).await;
         }
     }
 

@@ -23,6 +23,7 @@ const STATE: &str = "json";
 const LOCK: &str = "lock";
 /// Whoever waits for the lock holds this one shared, to make running checks give way.
 const KNOCK: &str = "knock";
+const LOOPS: &str = "loops";
 const LOCK_POLL: Duration = Duration::from_millis(5);
 const KNOCK_POLL: Duration = Duration::from_millis(50);
 const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
@@ -91,6 +92,10 @@ impl StateFile {
         Self(state_home.join(FOLDER).join(agent).join(digest(id)).with_extension(STATE))
     }
 
+    pub fn loops(&self) -> PathBuf {
+        self.0.with_extension(LOOPS)
+    }
+
     fn fault(&self, error: io::Error) -> FileError {
         FileError::Disk(self.0.with_file_name(""), error)
     }
@@ -133,7 +138,7 @@ impl StateFile {
             let other = Self(lock.with_extension(STATE));
             let is_spent = !other.0.exists() || is_old(&other.0) && other.read().is_ok();
             if other.0 != self.0 && is_spent {
-                [STATE, KNOCK, LOCK]
+                [STATE, LOOPS, KNOCK, LOCK]
                     .iter()
                     .for_each(|kind| drop(fs::remove_file(lock.with_extension(kind))));
             }

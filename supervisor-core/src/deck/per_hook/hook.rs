@@ -38,8 +38,8 @@ pub enum Hook {
         /// How its command ended, if that is known in full.
         ran: Option<Ran>,
     },
-    /// The calls with these ids are over, whether or not they ran.
-    Over(Vec<String>),
+    /// These calls are over, whether or not they ran.
+    Over(Vec<Call>),
     /// The agent has ended its turn.
     Stop {
         /// All that the host still runs for it.

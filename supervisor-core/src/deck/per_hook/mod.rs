@@ -25,6 +25,7 @@ mod calls;
 mod config;
 mod file;
 mod hook;
+mod loops;
 mod stop;
 mod texts;
 mod visit;
@@ -33,13 +34,13 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use host_core::{Host, Role, Roles, Time};
-use text_core::{shell, tools};
 use watch_core::Waiting;
 
 pub use config::unapproved_config;
 pub use file::{last_hook, note_hook};
 pub use hook::{Answer, BackgroundTask, Hook, Ran};
 
+use super::hooks::only_reads;
 use crate::{Call, Engine, Settings};
 use file::{FileError, StateFile};
 use visit::{Visit, Visited};
@@ -61,6 +62,8 @@ pub struct Conversation {
     folder: PathBuf,
     settings: Settings,
     waiting: Waiting,
+    /// The sub-agent that this hook is of; empty for the agent itself.
+    pub sub_agent: String,
     /// What the host's tools do.
     pub roles: Roles,
     /// What the host itself writes in the project, relative to the agent's folder.
@@ -88,6 +91,7 @@ impl Conversation {
             folder: folder.into(),
             settings,
             waiting,
+            sub_agent: String::new(),
             roles: Roles::default(),
             host_files: Vec::new(),
             time_limit: Duration::from_secs(600),
@@ -97,14 +101,18 @@ impl Conversation {
 
     /// Whether the engines have no part in `hook`, as for a call that only reads. This needs no disk.
     pub fn is_idle(&self, hook: &Hook) -> bool {
-        let (Hook::Before { call, .. } | Hook::After { call, .. }) = hook else { return false };
+        match hook {
+            Hook::Before { call, .. } | Hook::After { call, .. } => self.is_passive(call),
+            Hook::Over(calls) => calls.iter().all(|call| self.is_passive(call)),
+            _ => false,
+        }
+    }
+
+    /// Whether `call` neither writes nor waits.
+    pub fn is_passive(&self, call: &Call) -> bool {
         match self.roles.of(&call.tool, &call.args) {
             Role::Read(_) | Role::Search => true,
-            Role::Shell { command, .. } => {
-                let commands = shell::commands(&command);
-                commands.is_ok_and(|all| all.iter().all(tools::only_reads))
-                    && self.guard(call).is_none()
-            }
+            Role::Shell { command, .. } => only_reads(&command) && self.guard(call).is_none(),
             _ => false,
         }
     }

@@ -59,6 +59,7 @@ impl Visit<'_> {
             && self.send_back(paragraphs(finish.messages.iter().map(|it| &it.text))))
         {
             self.hooks.settled(false).await;
+            self.conversation.forget_loops();
         }
         self.stored.turn_ended = Some(self.core().host.clock().wall());
         true

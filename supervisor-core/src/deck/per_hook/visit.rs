@@ -130,7 +130,7 @@ impl<'a> Visit<'a> {
             Hook::After { call, succeeded, ran } => {
                 self.after(call, *succeeded, ran.as_ref()).await
             }
-            Hook::Over(ids) => self.over(ids).await,
+            Hook::Over(calls) => self.over(calls).await,
             Hook::Stop { tasks } => return self.stop(tasks).await,
             Hook::Interrupt => self.end_turn(false).await,
             Hook::End => self.end_turn(true).await,
@@ -146,6 +146,7 @@ impl<'a> Visit<'a> {
             core.with_sentinel(|session| is_long_ago.then(|| session.doubt_open_calls()));
             self.hooks.settled(true).await;
         }
+        self.conversation.forget_loops();
         self.stored.open.clear();
         self.stored.turn_ended = Some(self.core().host.clock().wall());
     }
@@ -214,7 +215,7 @@ fn is_needless(hook: &Hook, found: &Found, waited: Range<SystemTime>) -> bool {
     match hook {
         Hook::Prompt { id, text } => !id.is_empty() && stored.prompt == prompt_digest(id, text),
         Hook::Before { call, .. } => is_open(&call.id),
-        Hook::Over(ids) => !ids.iter().any(is_open),
+        Hook::Over(calls) => !calls.iter().any(|call| is_open(&call.id)),
         Hook::Stop { .. } => stored.turn_ended.is_some_and(|at| waited.contains(&at)),
         _ => false,
     }
