@@ -1,4 +1,4 @@
-//! Runs as traces, on the simulated host. `.ci/suites/collector` sends them to a real collector.
+//! Runs as traces, on the simulated host. `scripts/check-collector` sends them to a real collector.
 
 use std::time::Duration;
 
