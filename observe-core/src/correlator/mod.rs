@@ -171,6 +171,13 @@ impl Correlator {
         self.task.as_ref().map(|task| task.latest)
     }
 
+    /// Whether the model has given its final reply.
+    pub(crate) fn has_stopped(&self) -> bool {
+        self.task
+            .as_ref()
+            .is_some_and(|it| !it.is_unfinished() && it.stop == Some(StopReason::Done))
+    }
+
     pub(crate) fn has_open_calls(&self) -> bool {
         self.task.as_ref().is_some_and(Task::has_open_calls)
     }

@@ -59,7 +59,24 @@ pub(super) fn merge(sources: &[&Source], stale: SystemTime, config: &Config) -> 
         }
     }
     runs.sort_by_key(|run| run.started);
+    name_wake_ups(&mut runs);
     runs
+}
+
+/// A wake-up that was recorded after a restart, or by an earlier release, did not know its task.
+fn name_wake_ups(runs: &mut [Arc<TaskRun>]) {
+    for at in 0..runs.len() {
+        let (before, rest) = runs.split_at_mut(at);
+        let run = &mut rest[0];
+        if analysis::wakes(&run.timeline)
+            && run.prompt == run.timeline[0].input
+            && let Some(task) =
+                before.iter().rfind(|it| it.session == run.session && !it.is_subagent)
+        {
+            let run = Arc::make_mut(run);
+            (run.prompt, run.task_type) = (task.prompt.clone(), task.task_type);
+        }
+    }
 }
 
 fn derived(id: &RunId, number: u128) -> RunId {

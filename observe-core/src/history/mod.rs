@@ -216,7 +216,9 @@ fn list(path: &Path, depth: usize, files: &mut BTreeMap<PathBuf, Metadata>) {
         for entry in fs::read_dir(path).into_iter().flatten().flatten() {
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir())
                 && entry.file_name() != "node_modules";
-            if is_folder || entry.file_name().as_encoded_bytes().ends_with(b".jsonl") {
+            let name = entry.file_name();
+            let name = name.as_encoded_bytes();
+            if is_folder || name.ends_with(b".jsonl") || name.ends_with(b".jsonl.zst") {
                 list(&entry.path(), depth + 1, files);
             }
         }

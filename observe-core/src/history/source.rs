@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use ruzstd::decoding::StreamingDecoder;
 use serde_json::Value;
 
 use crate::import::Session;
@@ -84,7 +85,11 @@ impl Source {
     pub fn read(&mut self, path: &Path) -> io::Result<()> {
         let mut file = File::open(path)?;
         let metadata = file.metadata()?;
-        if metadata.is_file() {
+        // Codex compresses a session that is no longer in use.
+        let is_compressed = path.extension().is_some_and(|extension| extension == "zst");
+        if is_compressed {
+            *self = Self::new(path, &self.config);
+        } else if metadata.is_file() {
             let mut opening = Vec::new();
             (&file).take(OPENING_BYTES).read_to_end(&mut opening)?;
             // Pi rewrites a session when it migrates it.
@@ -94,6 +99,12 @@ impl Source {
             self.opening = opening;
             file.seek(SeekFrom::Start(self.offset))?;
         }
+        let file: Box<dyn Read> = match is_compressed {
+            true => {
+                Box::new(StreamingDecoder::new(BufReader::new(file)).map_err(io::Error::other)?)
+            }
+            false => Box::new(file),
+        };
         self.stamp = Some((metadata.len(), metadata.modified().ok()));
         (self.torn_line, self.created) = (None, metadata.created().ok());
 

@@ -45,7 +45,7 @@ pub(super) fn let_go(correlator: &mut Correlator) {
     let was_repaired = timeline[gate].verdict() == Some(Verdict::Failed)
         && since.iter().any(|entry| entry.mutation != Mutation::None)
         && last_check != Some(Verdict::Failed);
-    if let Some(now) = correlator.active().filter(|_| was_repaired) {
+    if let Some(now) = correlator.active().filter(|_| was_repaired && correlator.has_stopped()) {
         let text = "The gate sent the agent back no more; its verdict is not in the session file.";
         correlator.record(now, Event::Engine(EngineEvent::GateLetGo, text.into()));
     }

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::json::{hash, without_surrogates};
+use super::json::{hash, text_of, without_surrogates};
 use super::pi_format::{Kind, Line, Message, spent_by_subagents};
 use super::{DamagedLine, gate, steers};
 use crate::{Agent, Config, Correlator, EngineEvent, Event, Skill, StopReason, TaskRun};
@@ -36,6 +36,8 @@ pub struct PiSession {
     /// The summary of a message that begins a run if a reply follows, and the id of its wait.
     wake_up: Option<(String, Option<String>)>,
     is_in_copy: bool,
+    /// Whether the engines have had their own say in the open run.
+    has_notes: bool,
     pub(crate) forked_at: Option<SystemTime>,
 }
 
@@ -59,6 +61,7 @@ impl PiSession {
             finished: true,
             wake_up: None,
             is_in_copy: false,
+            has_notes: false,
             forked_at: None,
         }
     }
@@ -90,7 +93,7 @@ impl PiSession {
                     self.config.clone(),
                 )
             };
-            self.forked_at = line.parent_session.map(|_| self.now);
+            self.forked_at = line.parent_session.or(line.branched_from).map(|_| self.now);
             return Ok(ended);
         }
         if line.id.is_some()
@@ -111,6 +114,10 @@ impl PiSession {
         }
         match (&*line.r#type, line.custom_type) {
             ("message", _) => return Ok(self.message(line.message.ok_or(DamagedLine)?)),
+            // With observe off, the gate has left only what it told the agent.
+            ("custom_message", Some(kind)) if kind == GATE_MESSAGE && !self.has_notes => {
+                gate::sent_back(&mut self.correlator, self.now, &text_of(line.content));
+            }
             ("custom_message", kind) => self.custom_message(kind, line.details),
             // The live record ended here, so an aborted run is not taken for one that the user steers.
             ("custom", Some(kind)) if kind == Self::CARD => self.working = false,
@@ -129,6 +136,7 @@ impl PiSession {
     /// Adds an event that Pi's entries lack to the open run; with none open, it is dropped.
     pub fn record(&mut self, now: SystemTime, event: Event) {
         if self.active.is_some() {
+            self.has_notes |= matches!(event, Event::Engine(..));
             self.correlator.record(now, event);
         }
     }
@@ -148,7 +156,11 @@ impl PiSession {
 
     /// The open run so far.
     pub fn peek(&self) -> Option<TaskRun> {
-        self.correlator.peek(SystemTime::UNIX_EPOCH).map(priced)
+        let mut correlator = self.correlator.clone();
+        if !self.has_notes {
+            gate::let_go(&mut correlator);
+        }
+        correlator.peek(SystemTime::UNIX_EPOCH).map(priced)
     }
 
     /// When the open run last did something.
@@ -159,6 +171,9 @@ impl PiSession {
     /// Ends the open run, as at the end of the file.
     pub fn settle(&mut self) -> Option<TaskRun> {
         (self.working, self.finished, self.active) = (false, true, None);
+        if !std::mem::take(&mut self.has_notes) {
+            gate::let_go(&mut self.correlator);
+        }
         self.correlator.settle(SystemTime::UNIX_EPOCH).map(priced)
     }
 

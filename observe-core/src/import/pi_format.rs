@@ -19,11 +19,14 @@ pub(super) struct Line<'a> {
     pub parent_id: Option<String>,
     pub timestamp: Option<Moment>,
     pub cwd: Option<String>,
-    #[serde(alias = "branchedFrom")]
     pub parent_session: Option<String>,
+    /// The same, in older versions.
+    pub branched_from: Option<String>,
     #[serde(borrow)]
     pub message: Option<Message<'a>>,
     pub custom_type: Option<String>,
+    #[serde(borrow)]
+    pub content: Raw<'a>,
     #[serde(borrow)]
     pub data: Option<&'a RawValue>,
     #[serde(borrow)]

@@ -404,3 +404,15 @@ fn a_damaged_line_is_named_and_the_rest_is_read() {
         assert!(history.runs().eq(open(name).runs()));
     }
 }
+
+#[test]
+fn a_compressed_session_reads_the_same() {
+    let folder = tempfile::tempdir().unwrap();
+    let level = ruzstd::encoding::CompressionLevel::Fastest;
+    let packed = ruzstd::encoding::compress_to_vec(&fs::read(fixture(CODEX)).unwrap()[..], level);
+    fs::write(folder.path().join("rollout.jsonl.zst"), packed).unwrap();
+    fs::write(folder.path().join("torn.jsonl.zst"), "torn").unwrap();
+    let history = History::open([folder.path()], Config::default()).unwrap();
+    assert!(history.runs().eq(open(CODEX).runs()));
+    assert!(history.skipped()[0].path.ends_with("torn.jsonl.zst"));
+}

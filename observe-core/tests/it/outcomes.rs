@@ -214,3 +214,32 @@ fn a_store_in_a_project_is_ignored_by_git() {
     Store::in_project(folder.path()).append(&edited().done()).unwrap();
     assert_eq!(std::fs::read_to_string(folder.path().join(".gitignore")).unwrap(), "*\n");
 }
+
+#[test]
+fn a_wake_up_that_was_stored_after_a_restart_has_the_last_prompt() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut restarted = observe_core::Correlator::new("session-1", "/work/shop", Config::default());
+    restarted.record(SystemTime::now(), Event::Engine(EngineEvent::Woke, "w1 has ended".into()));
+    for run in [edited().done(), restarted.settle(SystemTime::now()).unwrap()] {
+        Store::new(folder.path()).append(&run).unwrap();
+    }
+    let history = History::open([folder.path()], Config::default()).unwrap();
+    assert_eq!(history.runs().map(|run| &run.prompt).collect::<Vec<_>>(), ["Fix the sum"; 2]);
+}
+
+#[test]
+fn a_gate_that_left_only_its_message_has_still_run() {
+    let text = "[sentinel] Not done (repair 1 of 3): `test` failed.";
+    let sent_back = json!({"type": "custom_message", "customType": "sentinel", "content": text});
+    let edit = |second| calls(second, "edit", json!({"path": "a.js"}), "");
+    let session = [
+        &[header("s"), user(1, "Fix it")][..],
+        &edit(2),
+        &[reply(4, "stop", &[]), sent_back],
+        &edit(5),
+        &[reply(7, "stop", &[])],
+    ];
+    let history = import(&lines(&session.concat()));
+    let run = history.runs().next().unwrap();
+    assert_eq!((run.outcome, &run.findings[..]), (Outcome::Completed, &[][..]));
+}
