@@ -1,6 +1,7 @@
 //! `run`, `replay` and `redact`, as real processes.
 
 use std::io::{Read, Write};
+use std::net::TcpListener;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
@@ -122,6 +123,24 @@ fn the_environment_chooses_the_judge() {
             "{said}"
         );
     }
+}
+
+#[test]
+fn a_gateway_on_loopback_is_reached_past_the_proxies() {
+    let folder = tempfile::tempdir().unwrap();
+    let (key, asked) = (folder.path().join("key"), folder.path().join("asked"));
+    std::fs::write(&key, "a-key-for-the-test").unwrap();
+    let [gateway, proxy] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = |server: &TcpListener| format!("http://{}", server.local_addr().unwrap());
+    let script = "echo hi; for n in $(seq 600); do [ -e asked ] && exit; sleep 0.1; done; exit 1";
+    let mut command = run(script);
+    command
+        .current_dir(&folder)
+        .env("PI_LOOKOUT_SYSTEMONE_URL", address(&gateway))
+        .env("PI_LOOKOUT_SYSTEMONE_API_KEY_FILE", key)
+        .envs(["ALL_PROXY", "HTTP_PROXY", "http_proxy"].map(|name| (name, address(&proxy))));
+    std::thread::spawn(move || gateway.accept().and_then(|_| std::fs::write(asked, "")));
+    assert_eq!(ended(&command.output().unwrap()).0, 0);
 }
 
 #[test]

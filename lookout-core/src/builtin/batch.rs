@@ -60,7 +60,8 @@ pub(super) fn every_item_fails(streak: &Streak, purpose: Option<&str>) -> Proof 
         // Permissions differ from one folder to the next, so those need each item to be shown.
         let is_general = streak.cause != Some(Cause::Access)
             && (shape.shows_each_item || is_steady_on_one_host(&streak.repeats));
-        announcement.is_some() || numbers_each_item(&streak.repeats) || is_general
+        let is_whole = |it: &Series| !is_refused_a_path(streak) || fails_as_a_whole(streak, it);
+        announcement.is_some_and(is_whole) || numbers_each_item(&streak.repeats) || is_general
     } else {
         let is_about_the_work = |it: &Series| is_about(streak, it, purpose.unwrap_or_default());
         numbers_each_item(&streak.repeats)
@@ -145,15 +146,32 @@ fn announcement<'a>(streak: &'a Streak) -> Option<&'a Series<'a>> {
     (skips == 0).then_some(series)
 }
 
+/// The item that a line announces, which is its last word.
+fn item(announcement: &Reading) -> Option<String> {
+    let text = announcement.line.text.to_lowercase();
+    let word = text.split_whitespace().rfind(|word| word.contains(char::is_alphanumeric))?;
+    Some(word.trim_matches(|c: char| !c.is_alphanumeric()).to_owned())
+}
+
+fn is_refused_a_path(streak: &Streak) -> bool {
+    let text = &streak.repeats.first().line.text;
+    streak.cause == Some(Cause::Access) && text.contains('/') && !text.contains("://")
+}
+
+/// Whether the paths that fail are the announced ones, and not some of the files inside them.
+fn fails_as_a_whole(streak: &Streak, announcements: &Series) -> bool {
+    let paths =
+        streak.repeats.iter().flat_map(|it| it.line.text.split([' ', ':', '\'', '"', '‘', '’']));
+    let names: HashSet<_> =
+        paths.filter_map(|it| it.rsplit('/').next()).map(str::to_lowercase).collect();
+    let is_named = |item: String| item.rsplit('/').next().is_some_and(|it| names.contains(it));
+    announcements.mostly(|it| item(it).is_some_and(is_named))
+}
+
 /// Whether the failures are about the announced items or the purpose, and not something beside them.
 fn is_about(streak: &Streak, announcements: &Series, purpose: &str) -> bool {
     let failures = || streak.body().iter().filter(|it| it.is_failure());
     let is_named = |name: &str| failures().any(|it| it.line.text.to_lowercase().contains(name));
-    let item = |reading: &Reading| {
-        let text = reading.line.text.to_lowercase();
-        let word = text.split_whitespace().rfind(|word| word.contains(char::is_alphanumeric))?;
-        Some(word.trim_matches(|c: char| !c.is_alphanumeric()).to_owned())
-    };
     let verb = purpose.split_whitespace().next().unwrap_or_default().to_lowercase();
     let stem = verb.trim_end_matches(['e', 'y']);
     failures().any(|it| output::nameless(&it.line.text).to_lowercase().contains(stem))

@@ -55,9 +55,9 @@ impl<'a> Streak<'a> {
             .filter(|it| it.len() * 3 >= often && it.len() * 2 >= verdict_lines)
             .max_by_key(|it| (it.first().cause.map(cause::lasts), it.len()));
         let cause = best.and_then(|it| it.first().cause);
-        // In any language, numbered attempts with a pause between them are failed ones.
+        // In any language, what is to be tried again after a pause has failed.
         let attempts = || {
-            let is_one = |it: &&Series| it.mostly(Reading::announces_a_retry) && it.counts_by_one();
+            let is_one = |it: &&Series| it.mostly(Reading::announces_a_retry);
             series.iter().find(is_one).cloned()
         };
         let repeats = best.cloned().or(verdicts).or_else(attempts)?;

@@ -37,6 +37,8 @@ pub fn tone(line: &str) -> Tone {
         r#"\w+["']? ?[:=] ?(0|false|null)\b($|[^.])"#,
         r"(^| )-[-\w=]+",
         r"[\w/-]+\.(c|h|o|js|ts|py|rs|go|rb|java)\b",
+        // A total is no HTTP status.
+        r"\d (/|of|av|de|di|sur|v[ao]n|z|из) \d+$",
         // A bar's "completed 3/9" advances while every item fails.
         r"^completed [.\d]+ ?\w*/",
     ]);

@@ -13,7 +13,7 @@ pub fn of(members: &[Entry]) -> Vec<Activity> {
     let ids: Vec<Pid> = members.iter().map(id).collect();
     let wanted =
         ProcessRefreshKind::nothing().with_cpu().with_disk_usage().with_cmd(UpdateKind::Always);
-    let mut system = System::new();
+    let Ok(mut system) = System::new() else { return Vec::new() };
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&ids), true, wanted);
 
     let mut sockets = listeners::get_all().unwrap_or_default();
