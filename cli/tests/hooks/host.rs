@@ -49,7 +49,7 @@ impl Host {
     /// With `config`, which the user has approved.
     pub fn configured(self, config: &str) -> Self {
         self.write("sentinel.config.toml", config);
-        assert_eq!(self.prompt(":sentinel approve")["decision"], "block");
+        assert!(reason(&self.prompt(":sentinel approve")).contains("approved, until"));
         self
     }
 
@@ -170,13 +170,13 @@ pub fn reply_of(hook: Child) -> Value {
     let output = hook.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(0));
     let reply: Value = serde_json::from_slice(&output.stdout).unwrap();
-    let known = ["decision", "reason", "systemMessage", "hookSpecificOutput"];
+    let known = ["decision", "reason", "continue", "stopReason", "systemMessage", "hookSpecificOutput"];
     assert!(reply.as_object().unwrap().keys().all(|key| known.contains(&key.as_str())), "{reply}");
     reply
 }
 
 pub fn reason(reply: &Value) -> &str {
-    reply["reason"].as_str().unwrap_or_default()
+    reply["reason"].as_str().or(reply["stopReason"].as_str()).unwrap_or_default()
 }
 
 pub fn told(reply: &Value) -> &str {

@@ -31,8 +31,6 @@ const PASSIVE_TOOLS: &[&str] = &[
 const SUB_AGENT_TOOLS: &str = "collaboration";
 const PATCH_HEADERS: [&str; 4] =
     ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
-/// The sandbox makes these while a command runs, and lets none write to them.
-const PLACEHOLDERS: [&str; 3] = [".agents", ".aws", ".codex"];
 
 pub(crate) fn translate(payload: &Value, settings: Settings) -> Option<Meaning> {
     let cwd = PathBuf::from(text(payload, "cwd")?);
@@ -40,7 +38,6 @@ pub(crate) fn translate(payload: &Value, settings: Settings) -> Option<Meaning> 
     let mut conversation =
         Conversation::new(Agent::Codex.name(), &id, &cwd, settings, Waiting::InTurn(own_name()));
     conversation.roles = roles(&cwd);
-    conversation.host_files = PLACEHOLDERS.map(Into::into).into();
 
     let is_of_sub_agent = payload["agent_id"].is_string();
     let mut results = Vec::new();

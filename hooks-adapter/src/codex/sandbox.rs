@@ -8,11 +8,13 @@ use host_core::{Child, Command, Host, Process, SpawnError, async_trait};
 use serde_json::Value;
 use supervisor_core::per_hook::Hook;
 
-use super::{PLACEHOLDERS, transcript};
+use super::transcript;
 use crate::agent::items;
 use crate::processes::{ancestors, on_path};
 
 const SWITCHES: [&str; 3] = ["network_access", "exclude_tmpdir_env_var", "exclude_slash_tmp"];
+/// `workspace-write` keeps these read-only in each writable folder.
+const PROTECTED: [&str; 3] = [".agents", ".aws", ".codex"];
 const TRIAL_LIMIT: Duration = Duration::from_secs(20);
 
 /// The host on which checks run. `None` if the turn's sandbox is unknown, or cannot be matched.
@@ -44,7 +46,7 @@ fn has_only_the_usual_limits(turn: &Value) -> bool {
         |entry: &Value| entry["path"]["value"]["kind"] == "root" && entry["access"] == "read";
     let is_usual = |entry: &Value| {
         let path = Path::new(entry["path"]["path"].as_str().unwrap_or_default());
-        let is_protected = PLACEHOLDERS.iter().any(|name| path.ends_with(name))
+        let is_protected = PROTECTED.iter().any(|name| path.ends_with(name))
             || path.iter().any(|it| it == ".git");
         entry["access"] == "write" || reads_all(entry) || entry["access"] == "read" && is_protected
     };

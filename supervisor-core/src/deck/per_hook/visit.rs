@@ -169,6 +169,9 @@ impl<'a> Visit<'a> {
             self.stored.config = config;
             core.configure().await;
         }
+        if args == "approve" && matches!(self.stored.config, ConfigFile::Approved { .. }) {
+            core.notify(Level::Info, "Sentinel: approved, until the file is changed.");
+        }
         let run = self.hooks.command("sentinel", if args == "approve" { "checks" } else { args });
         if core.host.until(self.began.deadline, run).await.is_none() {
             core.notify(Level::Warning, texts::out_of_time(self.conversation.time_limit));
