@@ -85,7 +85,11 @@ impl Request {
                 &mut answer,
             );
         }
-        reply::to_json(self.agent, self.payload["hook_event_name"].as_str().unwrap_or_default(), answer)
+        reply::to_json(
+            self.agent,
+            self.payload["hook_event_name"].as_str().unwrap_or_default(),
+            answer,
+        )
     }
 }
 

@@ -36,6 +36,10 @@ for (const Host of [Claude, Codex]) {
     assert.equal(runs(agent), 2);
 
     await agent.prompt("Add another", [calls(agent.create("MORE.md", "More\n")), say("Done.")]);
+    await agent.prompt("Thanks", [say("You are welcome.")]);
+    const review = JSON.parse(agent.sh("deckwatch review --json"));
+    const gates = (run) => run.timeline.filter(({ kind }) => kind === "engine").map(({ name }) => name);
+    assert.deepEqual(review.runs.map(gates).sort(), [[], ["gate-failed", "gate-passed"], ["gate-passed"]]);
     const { checkpoints } = JSON.parse(agent.sh("deckwatch rewind --list --json"));
     assert.deepEqual(
       checkpoints.map((it) => it.label),

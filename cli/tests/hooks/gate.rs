@@ -248,6 +248,28 @@ fn what_cargo_builds_in_a_copy_lasts_as_long_as_the_session() {
 }
 
 #[test]
+fn a_work_tree_that_the_agent_enters_is_checked_by_itself() {
+    let host = Host::claude(&ANSWER);
+    let tree = host.root.join(".claude/worktrees/fix");
+    host.write(".claude/worktrees/fix/.git", "gitdir: ../../../.git");
+    ANSWER
+        .iter()
+        .for_each(|(path, text)| host.write(&format!(".claude/worktrees/fix/{path}"), text));
+    let in_tree = |event: &str, mut payload: Value| {
+        payload["hook_event_name"] = event.into();
+        payload["session_id"] = "one".into();
+        payload["cwd"] = tree.to_str().into();
+        reply_of(host.feed(payload.to_string().as_bytes()))
+    };
+    host.prompt("Change it in a work tree");
+    let call = host.shell_call("./change.sh");
+    in_tree("PreToolUse", call.clone());
+    host.write(".claude/worktrees/fix/answer.txt", "41\n");
+    in_tree("PostToolUse", call);
+    assert!(reason(&in_tree("Stop", json!({}))).contains("repair 1"));
+}
+
+#[test]
 fn no_secret_reaches_the_agent_or_the_state() {
     let token = format!("ghp_{}", "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6");
     let host = Host::claude(&ANSWER)

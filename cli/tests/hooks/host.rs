@@ -170,7 +170,8 @@ pub fn reply_of(hook: Child) -> Value {
     let output = hook.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(0));
     let reply: Value = serde_json::from_slice(&output.stdout).unwrap();
-    let known = ["decision", "reason", "continue", "stopReason", "systemMessage", "hookSpecificOutput"];
+    let known =
+        ["decision", "reason", "continue", "stopReason", "systemMessage", "hookSpecificOutput"];
     assert!(reply.as_object().unwrap().keys().all(|key| known.contains(&key.as_str())), "{reply}");
     reply
 }

@@ -62,17 +62,14 @@ const WORKTREES: &str = ".claude/worktrees";
 
 pub(crate) fn translate(payload: &Value, settings: Settings) -> Option<Meaning> {
     let cwd = PathBuf::from(text(payload, "cwd")?);
-    let mut id = text(payload, "session_id")?;
-    let mut folder = std::env::var_os("CLAUDE_PROJECT_DIR").map_or(cwd.clone(), PathBuf::from);
-    // A work tree is another checkout, with checks and checkpoints of its own.
-    if let Some(tree) =
-        cwd.ancestors().find(|it| it.parent().is_some_and(|it| it.ends_with(WORKTREES)))
-    {
-        id += &tree.to_string_lossy();
-        folder = tree.to_owned();
-    }
+    let id = text(payload, "session_id")?;
+    let work_tree =
+        cwd.ancestors().find(|it| it.parent().is_some_and(|it| it.ends_with(WORKTREES)));
+    let project = std::env::var_os("CLAUDE_PROJECT_DIR").map_or(cwd.clone(), PathBuf::from);
+    let folder = work_tree.map_or(project, Path::to_owned);
     let waiting = Waiting::InBackground(own_name());
     let mut conversation = Conversation::new(Agent::Claude.name(), &id, &folder, settings, waiting);
+    conversation.work_tree = work_tree.map(Path::to_owned);
     conversation.roles = roles(&cwd);
     conversation.host_files = [".claude/settings.local.json", WORKTREES].map(Into::into).into();
 

@@ -46,8 +46,8 @@ fn has_only_the_usual_limits(turn: &Value) -> bool {
         |entry: &Value| entry["path"]["value"]["kind"] == "root" && entry["access"] == "read";
     let is_usual = |entry: &Value| {
         let path = Path::new(entry["path"]["path"].as_str().unwrap_or_default());
-        let is_protected = PROTECTED.iter().any(|name| path.ends_with(name))
-            || path.iter().any(|it| it == ".git");
+        let is_protected =
+            PROTECTED.iter().any(|name| path.ends_with(name)) || path.iter().any(|it| it == ".git");
         entry["access"] == "write" || reads_all(entry) || entry["access"] == "read" && is_protected
     };
     turn["network"].is_null()

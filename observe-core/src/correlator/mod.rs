@@ -13,6 +13,7 @@ use text_core::Redactor;
 
 use crate::analysis::{self, Project, short_hash};
 use crate::import::usual_roles;
+use crate::import::{GateVerdict, Verdicts};
 use crate::{
     Agent, Entry, Event, Mutation, Outcome, Rule, RunId, Skill, StopReason, TaskRun, Usage,
     Verdict, findings,
@@ -35,11 +36,18 @@ pub struct Config {
     pub rules: Vec<Arc<dyn Rule>>,
     /// What the host's tools do. The default knows the names in the sessions that can be imported.
     pub roles: Roles,
+    /// Where the gate's verdicts are, for an imported session whose file lacks them.
+    pub verdicts: Option<Arc<dyn Verdicts>>,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { redactor: Redactor::default(), rules: Vec::new(), roles: usual_roles() }
+        Self {
+            redactor: Redactor::default(),
+            rules: Vec::new(),
+            roles: usual_roles(),
+            verdicts: None,
+        }
     }
 }
 
@@ -176,6 +184,16 @@ impl Correlator {
         self.task
             .as_ref()
             .is_some_and(|it| !it.is_unfinished() && it.stop == Some(StopReason::Done))
+    }
+
+    /// Those of this session, oldest first.
+    pub(crate) fn verdicts(&self) -> Vec<GateVerdict> {
+        let kept = self.config.verdicts.as_ref();
+        kept.map(|kept| kept.of(self.agent, &self.session)).unwrap_or_default()
+    }
+
+    pub(crate) fn started(&self) -> Option<SystemTime> {
+        self.task.as_ref().map(|task| task.started)
     }
 
     pub(crate) fn has_open_calls(&self) -> bool {

@@ -19,6 +19,7 @@ use serde_json::Value;
 
 pub(crate) use claude::{Bill, ClaudeSession};
 use codex::CodexSession;
+pub use gate::{GateVerdict, Verdicts};
 pub(crate) use json::Moment;
 pub use pi::PiSession;
 pub(crate) use roles::usual_roles;

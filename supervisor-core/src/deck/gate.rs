@@ -11,6 +11,15 @@ use crate::{Engine, Event, Message, Topic, Update};
 
 type Files = Session<dyn Workspace>;
 
+pub(super) fn deed_of(status: Status, is_whole: bool) -> EngineEvent {
+    match status {
+        Status::Passed if is_whole => EngineEvent::GatePassed,
+        Status::KnownFailures if is_whole => EngineEvent::GateKnown,
+        Status::Failed => EngineEvent::GateFailed,
+        _ => EngineEvent::GateUnclear,
+    }
+}
+
 impl Core {
     pub fn sentinel(&self) -> Option<&Files> {
         let (engine, session) = self.files.as_ref()?;
@@ -194,12 +203,7 @@ impl Core {
                 if let Some(failing) = outcome.blocking() {
                     self.feed(Event::FailureShown(failing.check.name.clone()));
                 }
-                let deed = match outcome.status {
-                    Status::Passed if is_whole => EngineEvent::GatePassed,
-                    Status::KnownFailures if is_whole => EngineEvent::GateKnown,
-                    Status::Failed => EngineEvent::GateFailed,
-                    _ => EngineEvent::GateUnclear,
-                };
+                let deed = deed_of(outcome.status, is_whole);
                 self.trace(observe_core::Event::Engine(deed, outcome.to_string()));
             }
             Heard::Rewound(summary) => {

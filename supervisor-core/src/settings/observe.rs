@@ -15,6 +15,10 @@ impl Settings {
     pub fn observe(&self) -> observe_core::Config {
         let mut config = observe_core::Config::default();
         config.redactor = self.redactor();
+        #[cfg(all(feature = "disk", unix))]
+        if let Ok(home) = self.state_home() {
+            config.verdicts = Some(std::sync::Arc::new(crate::per_hook::KeptVerdicts(home)));
+        }
         config
     }
 

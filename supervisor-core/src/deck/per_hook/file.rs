@@ -17,7 +17,7 @@ use crate::digest::digest;
 use crate::{Settings, VariableError};
 
 const VERSION: u64 = 1;
-const FOLDER: &str = "hooks";
+pub(super) const FOLDER: &str = "hooks";
 const LAST_HOOK: &str = "last-hook";
 const STATE: &str = "json";
 const LOCK: &str = "lock";
@@ -39,6 +39,7 @@ pub(super) struct Stored {
     pub sentinel: Value,
     /// A digest of the last prompt.
     pub prompt: String,
+    pub prompted: Option<SystemTime>,
     /// The calls that may be writing, oldest first.
     pub open: Vec<OpenCall>,
     pub ended: VecDeque<String>,
@@ -127,10 +128,7 @@ impl StateFile {
 
     /// Removes the files of conversations that have had no hook for 30 days.
     pub fn sweep_others(&self, now: SystemTime) {
-        let is_old = |path: &Path| {
-            let modified = path.metadata().and_then(|about| about.modified());
-            modified.is_ok_and(|at| now.duration_since(at).is_ok_and(|age| age > KEPT_FOR))
-        };
+        let is_old = |path: &Path| is_older(path, KEPT_FOR, now);
         let entries = fs::read_dir(self.0.with_file_name("")).into_iter().flatten().flatten();
         let locks =
             entries.map(|it| it.path()).filter(|it| it.extension().is_some_and(|it| it == LOCK));
@@ -195,6 +193,11 @@ impl Drop for Locked<'_> {
     fn drop(&mut self) {
         drop(self.lock.unlock());
     }
+}
+
+pub(super) fn is_older(file: &Path, limit: Duration, now: SystemTime) -> bool {
+    let modified = file.metadata().and_then(|about| about.modified());
+    modified.is_ok_and(|at| now.duration_since(at).is_ok_and(|age| age > limit))
 }
 
 pub(super) fn open_private(path: &Path) -> io::Result<File> {

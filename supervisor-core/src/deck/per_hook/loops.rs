@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::file::{StateFile, open_private};
+use super::file::open_private;
 use super::{Answer, Conversation};
 use crate::deck::hooks::step_of;
 use crate::machine::loops::Loops;
@@ -56,9 +56,8 @@ impl Conversation {
 
     /// The file is changed in place. If it is torn, the count only begins afresh.
     fn with_loops<T>(&self, change: impl FnOnce(&mut Stored) -> T) -> Option<T> {
-        let home =
-            self.settings.state_home().ok().filter(|_| !self.settings.disables(Engine::Lookout))?;
-        let mut file = open_private(&StateFile::of(&home, &self.agent, &self.id).loops()).ok()?;
+        let file = self.file().ok().filter(|_| !self.settings.disables(Engine::Lookout))?;
+        let mut file = open_private(&file.loops()).ok()?;
         let mut bytes = Vec::new();
         file.lock().and_then(|()| file.read_to_end(&mut bytes)).ok()?;
         let mut stored = serde_json::from_slice(&bytes).unwrap_or_default();

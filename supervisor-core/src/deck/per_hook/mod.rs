@@ -28,6 +28,7 @@ mod hook;
 mod loops;
 mod stop;
 mod texts;
+mod verdicts;
 mod visit;
 
 use std::path::PathBuf;
@@ -39,9 +40,10 @@ use watch_core::Waiting;
 pub use config::unapproved_config;
 pub use file::{last_hook, note_hook};
 pub use hook::{Answer, BackgroundTask, Hook, Ran};
+pub(crate) use verdicts::KeptVerdicts;
 
 use super::hooks::only_reads;
-use crate::{Call, Engine, Settings};
+use crate::{Call, Engine, Settings, VariableError};
 use file::{FileError, StateFile};
 use visit::{Visit, Visited};
 
@@ -62,6 +64,8 @@ pub struct Conversation {
     folder: PathBuf,
     settings: Settings,
     waiting: Waiting,
+    /// The checkout that it has moved to, if any, which has a state of its own.
+    pub work_tree: Option<PathBuf>,
     /// The sub-agent that this hook is of; empty for the agent itself.
     pub sub_agent: String,
     /// What the host's tools do.
@@ -91,6 +95,7 @@ impl Conversation {
             folder: folder.into(),
             settings,
             waiting,
+            work_tree: None,
             sub_agent: String::new(),
             roles: Roles::default(),
             host_files: Vec::new(),
@@ -133,9 +138,10 @@ impl Conversation {
         let margin = (self.time_limit / 10).clamp(MIN_MARGIN, MAX_MARGIN).min(self.time_limit / 2);
         let began =
             Began { at: host.clock().wall(), deadline: host.now() + (self.time_limit - margin) };
-        let file = StateFile::of(&self.settings.state_home()?, &self.agent, &self.id);
+        let file = self.file()?;
         if matches!(hook, Hook::Start) {
             file.sweep_others(began.at);
+            KeptVerdicts(self.settings.state_home()?).sweep(&self.agent, began.at);
             return Ok(texts::introduction(self));
         }
         loop {
@@ -148,6 +154,12 @@ impl Conversation {
             }
             host.clock().sleep_until(began.deadline.min(host.now() + PAUSE_AFTER_GIVING_WAY)).await;
         }
+    }
+
+    fn file(&self) -> Result<StateFile, VariableError> {
+        let work_tree = self.work_tree.as_deref().unwrap_or("".as_ref());
+        let name = format!("{}{}", self.id, work_tree.display());
+        Ok(StateFile::of(&self.settings.state_home()?, &self.agent, &name))
     }
 
     /// Nobody is sent back, since the rounds could not be counted.

@@ -1,14 +1,16 @@
 //! The hook at the end of the agent's turn.
 
 use futures_lite::future;
-use sentinel_core::Level;
+use observe_core::import::GateVerdict;
+use sentinel_core::{Level, Status};
 use text_core::{Redacted, shell, tools};
 
 use super::visit::Visit;
-use super::{BackgroundTask, texts};
+use super::{BackgroundTask, Conversation, KeptVerdicts, texts};
+use crate::deck::gate::deed_of;
 use crate::deck::state::HostTasks;
 use crate::message::paragraphs;
-use crate::{Event, Topic};
+use crate::{Engine, Event, Topic};
 
 /// The gate has its own bound. This one holds even if the gate's state is lost at each hook.
 const SPARE_ROUNDS: u32 = 10;
@@ -58,6 +60,7 @@ impl Visit<'_> {
         if !(finish.goes_on
             && self.send_back(paragraphs(finish.messages.iter().map(|it| &it.text))))
         {
+            self.keep_verdict();
             self.hooks.settled(false).await;
             self.conversation.forget_loops();
         }
@@ -107,6 +110,21 @@ impl Visit<'_> {
             Some(if knock.is_some() { Cut::Knock } else { Cut::Deadline })
         };
         future::or(judged, cut).await
+    }
+
+    fn keep_verdict(&self) -> Option<()> {
+        let Conversation { agent, id, settings, .. } = self.conversation;
+        let outcome = self.core().state.lock().gate.outcome.take();
+        let outcome = outcome
+            .filter(|it| it.status != Status::NoChecks && !settings.disables(Engine::Observe))?;
+        let verdict = GateVerdict {
+            prompted: self.stored.prompted?,
+            stopped: self.began.at,
+            deed: deed_of(outcome.status, true),
+            text: self.core().clean(&outcome).into(),
+        };
+        KeptVerdicts(settings.state_home().ok()?).add(agent, id, &verdict);
+        Some(())
     }
 
     fn send_back(&mut self, text: Redacted) -> bool {

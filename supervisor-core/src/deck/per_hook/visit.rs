@@ -154,6 +154,7 @@ impl<'a> Visit<'a> {
     async fn prompt(&mut self, text: &str, config: ConfigFile) {
         self.stored.config = config;
         self.stored.older_tasks = self.stored.last_tasks.clone();
+        self.stored.prompted = Some(self.began.at);
         self.stored.times_sent_back = 0;
         self.stored.has_asked = false;
         self.core().state.lock().host_tasks = HostTasks::default();
