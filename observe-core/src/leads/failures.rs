@@ -15,9 +15,14 @@ const QUOTED_CHARS: usize = 140;
 /// Within one session, an error recurs if this many runs have met it.
 const RECURS_IN_RUNS: usize = 3;
 
+/// The number of a run, and a position in its timeline.
+type Place = (usize, usize);
+/// The sessions that have met an error, and where it last came.
+type Sightings<'a> = (BTreeSet<&'a str>, Place);
+
 /// A failed check costs its own time, and that of the repair until the next check.
 pub(super) fn failing_tests(runs: &[&TaskRun]) -> Vec<Lead> {
-    let mut found = BTreeMap::<_, (Spent, (usize, usize))>::new();
+    let mut found = BTreeMap::<_, (Spent, Place)>::new();
     for (number, run) in runs.iter().enumerate() {
         for (at, entry) in run.timeline.iter().enumerate() {
             if entry.verdict() != Some(Verdict::Failed)
@@ -44,7 +49,7 @@ pub(super) fn failing_tests(runs: &[&TaskRun]) -> Vec<Lead> {
     // The latest failure of all may be cheap so far, and is the one most likely to be still there.
     let latest = found.iter().max_by_key(|(_, (_, last))| *last).map(|(key, _)| *key);
     let latest = latest.and_then(|key| found.remove_entry(&key));
-    let lead = |(_, (spent, (number, at))): (_, (Spent, (usize, usize)))| {
+    let lead = |(_, (spent, (number, at))): (_, (Spent, Place))| {
         let (run, entry) = (runs[number], &runs[number].timeline[at]);
         let is_open = still_fails(run, at, &runs[number + 1..]);
         let how_often = match spent.runs.len() {
@@ -93,7 +98,7 @@ fn still_fails(run: &TaskRun, at: usize, later: &[&TaskRun]) -> bool {
 
 /// A failed call costs its own time, and the reply that had to read it.
 pub(super) fn recurring_errors(runs: &[&TaskRun]) -> Vec<Lead> {
-    let mut found = BTreeMap::<&str, (Spent, (BTreeSet<&str>, (usize, usize)))>::new();
+    let mut found = BTreeMap::<&str, (Spent, Sightings)>::new();
     for (number, run) in runs.iter().enumerate() {
         for (at, entry) in run.timeline.iter().enumerate() {
             let is_of_a_test = entry.test.is_some() || entry.file.is_some();
@@ -110,30 +115,29 @@ pub(super) fn recurring_errors(runs: &[&TaskRun]) -> Vec<Lead> {
     found.retain(|_, (spent, (sessions, _))| {
         sessions.len() > 1 || spent.runs.len() >= RECURS_IN_RUNS
     });
-    let lead =
-        |(_, (spent, (sessions, (number, at)))): (_, (Spent, (BTreeSet<&str>, (usize, usize))))| {
-            let (run, entry) = (runs[number], &runs[number].timeline[at]);
-            let spread = match sessions.len() as u64 {
-                1 => count(spent.runs.len() as u64, "run", "runs"),
-                sessions => count(sessions, "session", "sessions"),
-            };
-            let reason = clip_end(entry.reason.as_deref().unwrap_or_default(), QUOTED_CHARS);
-            let summary = format!(
-                "{} met the same error {} in {spread}: {reason}",
-                entry.name,
-                times(spent.count)
-            );
-            let action = match entry.is_command() {
-                true => format!(
-                    "Make {} work, or say in {} what to run instead.",
-                    quoted(command_of(run, entry)),
-                    instructions(run)
-                ),
-                false => {
-                    format!("Quote this error in {}, with how to avoid it.", instructions(run))
-                }
-            };
-            Lead::new("recurring-error", summary, action, spent)
+    let lead = |(_, (spent, (sessions, (number, at)))): (_, (Spent, Sightings))| {
+        let (run, entry) = (runs[number], &runs[number].timeline[at]);
+        let spread = match sessions.len() as u64 {
+            1 => count(spent.runs.len() as u64, "run", "runs"),
+            sessions => count(sessions, "session", "sessions"),
         };
+        let reason = clip_end(entry.reason.as_deref().unwrap_or_default(), QUOTED_CHARS);
+        let summary = format!(
+            "{} met the same error {} in {spread}: {reason}",
+            entry.name,
+            times(spent.count)
+        );
+        let action = match entry.is_command() {
+            true => format!(
+                "Make {} work, or say in {} what to run instead.",
+                quoted(command_of(run, entry)),
+                instructions(run)
+            ),
+            false => {
+                format!("Quote this error in {}, with how to avoid it.", instructions(run))
+            }
+        };
+        Lead::new("recurring-error", summary, action, spent)
+    };
     longest(found, OF_A_KIND).into_iter().map(lead).collect()
 }
