@@ -170,6 +170,7 @@ impl Scene<'_> {
         let deed = match question {
             _ if self.screen.is_alternate => "took over the screen".to_owned(),
             Some(line) => format!("printed \"{}\"", line.text.trim()),
+            None if can_read && self.has_drawn_a_question() => "drew a question".to_owned(),
             None if can_read && self.shows_a_menu() => "hid the cursor".to_owned(),
             None => return None,
         };
@@ -178,6 +179,15 @@ impl Scene<'_> {
             "It seems to be waiting for input: it {deed} and then printed nothing for {seconds} s."
         );
         Some((Idle::AwaitsInput, reason))
+    }
+
+    /// A library that draws its prompt keeps empty lines below it, and pads the last up to the cursor.
+    fn has_drawn_a_question(&self) -> bool {
+        let lines = self.screen.last_lines();
+        let last = lines.iter().rfind(|line| !line.trim().is_empty());
+        self.silence >= LONG_SILENCE
+            && self.screen.ends_in_padding()
+            && last.is_some_and(|line| line.contains(['?', '？']))
     }
 
     /// A spinner, a progress bar or a test runner hides the cursor too.

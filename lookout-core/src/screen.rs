@@ -42,6 +42,11 @@ impl Screen {
         self.tail.extend(end(bytes, TAIL_BYTES));
     }
 
+    /// Whether the cursor was last moved along by spaces.
+    pub fn ends_in_padding(&self) -> bool {
+        self.tail.ends_with(b"  ")
+    }
+
     /// The lines of the last burst of output.
     pub fn last_lines(&self) -> Vec<String> {
         let mut lines = Vec::new();

@@ -30,6 +30,8 @@ pub(crate) struct Shape {
     pub walks_items: bool,
     /// Each round of a loop has several steps or addresses, of which one may fail alone.
     pub has_several_parts: bool,
+    /// It runs a program again, in another way, if that has failed.
+    pub has_fallback: bool,
     /// It has a store's client, which goes on to the next statement after an error.
     pub runs_statements: bool,
     /// With a runner of the table, or a task such as `npm test`.
@@ -94,6 +96,9 @@ impl Shape {
             has_several_parts: work.iter().filter(|it| it.in_loop.is_some() && !reads(it)).count()
                 > 1
                 || any(|it| it.args().iter().filter(|word| word.starts_with("http")).count() > 1),
+            has_fallback: work
+                .windows(2)
+                .any(|it| it[1].on_branch && it[0].program() == it[1].program()),
             runs_statements: any(|it| tools::role(it) == Some(Role::Client)),
             answers_itself: any(|it| has_any(it, ANSWERS_YES))
                 || work.iter().any(|it| it.stream(0) != Target::Inherited(0) && !reads(it)),

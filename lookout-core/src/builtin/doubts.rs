@@ -38,6 +38,10 @@ pub(super) fn of(streak: &Streak) -> Option<Doubt> {
             || finds_faults_in_the_code(streak)
             || !is_a_suite
                 && (streak.record.intent.aim == Aim::Inquiry
+                    || streak.record.intent.aim == Aim::Check
+                        && streak.cause.is_none()
+                        && streak.walks_items()
+                    || streak.record.intent.shape.has_fallback
                     || streak.record.intent.shape.serves
                         && streak.cause.is_none()
                         && !streak.is_a_crash_loop

@@ -129,9 +129,7 @@ impl<'a> Streak<'a> {
 
     /// Whether one thing is tried again and again, and does not crash.
     fn is_a_wait(&self) -> bool {
-        (self.record.intent.shape.retries || self.body().iter().any(|it| it.retries))
-            && !self.walks_items()
-            && !self.body().iter().any(|it| it.is_a_crash())
+        !self.walks_items() && !self.body().iter().any(|it| it.is_a_crash())
     }
 
     /// Whether it has come more than once, and may come again.

@@ -47,7 +47,7 @@ pub fn tone(line: &str) -> Tone {
         r"\b(rejected|forbidden|illegal|expired|unknown|corrupt(ed)?|malformed|bad|broken|unsupported|exceeded)\b",
         r"\b(crash(ed|loopbackoff)?|segmentation|unhealthy|exited with|in use|too (large|many|long))\b",
         r"\b((did|does|do|is) not|not (a|\w+ed)|gave up|giving up|retrying|still waiting|waiting (for|on))\b",
-        r#"(http/[.\d]+"?|status[":=]*|code[":=]*|->|http) ?[45]\d\d\b|^[45]\d\d\b| [45]0\d$"#,
+        r#"(http/[.\d]+"?|status[":=]*|code[":=]*|->|http) ?[45]\d\d\b|^[45]\d\d\b| [45]0\d$|: (40[134]|429|50[23]) "#,
         r"\b[45]\d\d (payment|method|conflict|gone|precondition|unprocessable|internal)",
         r"fehler|fehlgeschlagen|verweigert|erreur|échec|échoué|impossible|refusé|mislukt|błąd",
         r"\b(erro(re)?|eroare|fout|fe[ij]l|virhe|chyba|hiba|hata|gagal)\b|fallo\b|falló|falh(a|ou)|no se p|denegado|fallit",
@@ -59,6 +59,7 @@ pub fn tone(line: &str) -> Tone {
         r"\b(installed|built|compiled|generated|imported|exported|inserted|updated|deleted|removed|migrated|synced|indexed)\b",
         r"\b(verified|accepted|accepting|converted|rendered|committed|fetched|acquired)\b",
         r#"(http/[.\d]+"?|status[":=]*|code[":=]*|->|http) ?[23]\d\d\b|^20\d( |$)| 20[0-6]$"#,
+        r"^\s*[1-9]\d* \w+ [a-z]+ed$",
         // A branch that git has moved, a file and its size, a full bar, or a checksum.
         r"^ [*+ ] (\[new \w+\]|[0-9a-f]+\.\.\.?[0-9a-f]+) +\S+ +-> |-> \S+ +\(?[.\d]+ ?[kmg]i?b\b|\b100%($|[^ ]| [^/])|^[0-9a-f]{32,}  ",
         r"geschrieben|gespeichert|importiert|hochgeladen|erfolgreich|fertig|enregistré|envoyé|importé|réussi|terminé",
