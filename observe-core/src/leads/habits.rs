@@ -83,8 +83,13 @@ pub(super) fn waiting(runs: &[&TaskRun]) -> Vec<Lead> {
 }
 
 fn sleeps(entry: &Entry) -> bool {
-    let commands = text_core::shell::commands(&entry.input).unwrap_or_default();
-    commands.iter().any(|command| command.program() == "sleep" && !command.background)
+    // Parsing every slow command again would cost more than all the other leads together.
+    let commands = entry.input.contains("sleep").then(|| text_core::shell::commands(&entry.input));
+    commands
+        .into_iter()
+        .flatten()
+        .flatten()
+        .any(|command| command.program() == "sleep" && !command.background)
 }
 
 /// Between two runs the user may have edited, so only a repeat within a run counts.
