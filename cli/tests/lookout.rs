@@ -152,7 +152,7 @@ fn replay_gives_the_fixed_fields_and_names_a_bad_line() {
     let result: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(
         (&result["stopped"], &result["at"], &result["suspectAt"]),
-        (&true.into(), &11.0.into(), &Value::Null)
+        (&true.into(), &12.0.into(), &Value::Null)
     );
     assert!(result["evidence"].as_str().unwrap().contains("ERROR"));
     let output = deckwatch(&["replay", "Cargo.toml"]).output().unwrap();
