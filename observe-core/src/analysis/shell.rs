@@ -1,5 +1,10 @@
 //! What a shell command does, from its text alone.
 
+use std::collections::VecDeque;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::{Arc, Mutex};
+
+use host_core::sync::lock;
 use text_core::shell::{SimpleCommand, Status, commands};
 use text_core::tools::{self, Changes, Role, Task};
 use text_core::{Redacted, Rule};
@@ -8,6 +13,7 @@ use super::text::{Project, is_inside};
 use crate::{CheckKind, Mutation};
 
 const MAX_READS: usize = 10;
+const MAX_KNOWN_CHECKS: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct PlannedCheck {
@@ -22,7 +28,7 @@ pub(super) struct PlannedCheck {
     pub is_filtered: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Script {
     pub check: Option<PlannedCheck>,
     pub mutation: Mutation,
@@ -30,6 +36,27 @@ pub(super) struct Script {
     pub reads: Vec<Redacted>,
     /// Those that its text names; there may be more.
     pub writes: Vec<Redacted>,
+}
+
+/// The latest checks of a session, by the hash of their text. An agent runs the same few again and
+/// again, and parsing them is much of the time that an import takes.
+#[derive(Clone, Debug, Default)]
+pub(super) struct KnownChecks(Arc<Mutex<VecDeque<(u64, Script)>>>);
+
+impl KnownChecks {
+    pub fn read(&self, project: &Project, text: &str) -> Script {
+        let key = BuildHasherDefault::<DefaultHasher>::new().hash_one(text);
+        let mut known = lock(&self.0);
+        if let Some((_, script)) = known.iter().find(|(its, _)| *its == key) {
+            return script.clone();
+        }
+        let script = Script::read(project, text);
+        if script.check.is_some() {
+            known.truncate(MAX_KNOWN_CHECKS - 1);
+            known.push_front((key, script.clone()));
+        }
+        script
+    }
 }
 
 impl Script {

@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use sha2::{Digest, Sha256};
 use text_core::{LineSplitter, Redacted, Redactor};
 
+use super::shell::KnownChecks;
+
 const EXCERPT_END_BYTES: usize = 8000;
 const PATH_CHARS: usize = 300;
 
@@ -12,11 +14,12 @@ const PATH_CHARS: usize = 300;
 pub(crate) struct Project {
     pub folder: String,
     pub redactor: Redactor,
+    pub(super) checks: KnownChecks,
 }
 
 impl Project {
     pub fn new(folder: String, redactor: Redactor) -> Self {
-        Self { folder, redactor }
+        Self { folder, redactor, checks: KnownChecks::default() }
     }
 
     /// For the result of `command`, which may quote the command's secrets bare.

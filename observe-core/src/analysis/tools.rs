@@ -55,7 +55,7 @@ pub(crate) fn call(
     let path = |file: &Path| project.path(&file.to_string_lossy());
     let entry = match role {
         Role::Shell { command, .. } => {
-            let script = Script::read(project, command);
+            let script = project.checks.read(project, command);
             // The body of a here-document is a file's content.
             let shown = command
                 .split_once("<<")
