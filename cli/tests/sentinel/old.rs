@@ -201,6 +201,14 @@ fn a_failure_for_want_of_a_neighbouring_folder_is_not_old() {
 }
 
 #[test]
+fn a_log_beside_the_project_hides_no_age() {
+    let project = red_project();
+    project.write("sentinel.config.toml", &config("echo >> ../log; python3 -B -m unittest"));
+    let verdict = after_writing(&project, "shop.py", &(shop(5, 19) + "# tidied\n"));
+    assert_eq!((gist(&verdict), project.read("../log").len()), (("known_failures", 1), 1));
+}
+
+#[test]
 fn the_same_words_from_another_assertion_are_new() {
     let tests = "import unittest
 from shop import *

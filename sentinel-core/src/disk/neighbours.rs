@@ -24,15 +24,17 @@ impl Neighbours {
             let is_settings = name.as_encoded_bytes().starts_with(b".")
                 || neighbour.is_file() && is_manifest(Path::new(name));
             let link = Some(copy.with_file_name(name)).filter(|_| !is_settings)?;
-            symlink(".nowhere/file", &link).ok()?;
+            symlink(format!(".made-{}", name.display()), &link).ok()?;
             utimensat(CWD, &link, &times, AtFlags::SYMLINK_NOFOLLOW).ok().map(|()| link)
         };
         let all = root.parent().map(entries).unwrap_or_default();
         Self(all.into_iter().filter_map(stand_in).take(MAX_NEIGHBOURS).collect())
     }
 
+    /// A file that the check has made for itself, such as a log, was not missed.
     pub fn were_missed(&self) -> bool {
-        self.0.iter().any(|link| link.symlink_metadata().is_ok_and(|it| it.atime() != 0))
+        let was_followed = |link: &PathBuf| link.symlink_metadata().is_ok_and(|it| it.atime() != 0);
+        self.0.iter().any(|link| was_followed(link) && !link.exists())
     }
 }
 
