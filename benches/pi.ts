@@ -5,23 +5,13 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { call, profile, ROOT, say, write } from "../pi-adapter/tests/support/pi.ts";
 import { report } from "./report.ts";
+import { quantile, STOPWATCH } from "./stopwatch.ts";
 
 const STARTS = 15;
 const ROUNDS = 10;
 const READS = 40;
 
-/** Times each call from inside Pi, from before the first extension's hooks to its end. */
-const STOPWATCH = `export default (pi) => {
-  const times = [];
-  let began = 0;
-  pi.on("tool_execution_start", () => { began = performance.now(); });
-  pi.on("message_start", ({ message }) => { if (message.role === "toolResult") times.push(performance.now() - began); });
-  pi.registerCommand("times", { handler: async (_, ctx) => ctx.ui.notify(JSON.stringify(times.splice(0))) });
-}`;
-
 const cleanUps: (() => Promise<void>)[] = [];
-const quantile = (values: number[], share: number): number =>
-  values.toSorted((a, b) => a - b)[Math.floor(share * values.length)] ?? Number.NaN;
 
 async function side(packages: string[]) {
   const made = await profile(

@@ -109,6 +109,8 @@ pub enum Moment {
     Before {
         /// A file that will be written, as the tool names it.
         file: Option<PathBuf>,
+        /// Whether it is a call of the agent's, for which speed counts more than certainty.
+        is_call: bool,
     },
     /// The agent is writing, and one more of its tools is about to write `file`.
     #[non_exhaustive]
@@ -124,6 +126,8 @@ pub enum Moment {
         /// If set, its tools wrote only these.
         only: Option<BTreeSet<PathBuf>>,
     },
+    /// Earlier scans have gone [by events](Scan::by_events). Give only the changes that those lacked.
+    Recheck,
     /// Checks have run.
     AfterChecks,
     /// The agent has nothing more to do for now.
@@ -140,6 +144,8 @@ pub struct Scan {
     pub created: BTreeSet<PathBuf>,
     /// The ignored files that changed, of those that lie in no ignored folder.
     pub ignored: BTreeSet<PathBuf>,
+    /// Whether it has relied on file events, and so calls for a [`Moment::Recheck`] before a verdict.
+    pub by_events: bool,
     /// Something that the user must be told, such as that checkpoints have failed.
     pub warning: Option<String>,
 }

@@ -25,3 +25,21 @@ fn the_memory_of_the_first_release_opens_whole() {
     project.write("test.out", &format!("{TEST_OUTPUT}not ok 4 - ships\n"));
     assert_eq!(project.json("verify").1["outcome"], "failed");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn verify_does_not_read_an_unchanged_file_again() {
+    const FILE_BYTES: u64 = 20_000_000;
+    let config = "checks.beforeDone = [{ name = 'test', cmd = 'true' }]";
+    let project = Project::new(&[("sentinel.config.toml", config)]);
+    project.sh(&format!(
+        "head -c {FILE_BYTES} /dev/zero > video; touch -d yesterday video; sleep 0.1"
+    ));
+    // The shell's count includes that of the children it has waited for.
+    let bytes_read = || -> u64 {
+        let script = "deckwatch verify >/dev/null 2>&1 && sed -n 's/^rchar: //p' /proc/$$/io >&2";
+        project.stderr(&format!("{script}; true")).trim().parse().unwrap()
+    };
+    assert!(bytes_read() > FILE_BYTES);
+    assert!(bytes_read() < FILE_BYTES);
+}

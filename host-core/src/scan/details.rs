@@ -14,7 +14,7 @@ const SECOND: i64 = 1_000_000_000;
 const FINE_TICK: i64 = SECOND / 20;
 /// The same for one that does not.
 const COARSE_TICK: i64 = 3 * SECOND;
-const PERMISSION_BITS: u32 = 0o7777;
+pub(super) const PERMISSION_BITS: u32 = 0o7777;
 
 /// The system gives these to each new file, and would not take old ones back.
 const SYSTEM_ATTRIBUTES: [&str; 5] =
@@ -37,12 +37,11 @@ pub struct Stat {
 impl Stat {
     /// The part of `metadata` that matters.
     pub fn of(metadata: &Metadata) -> Self {
-        let time = |seconds: i64, nanos| seconds.saturating_mul(SECOND).saturating_add(nanos);
         Self {
             size: metadata.size(),
             inode: metadata.ino(),
-            modified: time(metadata.mtime(), metadata.mtime_nsec()),
-            changed: time(metadata.ctime(), metadata.ctime_nsec()),
+            modified: stamp(metadata.mtime(), metadata.mtime_nsec()),
+            changed: stamp(metadata.ctime(), metadata.ctime_nsec()),
             mode: metadata.mode() & PERMISSION_BITS,
             owner: metadata.uid(),
             group: metadata.gid(),
@@ -72,6 +71,10 @@ impl Stat {
     }
 }
 
+pub(super) fn stamp(seconds: i64, nanos: i64) -> i64 {
+    seconds.saturating_mul(SECOND).saturating_add(nanos)
+}
+
 /// A file system that keeps whole seconds rounds its `stamp` down.
 pub(super) fn may_be_after(stamp: i64, moment: i64) -> bool {
     stamp.saturating_add(if stamp % SECOND == 0 { COARSE_TICK } else { 0 }) > moment
@@ -88,7 +91,7 @@ pub fn wait_for_stamps_after(moment: i64) {
     #[cfg(target_os = "linux")]
     for _ in 0..FINE_TICK / 1_000_000 {
         let now = rustix::time::clock_gettime(rustix::time::ClockId::RealtimeCoarse);
-        if now.tv_sec.saturating_mul(SECOND).saturating_add(now.tv_nsec) > moment {
+        if stamp(now.tv_sec, now.tv_nsec) > moment {
             return;
         }
         std::thread::sleep(std::time::Duration::from_millis(1));

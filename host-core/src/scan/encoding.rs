@@ -15,12 +15,16 @@ const CENSUS: &[u8] = b"deckwatch census 1\n";
 impl Tree {
     /// All of it but the ignore rules, in a versioned form for [`decode`](Self::decode).
     pub fn encode(&self) -> Vec<u8> {
-        encode(TREE, &(self.started, &*self.root))
+        encode(TREE, &(self.walked, &*self.root))
     }
 
     /// `None` if the bytes are damaged or of another version.
     pub fn decode(bytes: &[u8]) -> Option<Self> {
-        decode(TREE, bytes).map(|(started, root)| Self { root: Arc::new(root), started })
+        decode(TREE, bytes).map(|(walked, root)| Self {
+            root: Arc::new(root),
+            started: walked,
+            walked,
+        })
     }
 }
 
@@ -36,14 +40,14 @@ impl Census {
     }
 }
 
-fn encode(magic: &[u8], value: &impl Serialize) -> Vec<u8> {
+pub(super) fn encode(magic: &[u8], value: &impl Serialize) -> Vec<u8> {
     // Writing to memory cannot fail. If it did, the result would count as damaged.
     let mut bytes = postcard::to_extend(value, magic.to_vec()).unwrap_or_default();
     bytes.extend(Digest::of(&bytes).0);
     bytes
 }
 
-fn decode<T: DeserializeOwned>(magic: &[u8], bytes: &[u8]) -> Option<T> {
+pub(super) fn decode<T: DeserializeOwned>(magic: &[u8], bytes: &[u8]) -> Option<T> {
     let (body, checksum) = bytes.split_last_chunk()?;
     let value = body.strip_prefix(magic).filter(|_| Digest::of(body).0 == *checksum)?;
     postcard::from_bytes(value).ok()

@@ -22,13 +22,18 @@
 
 mod budget;
 mod census;
+mod delta;
 mod details;
 mod diff;
 mod encoding;
 mod error;
+#[cfg_attr(not(target_os = "linux"), path = "no_events.rs")]
+mod events;
 mod git;
 mod kinds;
 mod listing;
+#[cfg(target_os = "linux")]
+mod local;
 mod moves;
 mod open;
 mod paths;
@@ -37,6 +42,7 @@ mod read;
 mod rules;
 mod scanner;
 mod series;
+mod shortcut;
 mod tree;
 mod walk;
 

@@ -3,7 +3,9 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use super::events::Events;
 use super::paths::PathSet;
+use super::shortcut::Shortcut;
 use super::tree::{Omission, Tree};
 
 /// How much a scan takes on. What is ignored does not count.
@@ -44,8 +46,11 @@ pub struct Scanner {
     pub(super) is_source: Option<fn(&Path) -> bool>,
     avoided: Vec<PathBuf>,
     pub(super) pinned: PathSet,
-    /// If set, the next scan looks only at these.
-    pub(super) focus: Option<PathSet>,
+    /// How the next scan may spare itself a walk.
+    pub(super) shortcut: Option<Shortcut>,
+    pub(super) events: Option<Events>,
+    /// Whether the latest scan has relied on them.
+    pub(super) went_by_events: bool,
     pub(super) narrow: bool,
     pub(super) first: Option<Tree>,
     pub(super) latest: Option<Tree>,
@@ -60,7 +65,9 @@ impl Scanner {
             is_source: None,
             avoided: Vec::new(),
             pinned: PathSet::default(),
-            focus: None,
+            shortcut: None,
+            events: None,
+            went_by_events: false,
             narrow: false,
             first: None,
             latest: None,
@@ -120,14 +127,6 @@ impl Scanner {
         self.pinned.insert(file.as_os_str().as_bytes());
     }
 
-    /// Has the next scan look only at `files`, given relative to the root, and take the rest from the
-    /// scan before. Other changes show in the next whole scan.
-    pub fn focus(&mut self, files: impl IntoIterator<Item = impl AsRef<Path>>) {
-        let files = files.into_iter().map(|file| file.as_ref().as_os_str().as_bytes().to_vec());
-        let has_base = self.first.is_some() && self.latest.as_ref().is_some_and(Tree::is_whole);
-        self.focus = (has_base && !self.narrow).then(|| PathSet::new(files.collect()));
-    }
-
     pub(super) fn is_pinned(&self, file: &Path) -> bool {
         self.pinned.contains(file.as_os_str().as_bytes())
     }
@@ -141,7 +140,7 @@ impl Scanner {
     /// Begins a new series, under the ignore rules of that moment.
     pub fn restart(&mut self) {
         self.pinned = PathSet::default();
-        self.focus = None;
+        self.shortcut = None;
         self.narrow = false;
         self.first = None;
     }

@@ -31,7 +31,7 @@ impl Scanner {
     }
 
     /// Like [`resumed`](Self::resumed), and a later change to the ignore rules still hides nothing.
-    /// `last` must be freshly decoded. Files have to be [pinned](Self::pin) again.
+    /// `last` must be freshly decoded, and is given back. Files have to be [pinned](Self::pin) again.
     #[must_use]
     pub fn go_on(self, mut series: Series, mut last: Tree) -> (Self, Tree) {
         if let Some(root) = Arc::get_mut(&mut last.root) {

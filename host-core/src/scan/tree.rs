@@ -119,7 +119,7 @@ pub(super) enum Node {
     /// A file that the walk found and that is yet to be read.
     Pending(Stat),
     Link(Stat, OsString),
-    /// A scan of some files shares all other folders with the scan before.
+    /// Scans share the folders that are known not to have changed.
     Folder(Arc<Folder>),
     /// Never a folder, except for a version control store.
     Skipped(Stat, Omission),
@@ -195,6 +195,17 @@ impl Folder {
         Some(&self.entries[index].1)
     }
 
+    /// Several times quicker than a [`visit`](Self::visit), which names each entry.
+    fn leaves_out_any(&self) -> bool {
+        self.entries.iter().any(|(_, node)| match node {
+            Node::Skipped(_, why) => why.hides_a_file(),
+            Node::Folder(inner) => {
+                inner.unlisted == Some(Omission::Unreadable) || inner.leaves_out_any()
+            }
+            _ => false,
+        })
+    }
+
     pub fn visit(&self, path: &mut PathBuf, visitor: &mut dyn FnMut(&Path, &Node)) {
         for (name, node) in &self.entries {
             path.push(OsStr::from_bytes(name));
@@ -212,6 +223,8 @@ impl Folder {
 pub struct Tree {
     pub(super) root: Arc<Folder>,
     pub(super) started: i64,
+    /// When the last walk of the whole tree began. What has been taken over from it is no surer.
+    pub(super) walked: i64,
 }
 
 impl Tree {
@@ -270,6 +283,9 @@ impl Tree {
     /// What is not covered although no rule leaves it out, with its size and the reason.
     pub fn left_out(&self) -> Vec<(PathBuf, u64, Omission)> {
         let mut left_out = Vec::new();
+        if !self.root.leaves_out_any() {
+            return left_out;
+        }
         self.root.visit(&mut PathBuf::new(), &mut |path, node| match node {
             Node::Skipped(stat, why) if why.hides_a_file() => {
                 left_out.push((path.into(), stat.size, *why))

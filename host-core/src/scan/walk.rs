@@ -1,5 +1,6 @@
 //! The first half of a scan: listing folders and deciding what is covered, from metadata alone.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -19,7 +20,7 @@ use super::kinds::{is_cache_name, is_marked_as_cache, is_store, is_store_name, i
 use super::listing::{BATCH, Found, Listing};
 use super::paths::PathSet;
 use super::pool::in_pool;
-use super::read::{KeepNothing, Keeper, read_pending};
+use super::read::{Keeper, read_pending};
 use super::rules::Rules;
 use super::scanner::Scanner;
 use super::tree::{Folder, Name, Node, Omission, Tree};
@@ -27,25 +28,20 @@ use super::tree::{Folder, Name, Node, Omission, Tree};
 pub(super) const MAX_DEPTH: usize = 200;
 
 impl Scanner {
-    /// The tree as it is now.
-    pub fn scan(&mut self) -> Result<Tree, ScanError> {
-        self.scan_into(&KeepNothing)
-    }
-
-    /// Like [`scan`](Self::scan); afterwards `keeper` has the contents of every covered file.
-    pub fn scan_into(&mut self, keeper: &dyn Keeper) -> Result<Tree, ScanError> {
-        let focus = self.focus.take();
-        // What is taken over is only as sure as the scan that read it.
-        let earlier = self.latest.as_ref().filter(|_| focus.is_some());
-        let started = earlier.map_or_else(|| nanos(SystemTime::now()), Tree::started);
+    /// Looks at the whole tree, or only at the members of `focus` and all below them.
+    pub(super) fn walk(
+        &self,
+        focus: Option<&PathSet>,
+        keeper: &dyn Keeper,
+    ) -> Result<Tree, ScanError> {
+        let started = nanos(SystemTime::now());
+        let walked =
+            self.latest.as_ref().filter(|_| focus.is_some()).map_or(started, |it| it.walked);
         let root = in_pool(|| {
-            let mut root = walk(self, focus.as_ref(), keeper)?;
+            let mut root = walk(self, focus, keeper)?;
             read_pending(&mut root, &self.root, keeper).map(|()| root)
         })?;
-        let tree = Tree { root: Arc::new(root), started };
-        self.first.get_or_insert_with(|| tree.clone());
-        self.latest = Some(tree.clone());
-        Ok(tree)
+        Ok(Tree { root: Arc::new(root), started, walked })
     }
 }
 
@@ -71,11 +67,12 @@ fn walk(
     };
 
     let repository = Repository::around(&root)?;
-    let walk = Walk { scanner, focus, keeper, listed: 0.into(), files: 0.into(), bytes: 0.into() };
+    let walk = Walk { scanner, keeper, listed: 0.into(), files: 0.into(), bytes: 0.into() };
     let place = Place {
         path: root,
         relative: PathBuf::new(),
         depth: 0,
+        focus,
         stat,
         repository: repository.as_ref(),
         rules: Rules::default(),
@@ -95,7 +92,6 @@ fn walk(
 
 struct Walk<'a> {
     scanner: &'a Scanner,
-    focus: Option<&'a PathSet>,
     keeper: &'a dyn Keeper,
     /// The files and folders that are not ignored.
     listed: AtomicU64,
@@ -109,6 +105,8 @@ struct Place<'a> {
     path: PathBuf,
     relative: PathBuf,
     depth: usize,
+    /// If set, only the entries that lead to a member are looked at.
+    focus: Option<&'a PathSet>,
     stat: Stat,
     repository: Option<&'a Repository>,
     rules: Rules,
@@ -143,7 +141,8 @@ impl Walk<'_> {
         if let Some(why) = unlisted {
             return self.wanted_entries(&place, why);
         }
-        let earlier = self.focus.zip(place.latest).filter(|(_, it)| it.unlisted.is_none());
+        self.watch(&place);
+        let earlier = place.focus.zip(place.latest).filter(|(_, it)| it.unlisted.is_none());
         let in_focus = |(focus, _)| Ok(Listing::in_focus(&place.path, &place.relative, focus));
         let Some(listing) =
             if_possible(earlier.map_or_else(|| Listing::of(&place.path), in_focus))?
@@ -195,6 +194,10 @@ impl Walk<'_> {
         Ok(Node::Folder(Arc::new(Folder { details, entries, unlisted, rules: Some(place.rules) })))
     }
 
+    fn watch(&self, place: &Place<'_>) {
+        self.scanner.events.iter().for_each(|events| events.watch(&place.path, &place.relative));
+    }
+
     fn take_on_rules(
         &self,
         place: &mut Place<'_>,
@@ -234,12 +237,18 @@ impl Walk<'_> {
         }
     }
 
-    /// Counts a file or folder that is not ignored, and refuses the tree as soon as it must.
-    fn count(&self) -> Result<(), ScanError> {
+    fn cover(&self, files: u64, bytes: u64) -> Result<(), ScanError> {
+        self.files.fetch_add(files, Relaxed);
+        self.bytes.fetch_add(bytes, Relaxed);
+        self.count(files)
+    }
+
+    /// Counts files or folders that are not ignored, and refuses the tree as soon as it must.
+    fn count(&self, entries: u64) -> Result<(), ScanError> {
         let max_listed = self.scanner.limits.max_listed;
         if self.scanner.narrow {
             Ok(())
-        } else if self.listed.fetch_add(1, Relaxed) >= max_listed {
+        } else if self.listed.fetch_add(entries, Relaxed) + entries > max_listed {
             Err(ScanError::TooManyFiles(max_listed))
         } else {
             self.excess().filter(|_| self.scanner.is_source.is_none()).map_or(Ok(()), Err)
@@ -272,6 +281,9 @@ impl Walk<'_> {
         }
         names.sort_unstable();
         names.dedup();
+        if !names.is_empty() {
+            self.watch(place);
+        }
 
         let mut entries = Vec::new();
         for name in names {
@@ -305,9 +317,7 @@ impl Walk<'_> {
         if let Some(node) =
             self.unchanged(place, name, stat).filter(|_| self.scanner.first.is_some())
         {
-            self.files.fetch_add(1, Relaxed);
-            self.bytes.fetch_add(stat.size, Relaxed);
-            return self.count().map(|()| node);
+            return self.cover(1, stat.size).map(|()| node);
         }
         let path = place.path.join(OsStr::from_bytes(name));
         let relative = || place.relative.join(OsStr::from_bytes(name));
@@ -337,11 +347,9 @@ impl Walk<'_> {
         let is_too_large = stat.size > self.scanner.limits.max_file_bytes
             || (matches!(first, Some(Node::Skipped(_, Omission::TooLarge))) && !is_pinned());
         if is_too_large && !was_covered() {
-            return self.count().map(|()| Node::Skipped(stat, Omission::TooLarge));
+            return self.count(1).map(|()| Node::Skipped(stat, Omission::TooLarge));
         }
-        self.files.fetch_add(1, Relaxed);
-        self.bytes.fetch_add(stat.size, Relaxed);
-        self.count()?;
+        self.cover(1, stat.size)?;
         if kind.is_symlink() {
             let unreadable = Node::Skipped(stat, Omission::Unreadable);
             return Ok(fs::read_link(&path).map_or(unreadable, |it| Node::Link(stat, it.into())));
@@ -351,10 +359,16 @@ impl Walk<'_> {
 
     /// The file as the previous scan read it, if its metadata proves that it is the same.
     fn unchanged(&self, place: &Place<'_>, name: &[u8], stat: Stat) -> Option<Node> {
-        let Node::File(known, digest) = place.latest?.get(name)? else { return None };
-        let settled = known.stat.settled_by(self.scanner.latest.as_ref()?.started);
-        (settled && known.stat == stat && self.keeper.has(digest))
-            .then(|| Node::File(known.clone(), *digest))
+        place.latest?.get(name).filter(|known| self.is_unchanged(known, stat)).cloned()
+    }
+
+    fn is_unchanged(&self, known: &Node, stat: Stat) -> bool {
+        matches!(known, Node::File(known, digest)
+            if self.is_as_known(known.stat, stat) && self.keeper.has(digest))
+    }
+
+    fn is_as_known(&self, known: Stat, stat: Stat) -> bool {
+        known == stat && self.scanner.latest.as_ref().is_some_and(|it| known.settled_by(it.walked))
     }
 
     fn subfolder(
@@ -365,9 +379,11 @@ impl Walk<'_> {
         stat: Stat,
         inherited: Option<Omission>,
     ) -> Result<Node, ScanError> {
+        let relative = parent.relative.join(OsStr::from_bytes(name));
         let place = Place {
             path,
-            relative: parent.relative.join(OsStr::from_bytes(name)),
+            focus: parent.focus.filter(|focus| !focus.contains(relative.as_os_str().as_bytes())),
+            relative,
             depth: parent.depth + 1,
             stat,
             repository: parent.repository,
@@ -393,10 +409,36 @@ impl Walk<'_> {
             }
             unlisted => unlisted,
         };
-        if unlisted.is_none() {
-            self.count()?;
+        if unlisted.is_some() {
+            return self.folder(place, unlisted);
         }
-        self.folder(place, unlisted)
+        self.count(1)?;
+        #[cfg(target_os = "linux")]
+        if let Some(node @ Node::Folder(folder)) = parent.latest.and_then(|it| it.get(name))
+            && let Some(bytes) = self.size_if_untouched(&place, folder)
+        {
+            return self.cover(folder.entries.len() as u64, bytes).map(|()| node.clone());
+        }
+        self.folder(place, None)
+    }
+
+    /// The bytes in a folder of nothing but covered files, if it is still as the previous scan had
+    /// it. Most folders are, and need neither a listing nor a copy.
+    #[cfg(target_os = "linux")]
+    fn size_if_untouched(&self, place: &Place<'_>, known: &Folder) -> Option<u64> {
+        let has_same_names = self.scanner.first.is_some()
+            && known.unlisted.is_none()
+            && self.is_as_known(known.details.stat, place.stat);
+        let has_only_files = || known.entries.iter().all(|(_, it)| matches!(it, Node::File(..)));
+        if place.focus.is_some() || !has_same_names || !has_only_files() {
+            return None;
+        }
+        self.watch(place);
+        let look_up = super::local::files_in(&place.path)?;
+        let size = |(name, node): &(Name, Node)| {
+            look_up(name).filter(|stat| self.is_unchanged(node, *stat)).map(|stat| stat.size)
+        };
+        known.entries.iter().map(size).sum::<Option<u64>>().filter(|_| !self.keeper.interrupted())
     }
 }
 
@@ -406,8 +448,8 @@ fn refreshed<'a>(
     names: impl Iterator<Item = &'a [u8]>,
     fresh: Vec<(Name, Node)>,
 ) -> Vec<(Name, Node)> {
-    let names: Vec<_> = names.collect();
-    let is_asked = |(name, _): &(Name, Node)| names.contains(&&**name);
+    let names: HashSet<_> = names.collect();
+    let is_asked = |(name, _): &(Name, Node)| names.contains(&**name);
     let kept = earlier.entries.iter().filter(|entry| !is_asked(entry)).cloned();
     let mut entries: Vec<_> = kept.chain(fresh.into_iter().filter(is_asked)).collect();
     entries.sort_by(|one, other| one.0.cmp(&other.0));

@@ -19,6 +19,8 @@ pub struct Config {
     /// The files and folders that the host keeps for itself, such as its sessions. They are not the
     /// project's content even if they lie in it.
     pub host_files: Vec<PathBuf>,
+    /// Whether a session follows its calls by file events: yes. A process that soon ends gains nothing.
+    pub follows_events: bool,
 }
 
 impl Default for Config {
@@ -29,6 +31,7 @@ impl Default for Config {
             limits: Limits::default(),
             home: None,
             host_files: Vec::new(),
+            follows_events: true,
         }
     }
 }

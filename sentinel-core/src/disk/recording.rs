@@ -26,6 +26,8 @@ pub(super) struct Recording {
     /// Whether the latest scan worked.
     sound: bool,
     warning: Option<String>,
+    /// Whether file events have stood in for a walk since the last [`Moment::Recheck`].
+    has_relied_on_events: bool,
     baseline: Baseline,
 }
 
@@ -74,7 +76,15 @@ fn is_compiled(path: &Path) -> bool {
 impl Recording {
     pub fn new(recorder: Recorder, config: Config) -> Self {
         let baseline = Baseline::Unknown;
-        Self { recorder, config, saving: false, sound: false, warning: None, baseline }
+        Self {
+            recorder,
+            config,
+            saving: false,
+            sound: false,
+            warning: None,
+            has_relied_on_events: false,
+            baseline,
+        }
     }
 
     /// Unless it `keeps_run`, the next process begins another.
@@ -119,6 +129,7 @@ impl Recording {
         let changes = match moment {
             Moment::Prompt { label, at, config, is_verified } => {
                 self.recorder.configure(self.config.clone().following(&config));
+                self.recorder.follow_events();
                 self.recorder.begin(&label, at);
                 self.saving = config.checkpoints;
                 let changes = self.snapshot(&|_| false, false);
@@ -129,22 +140,32 @@ impl Recording {
                 };
                 changes
             }
-            Moment::Before { file } => {
+            Moment::Before { file, is_call } => {
                 if let Some(file) = file {
                     let covered = self.recorder.cover(&file);
                     self.recorder.focus(&covered);
+                } else if is_call {
+                    self.recorder.trust_events();
                 }
                 self.snapshot(&|_| false, true)
             }
             Moment::Also { file, only } => self.join_span(file.as_deref(), only.as_ref()),
             Moment::AfterTools { only } => {
-                only.iter().for_each(|files| self.recorder.focus(files));
+                match &only {
+                    Some(files) => self.recorder.focus(files),
+                    None => self.recorder.trust_events(),
+                }
                 self.record(&|it| within(only.as_ref(), it), only.is_none())
             }
             // Any other file may have been saved by the user while the checks ran.
             Moment::AfterChecks => {
+                // These were the checks after an edit. A walk would take what events have lacked for the user's.
+                if self.has_relied_on_events {
+                    self.recorder.trust_events();
+                }
                 self.record(&|it| it.is_file() && looks_generated(&it.path), false)
             }
+            Moment::Recheck => self.recheck(background),
             Moment::Settled => {
                 let changes = self.recorder.look();
                 if self.saving {
@@ -155,6 +176,8 @@ impl Recording {
         };
         self.recorder.background = false;
         self.sound = changes.is_ok();
+        let by_events = self.recorder.went_by_events();
+        self.has_relied_on_events |= by_events;
         if let (Baseline::ThisRun, Some(id)) = (self.baseline, self.recorder.id()) {
             self.baseline = Baseline::Checkpoint(id.0);
         }
@@ -176,6 +199,7 @@ impl Recording {
             },
             created: created.map(|change| change.path.clone()).collect(),
             ignored: changes.iter().filter(is_ignored_input).map(|it| it.path.clone()).collect(),
+            by_events,
             warning: self.warning.take(),
         }
     }
@@ -227,8 +251,26 @@ impl Recording {
                 return Ok(Vec::new());
             };
             self.recorder.focus([&file]);
+        } else {
+            self.recorder.trust_events();
         }
         self.snapshot(&|it| within(only, it), true)
+    }
+
+    /// Walks the tree. What has changed without an event may be the run's work, or anyone's.
+    fn recheck(&mut self, background: bool) -> Changes {
+        self.has_relied_on_events = false;
+        self.recorder.trust_events();
+        let reported = self.recorder.look()?;
+        let mut changes = if background { reported } else { Vec::new() };
+        if self.recorder.went_by_events() {
+            self.recorder.is_overdue = true;
+            changes.extend(self.recorder.look_amid(|_| true)?);
+            if self.saving && !changes.is_empty() {
+                self.recorder.catch_up()?;
+            }
+        }
+        Ok(changes)
     }
 
     fn is_covered(&self, file: &Path) -> bool {
@@ -271,7 +313,9 @@ impl Recording {
 
     fn record(&mut self, ours: &dyn Fn(&Change) -> bool, anywhere: bool) -> Changes {
         if !self.saving {
-            return self.recorder.look();
+            let changes = self.recorder.look();
+            self.recorder.cache_tree();
+            return changes;
         }
         let was_narrowed = self.recorder.is_narrowed();
         let result = self.recorder.record_span(ours, anywhere);

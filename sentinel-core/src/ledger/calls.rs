@@ -9,7 +9,7 @@ use super::queue::{Chore, Scanning};
 use super::{Ledger, NOW, Ticket};
 use crate::{Changed, Event, Level, Moment, Scan, tools};
 
-pub(super) const BEFORE_WRITING: Moment = Moment::Before { file: None };
+pub(super) const BEFORE_WRITING: Moment = Moment::Before { file: None, is_call: false };
 
 /// One thing that a call may write.
 #[derive(Clone)]
@@ -65,7 +65,7 @@ impl Ledger {
         let chores = targets.iter().flat_map(|target| {
             let (id, target, file) = (id.to_owned(), target.clone(), target.named.clone());
             let save = Chore::scan(move |it| match (file.clone(), &it.saved.span) {
-                (file, span) if !span.is_open => Some(Moment::Before { file }),
+                (file, span) if !span.is_open => Some(Moment::Before { file, is_call: true }),
                 (None, span) if span.may_write_anything => None,
                 (file, span) => Some(Moment::Also { file, only: span.only() }),
             });
@@ -130,7 +130,13 @@ impl Ledger {
     #[cfg(all(feature = "disk", unix))]
     pub fn rewind(&mut self) -> Ticket {
         let go_on = || Chore::scan_if(|it| it.saved.span.is_open, BEFORE_WRITING);
-        self.request([Chore::scan(|it| it.saved.span.after_tools()), go_on(), Chore::Hold, go_on()])
+        self.request([
+            Chore::scan(|it| it.saved.span.after_tools()),
+            Self::recheck(),
+            go_on(),
+            Chore::Hold,
+            go_on(),
+        ])
     }
 
     #[cfg(all(feature = "disk", unix))]
@@ -164,14 +170,20 @@ impl Ledger {
         }
     }
 
-    pub(super) fn end_all_calls() -> [Chore; 2] {
+    pub(super) fn end_all_calls() -> [Chore; 3] {
         [
             Chore::then(|it| {
                 it.saved.span.calls.clear();
                 it.own_runs.leave_all();
             }),
             Chore::scan(|it| it.saved.span.after_tools()),
+            Self::recheck(),
         ]
+    }
+
+    /// Walks the tree, if file events have stood in for that.
+    pub(super) fn recheck() -> Chore {
+        Chore::scan_if(|it| it.has_relied_on_events, Moment::Recheck)
     }
 
     pub(super) fn begin_scan(&mut self, moment: &Moment) -> Scanning {
@@ -185,11 +197,18 @@ impl Ledger {
             closes_span: is_after_tools && self.saved.span.calls.is_empty(),
             of_background: std::mem::replace(may_have_written, *is_running),
             of_checks: matches!(moment, Moment::AfterChecks),
+            is_recheck: matches!(moment, Moment::Recheck),
         }
     }
 
     /// Counts the changes that the agent can have made as its own.
     pub(super) fn credit(&mut self, scanning: Scanning, scan: &Scan) {
+        self.has_relied_on_events =
+            scan.by_events || self.has_relied_on_events && !scanning.is_recheck;
+        // No event has told when these changed, so it may have been during a call.
+        if scanning.is_recheck {
+            self.owe(scan.changed.clone());
+        }
         // What changes around a run of the gate is judged by that run, or makes it stale.
         if scanning.of_background && !scanning.of_checks && !self.saved.repair.is_verifying() {
             let is_work = |it: &&PathBuf| !self.memory.products.contains(it);

@@ -121,6 +121,7 @@ impl Ledger {
         let Some(run) = self.checking.front() else { return };
         let chores = [
             Chore::scan(|it| it.saved.span.after_tools()),
+            Self::recheck(),
             Chore::scan_if(|_| true, BEFORE_WRITING),
             Chore::digest_if(|_| true),
             Chore::then(Self::start_checks),

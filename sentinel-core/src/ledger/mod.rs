@@ -80,6 +80,7 @@ pub(crate) struct Ledger {
     saved: Saved,
     memory: Memory,
     is_memory_unstored: bool,
+    has_relied_on_events: bool,
     /// The results that hold for one state of the tree.
     reusable: Option<(TreeId, Vec<CheckResult>)>,
     /// Whether the agent has changed that state since.
@@ -109,6 +110,7 @@ impl Ledger {
             },
             memory: Memory::default(),
             is_memory_unstored: false,
+            has_relied_on_events: false,
             reusable: None,
             is_reusable_outdated: false,
             own_runs: Default::default(),

@@ -60,6 +60,7 @@ pub(super) struct Scanning {
     pub closes_span: bool,
     pub of_background: bool,
     pub of_checks: bool,
+    pub is_recheck: bool,
 }
 
 impl Queue {

@@ -131,7 +131,13 @@ impl Ledger {
             self.owe(Changed::Unknown);
         }
         let of_calls = self.saved.span.is_open.then(|| self.saved.span.only());
-        let scanning = Scanning { of_calls, closes_span: false, of_background, of_checks: false };
+        let scanning = Scanning {
+            of_calls,
+            closes_span: false,
+            of_background,
+            of_checks: false,
+            is_recheck: false,
+        };
         self.credit(scanning, &Changed::Unknown.into());
     }
 }

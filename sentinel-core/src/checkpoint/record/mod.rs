@@ -29,7 +29,7 @@ use super::{CheckpointError, CheckpointId, Config, Interrupt, Store, rewind};
 use crate::project::names_in;
 use overlap::Overlap;
 use run::{Author, Run, scan_or_narrow};
-use saver::Saver;
+use saver::{Counter, Saver};
 
 const LABEL_CHARS: usize = 80;
 /// Reading this much again costs the next process less than rewriting a large tree's cache.
@@ -59,6 +59,7 @@ pub struct Recorder {
     uncached: u64,
     uncached_when_unparked: u64,
     narrowed: bool,
+    follows_events: bool,
     /// Whether a change outside the run's spans may be the work of its background processes.
     pub(crate) background: bool,
     /// Whether the open span has ended long ago, so that the user may have written since.
@@ -96,6 +97,7 @@ impl Recorder {
             uncached: 0,
             uncached_when_unparked: 0,
             narrowed: false,
+            follows_events: false,
             background: false,
             is_overdue: false,
             span: Span::None,
@@ -134,7 +136,7 @@ impl Recorder {
     /// Changes the settings. Call it before [`begin`](Self::begin).
     pub(crate) fn configure(&mut self, config: Config) {
         if config.limits != self.store.config.limits {
-            self.scanner = None;
+            (self.scanner, self.follows_events) = (None, false);
         }
         self.store.config = config;
     }
@@ -172,9 +174,34 @@ impl Recorder {
     /// Has the next scan look only at `files`. What else has changed shows in a later one.
     pub(crate) fn focus<'a>(&mut self, files: impl IntoIterator<Item = &'a PathBuf>) {
         // That scan could not tell who had made those changes.
-        if !self.background && self.span != Span::Unseen && self.latest.is_some() {
+        if self.background {
+            self.trust_events();
+        } else if self.span != Span::Unseen && self.latest.is_some() {
             self.scanner().focus(files);
         }
+    }
+
+    /// From the next walk on. Call it before [`begin`](Self::begin).
+    pub(crate) fn follow_events(&mut self) {
+        if self.store.config.follows_events && !std::mem::replace(&mut self.follows_events, true) {
+            self.scanner = Some(
+                self.scanner
+                    .take()
+                    .unwrap_or_else(|| self.store.primed_scanner())
+                    .following_events(),
+            );
+        }
+    }
+
+    /// Lets the next scan go by file events.
+    pub(crate) fn trust_events(&mut self) {
+        if self.span != Span::Unseen && self.latest.is_some() {
+            self.scanner().trust_events();
+        }
+    }
+
+    pub(crate) fn went_by_events(&self) -> bool {
+        self.scanner.as_ref().is_some_and(Scanner::went_by_events)
     }
 
     /// For the rest of the run, covers only what is covered already and what [`cover`](Self::cover)
@@ -248,7 +275,7 @@ impl Recorder {
             self.claim()?;
         }
         if let (true, Some(lease), Some(tree), Some(census)) =
-            (opens_span, &self.lease, &self.latest, &self.census)
+            (opens_span, &mut self.lease, &self.latest, &self.census)
         {
             if !self.tree_is_leased {
                 lease.keep_tree(&layout, lock, tree)?;
@@ -284,7 +311,13 @@ impl Recorder {
     ) -> Result<Vec<Change>, CheckpointError> {
         self.refuse_home()?;
         let in_series = self.latest.is_some();
-        let tree = if in_series { scan_or_narrow(self.scanner()) } else { self.scanner().scan() }?;
+        let counter = Counter::default();
+        let tree = if in_series {
+            scan_or_narrow(self.scanner())
+        } else {
+            self.scanner().scan_into(&counter)
+        }?;
+        self.uncached += counter.read.into_inner();
         self.narrowed |= !tree.is_whole();
         self.advance(&tree, ours);
         Ok(std::mem::take(&mut self.untold))
@@ -324,15 +357,20 @@ impl Recorder {
     /// changed nothing. The run may still go on, into the same checkpoint.
     pub fn finish(&mut self) -> Result<Option<CheckpointId>, CheckpointError> {
         let lock = self.conclude()?;
-        let layout = &self.store.layout;
+        self.cache_tree();
+        self.collect(&lock)?;
+        Ok(self.run.id.filter(|_| !self.run.manifest.is_empty()))
+    }
+
+    /// Spares the next process from reading the files that this one has.
+    pub(crate) fn cache_tree(&mut self) {
         if let Some(tree) =
             self.latest.as_ref().filter(|_| self.uncached > WORTH_CACHING && !self.narrowed)
         {
-            layout.write_quickly(&lock, &layout.tree(), &tree.encode())?;
+            // Without it the files are only read again.
+            let _ = self.store.layout.cache_tree(tree);
             self.uncached = 0;
         }
-        self.collect(&lock)?;
-        Ok(self.run.id.filter(|_| !self.run.manifest.is_empty()))
     }
 
     /// Makes sure that the store holds all that the run has done so far.

@@ -55,7 +55,8 @@ impl Recorder {
         if self.lease.is_none() {
             self.claim().ok()?;
         }
-        let lease = self.lease.as_ref()?;
+        let memo = postcard::to_stdvec(&self.memo()?).ok()?;
+        let lease = self.lease.as_mut()?;
         if !self.tree_is_leased || self.uncached > self.uncached_when_unparked + WORTH_CACHING {
             lease.keep_tree(&layout, &lock, &latest).ok()?;
         }
@@ -66,7 +67,7 @@ impl Recorder {
         if let Some(census) = census.filter(|_| !self.census_is_leased) {
             lease.keep_census(&layout, &lock, census).ok()?;
         }
-        lease.keep_recorder(&layout, &lock, &postcard::to_stdvec(&self.memo()?).ok()?).ok()?;
+        lease.keep_recorder(&layout, &lock, &memo).ok()?;
 
         let ticket = ParkingTicket { version: VERSION, lease: lease.name(), at: SystemTime::now() };
         let kept_for = if self.span == Span::Open { KEPT_WHILE_WRITING } else { KEPT_AT_REST };
@@ -97,11 +98,15 @@ impl Recorder {
     /// Goes on with a parked run. `None` if that has been recorded meanwhile, or is damaged.
     pub(crate) fn unpark(&mut self, ticket: &ParkingTicket) -> Option<()> {
         let layout = &self.store.layout;
-        let lease = layout.unpark(&layout.lock(&self.interrupt).ok()?, &ticket.lease, ticket.at)?;
+        let mut lease =
+            layout.unpark(&layout.lock(&self.interrupt).ok()?, &ticket.lease, ticket.at)?;
         let memo = lease.files.recorder().filter(|_| ticket.version == VERSION)?;
         let memo: Memo = postcard::from_bytes(&memo).ok()?;
         let manifest = decode(memo.manifest.as_bytes())?;
-        let (mut scanner, latest) = self.store.scanner().go_on(memo.series, lease.files.tree()?);
+        let (scanner, base) = self.store.scanner().go_on(memo.series, lease.files.base()?);
+        let latest = lease.files.brought_up_to_date(&base)?;
+        let mut scanner = scanner.primed(latest.clone());
+        lease.base = Some(base);
 
         let paths = |names: Vec<OsString>| names.into_iter().map(PathBuf::from).collect();
         self.run = Run {

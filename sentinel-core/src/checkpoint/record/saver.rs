@@ -39,3 +39,25 @@ impl Keeper for Saver<'_> {
         self.interrupt.is_set()
     }
 }
+
+/// Keeps nothing, and counts as a [`Saver`] does.
+#[derive(Default)]
+pub struct Counter {
+    pub read: AtomicU64,
+}
+
+impl Keeper for Counter {
+    fn has(&self, _: &Digest) -> bool {
+        true
+    }
+
+    fn keep(&self, _: &Digest, contents: &[u8]) -> io::Result<()> {
+        self.read.fetch_add(contents.len() as u64 + COST_OF_OPENING, SeqCst);
+        Ok(())
+    }
+
+    fn keep_large(&self, _: &Digest, contents: &mut Take<&File>) -> io::Result<bool> {
+        self.read.fetch_add(contents.limit(), SeqCst);
+        Ok(true)
+    }
+}

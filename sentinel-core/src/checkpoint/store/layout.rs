@@ -7,6 +7,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use host_core::scan::Tree;
 use tempfile::NamedTempFile;
 
 use crate::checkpoint::{CheckpointError, CheckpointId, Interrupt};
@@ -75,6 +76,15 @@ impl Layout {
 
     pub fn tree(&self) -> PathBuf {
         self.top.join("tree")
+    }
+
+    /// It takes no lock and makes no store, since a scan that is torn or stale shows that by itself.
+    pub fn cache_tree(&self, tree: &Tree) -> Result<(), CheckpointError> {
+        self.check_format()?;
+        make_private(&self.scratch)?;
+        let mut file = NamedTempFile::new_in(&self.scratch).at(&self.scratch)?;
+        file.write_all(&tree.encode()).at(&self.scratch)?;
+        Ok(file.persist(self.tree()).at(&self.top).map(drop)?)
     }
 
     pub fn soundness(&self) -> PathBuf {

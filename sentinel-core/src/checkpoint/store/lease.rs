@@ -17,6 +17,7 @@ use crate::checkpoint::CheckpointId;
 use crate::project::{At, make_private, names_in};
 
 const TREE: &str = "tree";
+const DELTA: &str = "delta";
 const CENSUS: &str = "census";
 const FIRST_TREE: &str = "first";
 const RECORDER: &str = "recorder";
@@ -64,6 +65,8 @@ pub struct Lease {
     /// Whether it must stay behind when it is dropped.
     pub has_unrecorded: bool,
     is_parked: bool,
+    /// The tree that is on disk in full.
+    pub base: Option<Tree>,
 }
 
 /// The lease of any run, as found on disk.
@@ -89,7 +92,13 @@ impl Layout {
             tempfile::Builder::new().prefix("run-").tempfile_in(&self.leases).at(&self.leases)?;
         file.as_file().lock().at(file.path())?;
         let (file, path) = file.keep().at(&self.leases)?;
-        Ok(Lease { file, files: self.files_of(path), has_unrecorded: false, is_parked: false })
+        Ok(Lease {
+            file,
+            files: self.files_of(path),
+            has_unrecorded: false,
+            is_parked: false,
+            base: None,
+        })
     }
 
     /// Takes back the lease called `name`, if it is as it was parked `at` that time. Either way it
@@ -101,7 +110,7 @@ impl Layout {
         let parked = terms.parked.take()?;
         file.lock().ok()?;
         let files = self.files_of(path);
-        let mut lease = Lease { file, files, has_unrecorded: true, is_parked: false };
+        let mut lease = Lease { file, files, has_unrecorded: true, is_parked: false, base: None };
         lease.claim(&terms).ok()?;
         (parked.at == at).then_some(lease)
     }
@@ -168,7 +177,19 @@ impl Claim {
 impl LeaseFiles {
     /// The run's last snapshot.
     pub fn tree(&self) -> Option<Tree> {
+        self.brought_up_to_date(&self.base()?)
+    }
+
+    /// The last one that was written in full.
+    pub fn base(&self) -> Option<Tree> {
         Tree::decode(&fs::read(self.baseline.with_extension(TREE)).ok()?)
+    }
+
+    pub fn brought_up_to_date(&self, base: &Tree) -> Option<Tree> {
+        match fs::read(self.baseline.with_extension(DELTA)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Some(base.clone()),
+            delta => base.plus(&delta.ok()?),
+        }
     }
 
     pub fn census(&self) -> Lazy<Census> {
@@ -187,7 +208,7 @@ impl LeaseFiles {
 
     pub fn remove(&self) -> Result<(), DiskError> {
         remove(&self.terms)?;
-        let extensions = [TREE, CENSUS, FIRST_TREE, RECORDER];
+        let extensions = [TREE, DELTA, CENSUS, FIRST_TREE, RECORDER];
         extensions.iter().try_for_each(|it| remove(&self.baseline.with_extension(it)))
     }
 }
@@ -232,8 +253,23 @@ impl Lease {
         layout.write_quickly(lock, &self.files.baseline.with_extension(RECORDER), bytes)
     }
 
-    pub fn keep_tree(&self, layout: &Layout, lock: &Lock, tree: &Tree) -> Result<(), DiskError> {
-        layout.write_quickly(lock, &self.files.baseline.with_extension(TREE), &tree.encode())
+    /// Writes only the difference from the last tree, if it can.
+    pub fn keep_tree(
+        &mut self,
+        layout: &Layout,
+        lock: &Lock,
+        tree: &Tree,
+    ) -> Result<(), DiskError> {
+        let [full_file, delta_file] =
+            [TREE, DELTA].map(|it| self.files.baseline.with_extension(it));
+        if let Some(delta) = self.base.as_ref().and_then(|base| tree.encode_since(base)) {
+            return layout.write_quickly(lock, &delta_file, &delta);
+        }
+        self.base = None;
+        layout.write_quickly(lock, &full_file, &tree.encode())?;
+        remove(&delta_file)?;
+        self.base = Some(tree.clone());
+        Ok(())
     }
 
     pub fn keep_census(

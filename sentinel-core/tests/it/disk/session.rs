@@ -110,6 +110,28 @@ async fn what_the_user_saves_during_an_edit_is_not_the_edits() {
     assert_eq!(scene.read("a"), "user");
 }
 
+/// No watched folder hears of a write through another name of the file.
+const WITHOUT_AN_EVENT: &str = "ln a ../other-name; echo agent > ../other-name; rm ../other-name";
+
+#[tokio::test]
+async fn a_write_that_causes_no_event_is_still_checked() {
+    let scene = Scene::new("echo first > a");
+    let agent = Agent::new(&scene, &gate("grep first a"));
+    agent.shell(WITHOUT_AN_EVENT).await;
+    assert_eq!(agent.session.stopped(false).await.decision, Decision::SendBack { attempt: 1 });
+}
+
+#[tokio::test]
+async fn a_write_that_causes_no_event_can_be_rewound_by_force() {
+    let scene = Scene::new("echo first > a");
+    let agent = Agent::new(&scene, "");
+    agent.shell(WITHOUT_AN_EVENT).await;
+    let mut request = Rewind::newest();
+    request.force = true;
+    let report = agent.session.rewind(request).await.unwrap().unwrap();
+    assert_eq!(scene.read("a"), "first", "{report}");
+}
+
 #[tokio::test]
 async fn after_a_refusal_edits_are_still_covered_and_the_gate_still_runs() {
     let mut scene = Scene::new("seq 20 | xargs touch; echo first > a");

@@ -273,6 +273,7 @@ fn build(
     let Conversation { agent, id, settings, .. } = conversation;
     let mut store = checkpoint::Config::default();
     store.home = settings.home();
+    store.follows_events = false;
     store.host_files = conversation.host_files.iter().map(|it| stored.folder.join(it)).collect();
     let abilities = Abilities {
         command_prefix: Some(format!("the prompt {COMMAND_MARK}")),
