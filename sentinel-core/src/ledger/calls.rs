@@ -205,12 +205,13 @@ impl Ledger {
     pub(super) fn credit(&mut self, scanning: Scanning, scan: &Scan) {
         self.has_relied_on_events =
             scan.by_events || self.has_relied_on_events && !scanning.is_recheck;
-        // No event has told when these changed, so it may have been during a call.
-        if scanning.is_recheck {
-            self.owe(scan.changed.clone());
+        if scanning.is_recheck && scan.changed == Changed::Unknown {
+            self.owe(Changed::Unknown);
         }
         // What changes around a run of the gate is judged by that run, or makes it stale.
-        if scanning.of_background && !scanning.of_checks && !self.saved.repair.is_verifying() {
+        let is_around_gate = scanning.of_checks || self.saved.repair.is_verifying();
+        // No event has told when a recheck's files changed, so it may have been during a call.
+        if scanning.is_recheck || scanning.of_background && !is_around_gate {
             let is_work = |it: &&PathBuf| !self.memory.products.contains(it);
             self.owe(scan.changed.paths().iter().filter(is_work).collect());
         }

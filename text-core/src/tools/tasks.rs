@@ -8,7 +8,7 @@ use crate::shell::{SimpleCommand, base_name};
 const RUN_SEVERAL: &[&str] =
     &["gmake", "gradle", "gradlew", "just", "make", "mvn", "mvnw", "ninja", "rake", "sbt", "task"];
 /// These run one task, whose name may follow one of the [`VERBS`].
-const RUN_ONE: &[&str] = &["bun", "composer", "nx", "pnpm", "turbo", "yarn"];
+const RUN_ONE: &[&str] = &["bun", "composer", "mise", "nx", "pnpm", "turbo", "yarn"];
 /// These need the verb.
 const RUN_ONE_BY_VERB: &[&str] = &["deno", "hatch", "npm", "pdm"];
 const LASTING: &[&str] = &["dev", "preview", "serve", "server", "start"];
