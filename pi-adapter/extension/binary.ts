@@ -1,14 +1,18 @@
 // Finding the `deckwatch` binary.
 
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { delimiter, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
-/** The command that gives the user a binary which fits this extension. */
-export const INSTALL = `run \`cargo install --locked --path ${join(ROOT, "cli")}\`, then /reload`;
+const SOURCE = join(ROOT, "cli");
+
+/** The step that gives the user a binary which fits this extension. */
+export const INSTALL = existsSync(SOURCE)
+  ? `run \`cargo install --locked --path ${SOURCE}\`, then /reload`
+  : "install the npm package deckwatch again, with its optional dependencies, then /reload";
 
 function isProgram(path: string): boolean {
   try {

@@ -63,6 +63,7 @@ fn tasks_and_scripts_go_by_their_names() {
     for (command, expected) in [
         ("npm -w e2e run lint", Some(Task::Lint)),
         ("yarn workspace web run test:unit", Some(Task::Test)),
+        ("mise run test", Some(Task::Test)),
         ("make -j 4 CC=clang", Some(Task::Build)),
         ("make lint test", Some(Task::Test)),
         ("./gradlew :app:check", Some(Task::Check)),
