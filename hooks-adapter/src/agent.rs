@@ -6,6 +6,8 @@ use std::time::Duration;
 use serde_json::Value;
 use supervisor_core::Settings;
 
+use crate::processes::own_path;
+
 const DEFAULT_TIME_LIMIT: u64 = 600;
 const CLAUDE_PROMPT_TIME_LIMIT: u64 = 30;
 /// An older binary exits with 2, which would block. This works in sh, bash, zsh and fish.
@@ -70,10 +72,14 @@ impl Agent {
     /// The binary that this entry of a `hooks` list calls, if that is ours.
     pub fn our_binary(self, entry: &Value) -> Option<PathBuf> {
         let script = entry["command"].as_str()?;
-        let commands = text_core::shell::commands(script).ok()?;
-        let ours = commands.iter().find(|it| it.args() == ["hook", self.name()])?;
-        let is_ours = ours.program().contains("deckwatch") || script.ends_with(NEVER_FAILS);
-        is_ours.then(|| PathBuf::from(&ours.words[0]))
+        let binary =
+            PathBuf::from(text_core::shell::commands(script).ok()?.first()?.words.first()?);
+        // Anything that the user has added to the command makes it theirs.
+        let usual = self.hook_command(&binary);
+        let is_unchanged = script == usual || usual.strip_suffix(NEVER_FAILS) == Some(script);
+        let is_deckwatch = binary.file_name()?.to_string_lossy().contains("deckwatch")
+            || own_path().is_some_and(|own| own == binary);
+        (is_unchanged && is_deckwatch).then_some(binary)
     }
 
     /// The folder of its settings.

@@ -70,7 +70,7 @@ impl Request {
         let host = match self.agent {
             _ if !may_run_checks => None,
             Agent::Claude => claude::confine(local, &self.settings, folder),
-            Agent::Codex => codex::confine(local, &self.payload, hook).await,
+            Agent::Codex => codex::confine(local, &self.settings, &self.payload, hook).await,
         };
         conversation.is_confined = host.is_none();
         let answer = conversation.answer(host.as_ref().unwrap_or(local), hook.clone()).await;

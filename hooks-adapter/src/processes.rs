@@ -37,3 +37,9 @@ pub(crate) fn ancestors() -> impl Iterator<Item = PathBuf> {
     };
     std::iter::successors(Some(PathBuf::from("/proc/self")), parent_of).skip(1).take(MAX_ANCESTORS)
 }
+
+/// The command line of a process, given its folder in `/proc`.
+pub(crate) fn words_of(process: &Path) -> Vec<String> {
+    let words = std::fs::read(process.join("cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&words).split_terminator('\0').map(str::to_owned).collect()
+}

@@ -182,6 +182,59 @@ fn only_a_new_task_that_will_end_holds_up_the_gate() {
     assert!(told(&stop_with("2", "npm run dev")).contains("Passed"));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_task_that_listens_on_a_port_does_not_hold_up_the_gate() {
+    let server = "import socket, sys\nit = socket.create_server(('127.0.0.1', 0))\nopen('../up', 'w')\nsys.stdin.read()";
+    let host = Host::claude(&[ANSWER[0], ANSWER[1], ("app.py", server)]);
+    let mut shell = host.command("sh");
+    shell.args(["-c", "true && eval 'python3 app.py' && pwd -P >| ../cwd"]);
+    let mut task = shell.stdin(std::process::Stdio::piped()).spawn().unwrap();
+    host.wait_for("../up");
+    host.prompt("Change it");
+    host.edit("answer.txt", "41\n");
+    let tasks = json!([{"id": "1", "status": "running", "command": "python3 app.py"}]);
+    assert!(reason(&host.hook("Stop", json!({"background_tasks": tasks}))).contains("repair 1"));
+    task.wait().unwrap();
+}
+
+#[test]
+fn verify_in_a_project_below_is_not_the_gate() {
+    let host = Host::claude(&[ANSWER[0], ANSWER[1], ("sub/Makefile", "test:\n\t@true\n")]);
+    host.write("sub/.git/HEAD", "");
+    host.prompt("Change it");
+    host.edit("answer.txt", "41\n");
+    let mut call = host.shell_call("deckwatch verify");
+    call["session_id"] = "one".into();
+    call["cwd"] = host.root.join("sub").to_str().into();
+    call["hook_event_name"] = "PreToolUse".into();
+    reply_of(host.feed(call.to_string().as_bytes()));
+    let output = host.sh("cd sub; deckwatch verify 2>&1");
+    assert!(output.status.success());
+    call["tool_response"] =
+        json!({"stdout": String::from_utf8_lossy(&output.stdout), "stderr": ""});
+    call["hook_event_name"] = "PostToolUse".into();
+    reply_of(host.feed(call.to_string().as_bytes()));
+    assert!(reason(&host.stop()).contains("repair 1"));
+}
+
+#[test]
+fn no_check_runs_that_a_rule_forbids_or_leaves_to_the_user() {
+    let rule = r#"prefix_rule(pattern=["make"], decision="forbidden")"#;
+    for host in [
+        Host::codex(&[ANSWER[0], ("../home/.codex/rules/default.rules", rule)]),
+        Host::claude(&[
+            ANSWER[0],
+            (".claude/settings.json", r#"{"permissions": {"ask": ["Bash(make *)"]}}"#),
+        ]),
+    ] {
+        host.prompt("Change it");
+        host.edit("answer.txt", "42\n");
+        assert_ne!(host.stop(), json!({}));
+        assert_eq!(host.runs(), 0);
+    }
+}
+
 #[test]
 fn a_success_that_hides_exit_status_1_is_no_pass() {
     let host = Host::claude(&ANSWER)
@@ -225,6 +278,8 @@ fn the_user_can_turn_the_gate_off_and_the_agent_cannot() {
         "deny"
     );
 
+    host.shell("grep -r ':sentinel off' . > ../found || cd .");
+
     assert!(reason(&host.prompt(":sentinel off")).contains("off for this session"));
     host.prompt("Change it");
     host.edit("answer.txt", "41\n");
@@ -267,6 +322,27 @@ fn a_work_tree_that_the_agent_enters_is_checked_by_itself() {
     host.write(".claude/worktrees/fix/answer.txt", "41\n");
     in_tree("PostToolUse", call);
     assert!(reason(&in_tree("Stop", json!({}))).contains("repair 1"));
+
+    // Neither leaving nor entering it lets a change go unchecked.
+    let call = host.shell_call("./change.sh");
+    in_tree("PreToolUse", call.clone());
+    host.write(".claude/worktrees/fix/answer.txt", "40\n");
+    in_tree("PostToolUse", call);
+    let left = host.stop();
+    assert!(
+        reason(&left).starts_with("In the work tree") && reason(&left).contains("repair 2"),
+        "{left}"
+    );
+    host.prompt("Change it here");
+    host.edit("answer.txt", "41\n");
+    assert!(reason(&in_tree("Stop", json!({}))).starts_with("In the main checkout"));
+
+    host.write(".claude/settings.local.json", r#"{"sandbox": {"enabled": true}}"#);
+    let call = host.shell_call("./change.sh");
+    in_tree("PreToolUse", call.clone());
+    host.write(".claude/worktrees/fix/answer.txt", "42\n");
+    in_tree("PostToolUse", call);
+    assert!(reason(&in_tree("Stop", json!({}))).contains("in your sandbox"));
 }
 
 #[test]

@@ -43,6 +43,20 @@ fn installing_twice_changes_nothing_and_uninstalling_gives_the_very_file_back() 
 }
 
 #[test]
+fn a_hook_of_the_users_that_looks_like_ours_stays() {
+    for command in ["other hook claude 2>/dev/null || true", "deckwatch hook claude; say done"] {
+        let group = json!({"matcher": "Bash", "hooks": [{"type": "command", "command": command}]});
+        let before = json!({"hooks": {"PreToolUse": [group]}});
+        let host = Host::claude(&[(CLAUDE, &before.to_string())]);
+        succeed(&host, "deckwatch install claude");
+        let groups = &settings(&host, CLAUDE)["hooks"]["PreToolUse"];
+        assert!(groups[0] == group && groups[1].is_object(), "{groups}");
+        succeed(&host, "deckwatch uninstall claude");
+        assert_eq!(settings(&host, CLAUDE), before);
+    }
+}
+
+#[test]
 fn what_the_user_has_changed_since_stays() {
     let before = json!({"env": {PREFIX: "/opt/log"}, "hooks": {"PreToolUse": []}});
     let host = Host::claude(&[(CLAUDE, &before.to_string())]);

@@ -1,5 +1,6 @@
 //! What Claude Code's settings allow the agent's commands, and so the checks.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use host_core::{Child, Command, Host, Process, SpawnError, async_trait};
@@ -7,7 +8,7 @@ use serde_json::{Value, json};
 use supervisor_core::Settings;
 
 use crate::agent::{items, read_json};
-use crate::processes::ancestors;
+use crate::processes::{ancestors, words_of};
 use crate::{Agent, Scope};
 
 const MANAGED: &str = if cfg!(target_os = "macos") {
@@ -40,15 +41,11 @@ pub fn all_settings(settings: &Settings, folder: &Path) -> Vec<Value> {
 
 /// The settings on Claude Code's command line.
 fn of_flags(folder: &Path) -> Vec<Value> {
-    let words_of = |process: PathBuf| {
-        let words = std::fs::read(process.join("cmdline")).ok()?;
-        let words: Vec<_> =
-            String::from_utf8_lossy(&words).split('\0').map(str::to_owned).collect();
-        let is_claude = |word: &String| word.contains("claude") && !word.contains(" hook ");
-        words.iter().take(2).any(is_claude).then_some(words)
-    };
+    let is_claude = |word: &String| word.contains("claude") && !word.contains(" hook ");
+    let lines = ancestors().map(|process| words_of(&process));
+    let words: Vec<_> = lines.filter(|it| it.iter().take(2).any(is_claude)).flatten().collect();
+    let mut has_shell = None;
     let (mut found, mut flag) = (Vec::new(), "");
-    let words: Vec<_> = ancestors().filter_map(words_of).flatten().collect();
     for word in &words {
         let mut value = word.as_str();
         if word.starts_with('-') {
@@ -66,8 +63,15 @@ fn of_flags(folder: &Path) -> Vec<Value> {
                 });
                 found.push(json!({"permissions": {"deny": rules.collect::<Value>()}}));
             }
+            "--tools" => {
+                let names_shell = value.split([',', ' ']).any(|it| it == "Bash" || it == "default");
+                has_shell = Some(names_shell || has_shell == Some(true));
+            }
             _ => {}
         }
+    }
+    if has_shell == Some(false) {
+        found.push(json!({"permissions": {"deny": ["Bash"]}}));
     }
     found
 }
@@ -78,15 +82,32 @@ fn is_sandboxed(all: &[Value]) -> bool {
 
 /// Whether Claude Code runs the agent's commands in its sandbox, in `folder`.
 pub fn has_sandbox(settings: &Settings, folder: &Path) -> bool {
-    is_sandboxed(&all_settings(settings, folder))
+    folders_with_a_say(folder).iter().any(|it| is_sandboxed(&all_settings(settings, it)))
+}
+
+/// In a subfolder or a work tree, Claude Code also follows the settings of the checkouts around it.
+fn folders_with_a_say(folder: &Path) -> BTreeSet<PathBuf> {
+    let main_checkout = |checkout: &Path| {
+        let link = std::fs::read_to_string(checkout.join(".git")).ok()?;
+        let store = checkout.join(link.strip_prefix("gitdir:")?.trim());
+        Some(store.ancestors().find(|it| it.ends_with(".git"))?.parent()?.to_owned())
+    };
+    let checkouts = || folder.ancestors().filter(|it| it.join(".git").exists());
+    let started_in = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+    let around = checkouts().map(Path::to_owned).chain(checkouts().filter_map(main_checkout));
+    around.chain(started_in).chain([folder.to_owned()]).collect()
 }
 
 /// The host on which checks run. `None` with a sandbox, which no other program can enter.
 pub(crate) fn confine(local: &Host, settings: &Settings, folder: &Path) -> Option<Host> {
-    let all = all_settings(settings, folder);
-    let rules = all.iter().flat_map(|settings| items(&settings["permissions"]["deny"]));
+    let all: Vec<_> =
+        folders_with_a_say(folder).iter().map(|it| all_settings(settings, it)).collect();
+    let permissions = all.iter().flatten().map(|settings| &settings["permissions"]);
+    // A hook has no way to ask.
+    let rules = permissions.flat_map(|it| items(&it["deny"]).chain(items(&it["ask"])));
     let denied = rules.filter_map(|rule| rule.as_str().map(str::to_owned)).collect();
-    (!is_sandboxed(&all)).then(|| local.with_process(UnlessDenied { local: local.clone(), denied }))
+    let is_free = !all.iter().any(|it| is_sandboxed(it));
+    is_free.then(|| local.with_process(UnlessDenied { local: local.clone(), denied }))
 }
 
 struct UnlessDenied {
@@ -104,7 +125,9 @@ impl Process for UnlessDenied {
         });
         let lines: Vec<_> = lines.chain([command.to_string()]).collect();
         match self.denied.iter().find(|rule| lines.iter().any(|line| denies(rule, line))) {
-            Some(rule) => Err(SpawnError::Refused(format!("Claude Code's settings deny {rule}"))),
+            Some(rule) => Err(SpawnError::Refused(format!(
+                "Claude Code's settings deny {rule}, or leave it to the user"
+            ))),
             None => self.local.spawn(command).await,
         }
     }

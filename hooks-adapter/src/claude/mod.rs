@@ -2,13 +2,14 @@
 
 mod bounds;
 mod results;
+mod tasks;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use host_core::{Role, Roles};
 use serde_json::Value;
-use supervisor_core::per_hook::{BackgroundTask, Conversation, Hook};
+use supervisor_core::per_hook::{Conversation, Hook};
 use supervisor_core::watch_core::Waiting;
 use supervisor_core::{Call, Settings};
 
@@ -99,9 +100,9 @@ pub(crate) fn translate(payload: &Value, settings: Settings) -> Option<Meaning> 
             ran: results::of_failure(payload),
         },
         "PostToolBatch" => Hook::Over(results.iter().map(|(call, _)| call.clone()).collect()),
-        "Stop" => {
-            Hook::Stop { tasks: items(&payload["background_tasks"]).filter_map(task).collect() }
-        }
+        "Stop" => Hook::Stop {
+            tasks: items(&payload["background_tasks"]).filter_map(tasks::running).collect(),
+        },
         "StopFailure" => Hook::Interrupt,
         "SessionEnd" => Hook::End,
         _ => return None,
@@ -130,13 +131,6 @@ fn call(payload: &Value, cwd: &Path) -> Option<Call> {
     call.is_background = call.args["run_in_background"] == true
         || payload["tool_response"]["backgroundTaskId"].is_string();
     Some(call)
-}
-
-fn task(task: &Value) -> Option<BackgroundTask> {
-    let command = ["command", "description", "type"].iter().find_map(|name| text(task, name));
-    let is_over = ["completed", "failed", "killed"].iter().any(|status| task["status"] == *status);
-    (!is_over)
-        .then_some(BackgroundTask { id: text(task, "id")?, command: command.unwrap_or_default() })
 }
 
 /// The agent's command in the `script` that Claude Code gives to its shell prefix.

@@ -1,5 +1,6 @@
 //! Codex's payloads as hooks of the supervisor.
 
+mod limits;
 mod sandbox;
 mod transcript;
 

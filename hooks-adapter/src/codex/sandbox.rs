@@ -6,24 +6,36 @@ use std::time::Duration;
 
 use host_core::{Child, Command, Host, Process, SpawnError, async_trait};
 use serde_json::Value;
+use supervisor_core::Settings;
 use supervisor_core::per_hook::Hook;
 
-use super::transcript;
+use super::{limits, transcript};
 use crate::agent::items;
 use crate::processes::{ancestors, on_path};
 
 const SWITCHES: [&str; 3] = ["network_access", "exclude_tmpdir_env_var", "exclude_slash_tmp"];
 /// `workspace-write` keeps these read-only in each writable folder.
 const PROTECTED: [&str; 3] = [".agents", ".aws", ".codex"];
+/// Codex runs the agent's commands in a login shell, which may know more folders of programs.
+const ADD_LOGIN_PATH: &str = r#"more=$("${SHELL:-bash}" -lc 'printenv PATH' </dev/null 2>/dev/null | tail -n 1); PATH=$PATH${more:+:$more}"#;
 const TRIAL_LIMIT: Duration = Duration::from_secs(20);
 
 /// The host on which checks run. `None` if the turn's sandbox is unknown, or cannot be matched.
-pub(crate) async fn confine(local: &Host, payload: &Value, hook: &Hook) -> Option<Host> {
+pub(crate) async fn confine(
+    local: &Host,
+    settings: &Settings,
+    payload: &Value,
+    hook: &Hook,
+) -> Option<Host> {
     let turn = transcript::turn_context(payload)?;
+    if limits::has_strict_rules(settings, Path::new(payload["cwd"].as_str()?)) {
+        return None;
+    }
     match turn["sandbox_policy"]["type"].as_str()? {
         // An external sandbox holds Codex itself, and so this hook.
         "danger-full-access" | "external-sandbox" => return Some(local.clone()),
-        "workspace-write" if has_only_the_usual_limits(&turn) => {}
+        "workspace-write"
+            if has_only_the_usual_limits(&turn) && !limits::hides_variables(settings) => {}
         _ => return None,
     }
     let folder = PathBuf::from(turn["cwd"].as_str()?);
@@ -100,7 +112,11 @@ impl Sandbox {
         args.extend(["--".into(), "env".into()]);
         args.extend(command.env.iter().map(|(name, value)| format!("{name}={value}")));
         let enter = Command::exec("cd", [command.cwd.as_ref().unwrap_or(&self.folder)]);
-        args.extend(["bash".into(), "-c".into(), format!("exec 2>&1; {enter} || exit\n{command}")]);
+        args.extend([
+            "bash".into(),
+            "-c".into(),
+            format!("exec 2>&1; {ADD_LOGIN_PATH}; {enter} || exit\n{command}"),
+        ]);
         // Its own warnings are no part of the check's output. The shells are named in full or start
         // inside the sandbox, since the agent may be able to write to a folder on `PATH`.
         let script = format!("exec {} 2>/dev/null", Command::exec(&self.codex, args));

@@ -2,8 +2,8 @@
 
 use futures_lite::future;
 use host_core::{Exit, Role};
-use sentinel_core::Writes;
-use text_core::{Redacted, Rule};
+use sentinel_core::{Project, Writes};
+use text_core::{Redacted, Rule, shell};
 
 use super::file::OpenCall;
 use super::visit::Visit;
@@ -19,11 +19,13 @@ impl Visit<'_> {
     pub(super) async fn before(&mut self, call: &Call, replaces: Option<&str>) {
         let role = self.core().role(call);
         let is_edit = matches!(role, Role::Edit(_));
-        if !is_edit && speaks_for_the_user(call) {
+        if may_send_a_prompt(&role) && speaks_for_the_user(call) {
             self.answer.refusal = Some(Redacted::literal(texts::FOR_THE_USER));
             return;
         }
-        if matches!(&role, Role::Shell { command, .. } if self.is_verify(command)) {
+        if matches!(&role, Role::Shell { command, .. } if self.is_verify(command))
+            && self.is_in_project(call)
+        {
             self.core().begin_run(None).await;
             self.core().with_sentinel(|session| session.announce_all(&call.id));
         }
@@ -39,6 +41,14 @@ impl Visit<'_> {
     fn is_verify(&self, script: &str) -> bool {
         let rest = script.trim().strip_prefix(self.conversation.program());
         rest.is_some_and(|rest| [" verify", " verify 2>&1"].contains(&rest))
+    }
+
+    /// In a project below this one, `verify` runs that project's checks.
+    fn is_in_project(&self, call: &Call) -> bool {
+        let settings = &self.conversation.settings;
+        let folder = call.folder.as_ref().unwrap_or(&self.stored.folder);
+        let find = |state| Project::find(folder, state, settings.home().as_deref()).ok();
+        settings.state_home().ok().and_then(find).is_some_and(|it| it.root() == self.stored.root)
     }
 
     pub(super) async fn after(&mut self, call: &Call, succeeded: bool, ran: Option<&Ran>) {
@@ -126,6 +136,19 @@ impl Visit<'_> {
             let output = output.clone().into_bytes();
             self.core().with_sentinel(|session| session.ran(id, Exit::Code(*code), output));
         }
+    }
+}
+
+/// A commit message or a search may well mention a command of the user's.
+fn may_send_a_prompt(role: &Role) -> bool {
+    let is_harmless =
+        |it: &shell::SimpleCommand| ["cd", "git", "grep", "rg"].contains(&it.program());
+    match role {
+        Role::Edit(_) => false,
+        Role::Shell { command, .. } => {
+            !shell::commands(command).is_ok_and(|commands| commands.iter().all(is_harmless))
+        }
+        _ => true,
     }
 }
 

@@ -24,6 +24,7 @@ const LOCK: &str = "lock";
 /// Whoever waits for the lock holds this one shared, to make running checks give way.
 const KNOCK: &str = "knock";
 const LOOPS: &str = "loops";
+const WORK_TREES: &str = "trees";
 const LOCK_POLL: Duration = Duration::from_millis(5);
 const KNOCK_POLL: Duration = Duration::from_millis(50);
 const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
@@ -97,6 +98,10 @@ impl StateFile {
         self.0.with_extension(LOOPS)
     }
 
+    pub fn work_trees(&self) -> PathBuf {
+        self.0.with_extension(WORK_TREES)
+    }
+
     fn fault(&self, error: io::Error) -> FileError {
         FileError::Disk(self.0.with_file_name(""), error)
     }
@@ -136,7 +141,7 @@ impl StateFile {
             let other = Self(lock.with_extension(STATE));
             let is_spent = !other.0.exists() || is_old(&other.0) && other.read().is_ok();
             if other.0 != self.0 && is_spent {
-                [STATE, LOOPS, KNOCK, LOCK]
+                [STATE, LOOPS, WORK_TREES, KNOCK, LOCK]
                     .iter()
                     .for_each(|kind| drop(fs::remove_file(lock.with_extension(kind))));
             }

@@ -30,11 +30,13 @@ mod stop;
 mod texts;
 mod verdicts;
 mod visit;
+mod work_trees;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use host_core::{Host, Role, Roles, Time};
+use text_core::Redacted;
 use watch_core::Waiting;
 
 pub use config::unapproved_config;
@@ -128,16 +130,29 @@ impl Conversation {
             return Answer::default();
         }
         note_hook(&self.settings, &self.agent);
-        match self.visit(host, &hook).await {
-            Ok(answer) => answer,
-            Err(error) => self.without_state(&hook, &error),
-        }
-    }
-
-    async fn visit(&self, host: &Host, hook: &Hook) -> Result<Answer, FileError> {
+        self.track_work_trees(&hook);
         let margin = (self.time_limit / 10).clamp(MIN_MARGIN, MAX_MARGIN).min(self.time_limit / 2);
         let began =
             Began { at: host.clock().wall(), deadline: host.now() + (self.time_limit - margin) };
+        let mut answer = self.answer_here(host, &hook, began).await;
+
+        let ends_turn = matches!(hook, Hook::Stop { .. } | Hook::Interrupt | Hook::End);
+        for other in if ends_turn { self.in_other_checkouts() } else { Vec::new() } {
+            if answer.refusal.is_none() {
+                let theirs = other.answer_here(host, &hook, began).await;
+                let placed = |text: &Redacted| texts::in_checkout(&other, text);
+                answer.refusal = theirs.refusal.as_ref().map(placed);
+                answer.notices.extend(theirs.notices.iter().map(placed));
+            }
+        }
+        answer
+    }
+
+    async fn answer_here(&self, host: &Host, hook: &Hook, began: Began) -> Answer {
+        self.visit(host, hook, began).await.unwrap_or_else(|error| self.without_state(hook, &error))
+    }
+
+    async fn visit(&self, host: &Host, hook: &Hook, began: Began) -> Result<Answer, FileError> {
         let file = self.file()?;
         if matches!(hook, Hook::Start) {
             file.sweep_others(began.at);
@@ -157,8 +172,11 @@ impl Conversation {
     }
 
     fn file(&self) -> Result<StateFile, VariableError> {
-        let work_tree = self.work_tree.as_deref().unwrap_or("".as_ref());
-        let name = format!("{}{}", self.id, work_tree.display());
+        self.file_for(self.work_tree.as_deref())
+    }
+
+    fn file_for(&self, work_tree: Option<&Path>) -> Result<StateFile, VariableError> {
+        let name = format!("{}{}", self.id, work_tree.unwrap_or("".as_ref()).display());
         Ok(StateFile::of(&self.settings.state_home()?, &self.agent, &name))
     }
 

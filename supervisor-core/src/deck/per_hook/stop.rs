@@ -72,7 +72,7 @@ impl Visit<'_> {
     fn take_in<'t>(&mut self, tasks: &'t [BackgroundTask]) -> Option<&'t BackgroundTask> {
         self.stored.last_tasks = tasks.iter().map(|task| task.id.clone()).collect();
         let new = || tasks.iter().filter(|task| !self.stored.older_tasks.contains(&task.id));
-        let awaited = new().find(|task| !never_ends(&task.command));
+        let awaited = new().find(|task| !task.is_server && !never_ends(&task.command));
         // What has ended since the last scan may still have written.
         self.core().report_background(false);
         self.core().state.lock().host_tasks =

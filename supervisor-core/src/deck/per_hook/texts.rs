@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use host_core::Command;
 use sentinel_core::{Check, Project};
-use text_core::clip_middle;
 use text_core::phrase::span;
+use text_core::{Redacted, clip_middle};
 use watch_core::Waiting;
 
 use super::config::ConfigFile;
@@ -60,6 +60,17 @@ fn wants_rules(Conversation { folder, settings, .. }: &Conversation) -> bool {
     let project = settings.state_home().ok().and_then(find);
     let config = project.and_then(|project| ConfigFile::of(&project).load().ok());
     config.is_none_or(|config| config.enabled && config.contract)
+}
+
+/// `text`, for someone who is in another checkout than `conversation`.
+pub(super) fn in_checkout(conversation: &Conversation, text: &Redacted) -> Redacted {
+    let place = match &conversation.work_tree {
+        Some(tree) => format!("In the work tree {}: ", tree.display()),
+        None => "In the main checkout: ".to_owned(),
+    };
+    let mut placed = conversation.settings.redactor().clean(&place);
+    placed.push(text);
+    placed
 }
 
 pub(super) fn no_state(error: &dyn Display) -> String {
