@@ -59,6 +59,8 @@ impl Screen {
     /// Follows each `ESC [ ? modes h`, which sets modes, and `ESC [ ? modes l`, which resets them.
     fn set_modes(&mut self, bytes: &[u8]) {
         static OPENING: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\x1b[?"));
+        // Most output has no escape at all, and one byte is found faster than three.
+        let bytes = &bytes[memchr::memchr(0x1b, bytes).unwrap_or(bytes.len())..];
         for start in OPENING.find_iter(bytes) {
             let rest = &bytes[start + OPENING.needle().len()..];
             let length = rest.iter().take_while(|it| it.is_ascii_digit() || **it == b';').count();

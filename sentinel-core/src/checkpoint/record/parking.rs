@@ -98,12 +98,15 @@ impl Recorder {
     /// Goes on with a parked run. `None` if that has been recorded meanwhile, or is damaged.
     pub(crate) fn unpark(&mut self, ticket: &ParkingTicket) -> Option<()> {
         let layout = &self.store.layout;
-        let mut lease =
-            layout.unpark(&layout.lock(&self.interrupt).ok()?, &ticket.lease, ticket.at)?;
+        let lock = layout.lock(&self.interrupt).ok()?;
+        let mut lease = layout.unpark(&lock, &ticket.lease, ticket.at)?;
         let memo = lease.files.recorder().filter(|_| ticket.version == VERSION)?;
         let memo: Memo = postcard::from_bytes(&memo).ok()?;
         let manifest = decode(memo.manifest.as_bytes())?;
-        let (scanner, base) = self.store.scanner().go_on(memo.series, lease.files.base()?);
+        // In a large project these take most of a hook's time. A failed refresh is tried again.
+        let (base, _) = rayon::join(|| lease.files.base(), || self.catalog.refresh(layout, &lock));
+        drop(lock);
+        let (scanner, base) = self.store.scanner().go_on(memo.series, base?);
         let latest = lease.files.brought_up_to_date(&base)?;
         let mut scanner = scanner.primed(latest.clone());
         lease.base = Some(base);

@@ -17,6 +17,9 @@ const FIRST_FOREIGN_STATUS: i32 = 123;
 
 impl Visit<'_> {
     pub(super) async fn before(&mut self, call: &Call, replaces: Option<&str>) {
+        if self.conversation.work_tree.is_some() && self.stored.sentinel.is_null() {
+            self.core().begin_run(Some(texts::IN_A_WORK_TREE)).await;
+        }
         let role = self.core().role(call);
         let is_edit = matches!(role, Role::Edit(_));
         if may_send_a_prompt(&role) && speaks_for_the_user(call) {

@@ -17,6 +17,8 @@ const QUOTED_CHARS: usize = 100;
 
 pub(super) const FOR_THE_USER: &str =
     "Blocked: only the user can give that command, by typing it as a prompt. Ask them.";
+/// The label of a checkpoint whose prompt was given in another checkout.
+pub(super) const IN_A_WORK_TREE: &str = "work in this tree";
 pub(super) const CUT_SHORT: &str = "Sentinel: not verified. The checks of the last turn were cut short. They run again after the next change.";
 pub(super) const DAMAGED: &str =
     "Deckwatch cannot read its saved state for this session, and starts afresh.";
