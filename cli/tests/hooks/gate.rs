@@ -200,7 +200,8 @@ fn a_task_that_listens_on_a_port_does_not_hold_up_the_gate() {
 
 #[test]
 fn verify_in_a_project_below_is_not_the_gate() {
-    let host = Host::claude(&[ANSWER[0], ANSWER[1], ("sub/Makefile", "test:\n\t@true\n")]);
+    let host =
+        Host::claude(&[ANSWER[0], ANSWER[1], ("sub/Makefile", "test:\n\t@grep test Makefile\n")]);
     host.write("sub/.git/HEAD", "");
     host.prompt("Change it");
     host.edit("answer.txt", "41\n");
@@ -210,7 +211,7 @@ fn verify_in_a_project_below_is_not_the_gate() {
     call["hook_event_name"] = "PreToolUse".into();
     reply_of(host.feed(call.to_string().as_bytes()));
     let output = host.sh("cd sub; deckwatch verify 2>&1");
-    assert!(output.status.success());
+    assert!(output.status.success(), "{output:?}");
     call["tool_response"] =
         json!({"stdout": String::from_utf8_lossy(&output.stdout), "stderr": ""});
     call["hook_event_name"] = "PostToolUse".into();
