@@ -47,8 +47,7 @@ impl Session {
             recorder,
             kept: last_kept,
         };
-        let own_files =
-            session.file.iter().map(Into::into).chain([observe.store.path().to_owned()]);
+        let own_files = session.file.iter().map(Into::into).chain(observe.store.files());
         let builder = engines::builder(&pi, host, settings, session);
         let (hooks, driver) = builder.harness(harness).kept(kept).host_files(own_files).hooks();
         pi.send(FromSidecar::Ready { version: VERSION, offer: engines::offer(&hooks) });

@@ -33,6 +33,15 @@ impl Store {
         Self { is_in_project: true, ..Self::new(folder) }
     }
 
+    /// Every file that it writes.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.ignore_file().into_iter().chain([self.path.clone()])
+    }
+
+    fn ignore_file(&self) -> Option<PathBuf> {
+        self.is_in_project.then(|| self.path.with_file_name(".gitignore"))
+    }
+
     /// The file.
     pub fn path(&self) -> &Path {
         &self.path
@@ -47,8 +56,7 @@ impl Store {
             std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         }
         folders.recursive(true).create(self.path.parent().unwrap_or(Path::new(".")))?;
-        let ignore = self.path.with_file_name(".gitignore");
-        if self.is_in_project && ignore.symlink_metadata().is_err() {
+        if let Some(ignore) = self.ignore_file().filter(|it| it.symlink_metadata().is_err()) {
             std::fs::write(ignore, "*\n")?;
         }
         let mut file = options.read(true).append(true).create(true).open(&self.path)?;
