@@ -226,7 +226,11 @@ impl Entry {
 
     /// That command, without what filters its output.
     pub(crate) fn bare_command(&self) -> &str {
-        let command = self.input.split(" | ").next().unwrap_or_default();
+        // Finding one character is much quicker than finding three.
+        let is_pipe =
+            |at: &usize| self.input[..*at].ends_with(' ') && self.input[*at..].starts_with("| ");
+        let pipe = self.input.match_indices('|').map(|(at, _)| at).find(is_pipe);
+        let command = &self.input[..pipe.unwrap_or(self.input.len())];
         command.trim_end().trim_end_matches("2>&1").trim_end()
     }
 

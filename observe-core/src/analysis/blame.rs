@@ -3,7 +3,7 @@
 use text_core::Rule;
 use text_core::output::{self, Shape};
 
-use super::output::diagnostic;
+use super::output::Printed;
 use super::text::{Project, is_inside};
 use crate::Entry;
 
@@ -12,8 +12,9 @@ const NAME_CHARS: usize = 160;
 const NEARBY_LINES: usize = 60;
 
 /// Gives a failed `entry` its test and file, and names the file in its reason.
-pub(crate) fn blame(project: &Project, entry: &mut Entry, text: &str) {
-    let Some(fault) = diagnostic(text) else { return };
+pub(crate) fn blame(project: &Project, entry: &mut Entry, printed: &Printed<'_>) {
+    let Some(fault) = printed.diagnostic() else { return };
+    let text = printed.text;
     // The fault is a slice of the text.
     let (before, rest) = text.split_at(fault.as_ptr().addr() - text.as_ptr().addr());
     let shape = output::shape(bare(fault));

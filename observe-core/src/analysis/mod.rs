@@ -10,6 +10,7 @@ mod tools;
 mod verification;
 
 pub(crate) use blame::blame;
+pub(crate) use output::Printed;
 pub(crate) use prompt::{is_correction, split_skill, task_type};
 pub(crate) use text::{Project, excerpt, short_hash};
 pub use tools::may_write;

@@ -1,5 +1,7 @@
 //! What a tool's output says went wrong, or right.
 
+use std::cell::OnceCell;
+
 use serde_json::Value;
 use text_core::Rule;
 use text_core::output::{self, Shape, Tally};
@@ -38,8 +40,24 @@ fn fault(line: &str, shape: Shape) -> Option<Fault> {
     holds.then_some(fault)
 }
 
-/// The line in which a compiler, a linter or a test runner best reports a fault.
-pub(super) fn diagnostic(text: &str) -> Option<&str> {
+/// A tool's output. Searching it is costly, so that is done once at most.
+pub(crate) struct Printed<'a> {
+    pub text: &'a str,
+    diagnostic: OnceCell<Option<&'a str>>,
+}
+
+impl<'a> Printed<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, diagnostic: OnceCell::new() }
+    }
+
+    /// The line in which a compiler, a linter or a test runner best reports a fault.
+    pub fn diagnostic(&self) -> Option<&'a str> {
+        *self.diagnostic.get_or_init(|| diagnostic(self.text))
+    }
+}
+
+fn diagnostic(text: &str) -> Option<&str> {
     let mut best = None;
     // What tests have printed, and the list of pending ones, may look like failures.
     let mut is_aside = false;
@@ -151,18 +169,18 @@ pub(super) fn blockers(text: &str) -> Option<String> {
 }
 
 /// Why a call failed, on one line.
-pub(super) fn reason(project: &Project, text: &str) -> text_core::Redacted {
-    if let Some(blockers) = blockers(text) {
+pub(super) fn reason(project: &Project, printed: &Printed<'_>) -> text_core::Redacted {
+    if let Some(blockers) = blockers(printed.text) {
         return project.line(&blockers, REASON_CHARS);
     }
     // A line picked from the middle is redacted with those before it, which may open a private key.
-    let text = project.redactor.redact(text);
+    let text = project.redactor.redact(printed.text);
+    let fault = if text == printed.text { printed.diagnostic() } else { diagnostic(&text) };
     static INTERRUPTED: Rule = Rule::any(&[r"(?i)\blookout "]);
     let complains = |line: &&str| output::is_alarming(line) || INTERRUPTED.is_match(line);
     let mut lines =
         text.lines().map(str::trim).filter(|line| !line.is_empty() && !is_trailer(line));
-    let line =
-        diagnostic(&text).or_else(|| lines.clone().find(complains)).or_else(|| lines.next_back());
+    let line = fault.or_else(|| lines.clone().find(complains)).or_else(|| lines.next_back());
     project.line(line.or(text.lines().next_back()).unwrap_or("no reason given"), REASON_CHARS)
 }
 

@@ -7,7 +7,7 @@ use host_core::Role;
 use serde_json::Value;
 use text_core::{REDACTED, Redacted, Redactor, Rule};
 
-use super::output;
+use super::output::{self, Printed};
 use super::shell::{PlannedCheck, Script};
 use super::text::{Project, is_inside};
 use crate::{Check, CheckKind, Entry, EntryKind, Mutation, Status, Verdict};
@@ -118,6 +118,7 @@ pub(crate) fn result(
 ) {
     let project = intent.project.as_ref().unwrap_or(project);
     let text = without_colours(text);
+    let printed = Printed::new(&text);
     entry.status = if is_error { Status::Failed } else { Status::Ok };
     // A full timeline has marked its last entry already.
     entry.mutation = entry.mutation.max(match intent.mutation.unwrap_or(Mutation::None) {
@@ -127,7 +128,7 @@ pub(crate) fn result(
     });
     entry.check = intent.check.map(|check| Check {
         kind: check.kind,
-        verdict: verdict(check, intent.is_shell, is_error, &text),
+        verdict: verdict(check, intent.is_shell, is_error, &printed),
     });
     if is_error || entry.verdict() == Some(Verdict::Failed) {
         let found_nothing =
@@ -135,13 +136,13 @@ pub(crate) fn result(
         let reason = if found_nothing {
             Redacted::literal("no match (exit status 1)")
         } else {
-            output::reason(project, &text)
+            output::reason(project, &printed)
         };
         entry.fingerprint = (!found_nothing && !output::was_aborted(&text))
             .then(|| output::fingerprint(&entry.name, &entry.input, &reason));
         entry.set_reason(reason);
         if entry.verdict() == Some(Verdict::Failed) {
-            super::blame(project, entry, &text);
+            super::blame(project, entry, &printed);
         }
     } else if !entry.explores && entry.writes.is_empty() {
         entry.set_preview(project.line(&text, PREVIEW_CHARS));
@@ -158,11 +159,12 @@ fn without_colours(text: &str) -> Cow<'_, str> {
     plain.into()
 }
 
-fn verdict(check: PlannedCheck, is_shell: bool, is_error: bool, text: &str) -> Verdict {
+fn verdict(check: PlannedCheck, is_shell: bool, is_error: bool, printed: &Printed<'_>) -> Verdict {
     static SAYS_NO: Rule = Rule::any(&[
         r#"(?i)"(ok|passed|success|valid)":\s*false"#,
         r#"(?i)"status":\s*"(fail|block|error)"#,
     ]);
+    let text = printed.text;
     let pass = || {
         let may_run_tests = check.kind >= CheckKind::Check;
         if check.is_outdated || may_run_tests && output::ran_nothing(text) {
@@ -178,7 +180,7 @@ fn verdict(check: PlannedCheck, is_shell: bool, is_error: bool, text: &str) -> V
             Verdict::Failed
         }
         (true, false) => pass(),
-        _ if output::diagnostic(text).is_some() => Verdict::Failed,
+        _ if printed.diagnostic().is_some() => Verdict::Failed,
         (true, true) if check.is_last && !output::was_cut_short(text) => Verdict::Failed,
         (false, false) if !check.is_filtered && output::reports_success(text) => pass(),
         _ => Verdict::Unclear,

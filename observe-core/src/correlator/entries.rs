@@ -2,7 +2,7 @@
 
 use text_core::Redacted;
 
-use crate::analysis::{self, Project};
+use crate::analysis::{self, Printed, Project};
 use crate::{
     Check, CheckKind, EngineEvent, Entry, EntryKind, Mutation, Status, StopReason, Verdict,
 };
@@ -55,7 +55,7 @@ pub(super) fn engine_entry(project: &Project, deed: EngineEvent, text: &str) -> 
         EngineEvent::GateFailed => {
             (entry.check, entry.status) = (gate(Verdict::Failed), Status::Failed);
             entry.reason = Some(std::mem::replace(&mut entry.input, "the project's checks".into()));
-            analysis::blame(project, &mut entry, text);
+            analysis::blame(project, &mut entry, &Printed::new(text));
         }
         EngineEvent::Rewound => entry.mutation = Mutation::Unknown,
         _ => {}

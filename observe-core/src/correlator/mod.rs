@@ -188,7 +188,8 @@ impl Correlator {
 
     /// Those of this session, oldest first.
     pub(crate) fn verdicts(&self) -> Vec<GateVerdict> {
-        let kept = self.config.verdicts.as_ref();
+        // Pi's own file has them all, and looking elsewhere would cost a system call for each run.
+        let kept = self.config.verdicts.as_ref().filter(|_| self.agent != Agent::Pi);
         kept.map(|kept| kept.of(self.agent, &self.session)).unwrap_or_default()
     }
 

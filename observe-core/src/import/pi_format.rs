@@ -156,11 +156,23 @@ pub(super) struct Usage {
     cost: Option<Cost>,
 }
 
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Cost {
-    Parts { total: Option<f64> },
-    Sum(f64),
+/// A number, or parts with a `total`.
+struct Cost(Option<f64>);
+
+/// By hand, since an untagged enum would copy every part.
+impl<'de> Deserialize<'de> for Cost {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Parts {
+            total: Option<f64>,
+        }
+        let json = <&RawValue>::deserialize(deserializer)?.get();
+        let total = match json.starts_with('{') {
+            true => serde_json::from_str(json).map(|Parts { total }| total),
+            false => serde_json::from_str(json),
+        };
+        total.map(Self).map_err(serde::de::Error::custom)
+    }
 }
 
 /// What the sub-agents that a tool has run have spent, by the `details` of its result.
@@ -184,10 +196,7 @@ impl From<Usage> for crate::Usage {
             input_tokens: tokens(usage.input),
             output_tokens: tokens(usage.output),
             cached_tokens: tokens(usage.cache_read).saturating_add(tokens(usage.cache_write)),
-            cost: usage.cost.and_then(|cost| match cost {
-                Cost::Parts { total } => total,
-                Cost::Sum(total) => Some(total),
-            }),
+            cost: usage.cost.and_then(|Cost(total)| total),
         }
     }
 }

@@ -1,56 +1,45 @@
 //! A history as JSON.
 
 use std::io::{self, Write};
-use std::sync::mpsc;
 use std::thread;
 
 use serde_json::{Value, json};
 
 use crate::store::{Record, milliseconds};
-use crate::{Bottleneck, History, Insights, Lead, RunId, SkillEvidence, Skipped, TaskRun};
+use crate::{Bottleneck, History, Insights, Lead, RunId, SkillEvidence, Skipped};
 
-/// How many runs a thread encodes at a time.
-const BATCH_RUNS: usize = 500;
-
-/// Writes one JSON object: `totals`, `insights`, `skipped`, and `runs` as in the store, each with its `position`.
+/// Writes one JSON object: `runs` as in the store, each with its `position`, then `insights`,
+/// `skipped` and `totals`.
 pub fn write_json(history: &History, out: &mut impl Write) -> io::Result<()> {
-    let runs: Vec<&TaskRun> = history.runs().collect();
-    let batches = || runs.chunks(BATCH_RUNS);
     thread::scope(|scope| {
-        // A helper encodes every other batch. Without one, the channel is closed and we do it all.
-        let (sender, encoded) = mpsc::sync_channel(4);
-        let _ = thread::Builder::new().spawn_scoped(scope, move || {
-            batches().step_by(2).try_for_each(|batch| sender.send(encode(history, batch)))
-        });
-        let mut head = summary(history).to_string();
-        head.pop();
-        write!(out, "{head},\"runs\":[")?;
-        for (at, batch) in batches().enumerate() {
-            let by_helper = (at % 2 == 0).then(|| encoded.recv().ok()).flatten();
-            let json = by_helper.unwrap_or_else(|| encode(history, batch))?;
-            out.write_all(&json[usize::from(at == 0)..])?;
-        }
-        writeln!(out, "]}}")
+        // Summing up takes about as long as writing the runs, so a helper does it meanwhile.
+        let helper = thread::Builder::new().spawn_scoped(scope, || summary(history));
+        write_runs(history, out)?;
+        let by_helper = helper.ok().and_then(|helper| helper.join().ok());
+        let rest = by_helper.unwrap_or_else(|| summary(history)).to_string();
+        writeln!(out, ",{}", &rest[1..])
     })
 }
 
-/// Each run, after a comma.
-fn encode(history: &History, runs: &[&TaskRun]) -> serde_json::Result<Vec<u8>> {
+/// The object's opening brace and its first field.
+fn write_runs(history: &History, out: &mut impl Write) -> io::Result<()> {
     #[derive(serde::Serialize)]
     struct Placed<'a> {
         #[serde(flatten)]
         record: Record<'a, &'a str>,
         position: Option<(usize, usize)>,
     }
+    out.write_all(br#"{"runs":["#)?;
+    // `out` may be unbuffered.
     let mut json = Vec::new();
-    for &run in runs {
-        json.push(b',');
-        serde_json::to_writer(
-            &mut json,
-            &Placed { record: Record::to_show(run), position: history.position(&run.id) },
-        )?;
+    for (at, run) in history.runs().enumerate() {
+        json.clear();
+        json.extend((at > 0).then_some(b','));
+        let placed = Placed { record: Record::to_show(run), position: history.position(&run.id) };
+        serde_json::to_writer(&mut json, &placed)?;
+        out.write_all(&json)?;
     }
-    Ok(json)
+    out.write_all(b"]")
 }
 
 /// The object of [`write_json`] without its runs.
