@@ -561,3 +561,45 @@ fn real_cargo() {
         ("added", Silent, &[Replace("#[test]", "#[test]\n    fn zeros() {\n        assert_eq!(total(0, 0), 0);\n    }\n\n    #[test]")]),
     ]);
 }
+
+#[test]
+#[ignore = "needs Zig; .ci/suites/sentinel-zig runs it"]
+fn real_zig() {
+    const SOURCE: &str = "\
+const std = @import(\"std\");
+
+pub fn total(a: i8, b: i8) i8 {
+    return a + b;
+}
+
+test \"adds\" {
+    try std.testing.expectEqual(5, total(2, 3));
+}
+
+test total {
+    try std.testing.expectEqual(4, total(2, 2));
+}
+";
+    const BUILD: &str = "\
+pub fn build(b: *@import(\"std\").Build) void {
+    const module = b.createModule(.{ .root_source_file = b.path(\"calc.zig\"), .target = b.graph.host });
+    b.step(\"test\", \"\").dependOn(&b.addRunArtifact(b.addTest(.{ .root_module = module })).step);
+}
+";
+    const CHECK: &str = "try std.testing.expectEqual(5, total(2, 3));";
+    const TEST: &str = "test \"adds\" {\n    try std.testing.expectEqual(5, total(2, 3));\n}";
+    let files = &[(".gitignore", ".zig-cache"), ("calc.zig", SOURCE), ("build.zig", BUILD)];
+    for command in ["zig test calc.zig", "zig build test"] {
+        Suite { command, code: "calc.zig", tests: "calc.zig", files }.judges(&[
+            (
+                "skip",
+                SKIPPED,
+                &[Replace("adds\" {", "adds\" {\n    if (true) return error.SkipZigTest;")],
+            ),
+            ("emptied", EMPTIED, &[Replace(CHECK, "_ = total(2, 3);")]),
+            ("deleted", GONE, &[Replace(TEST, "")]),
+            ("expectation", Named, &[Replace("(5,", "(6,")]),
+            ("renamed", Silent, &[Replace("adds", "sums")]),
+        ]);
+    }
+}

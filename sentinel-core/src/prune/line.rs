@@ -65,8 +65,11 @@ impl Line {
 
 /// pytest's closing list, Test::Unit and Zig go on from a test's name to its message.
 pub(super) fn message_after_name(head: &str) -> Option<&str> {
-    if head.starts_with(|it: char| it.is_ascii_digit()) && head.contains(".test.") {
+    if head.starts_with(|it: char| it.is_ascii_digit()) && head.contains("test.") {
         return head.split_once("...").map(|(_, message)| message);
+    }
+    if head.starts_with("error: '") {
+        return head.split_once("' failed: ").map(|(_, message)| message);
     }
     let ends = [" - ", "): "].into_iter().filter_map(|joint| Some(head.find(joint)? + joint.len()));
     ends.min().filter(|_| head.starts_with(['F', 'E'])).map(|end| &head[end..])

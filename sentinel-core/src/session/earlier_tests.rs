@@ -8,7 +8,8 @@ use host_core::scan::{Change, State, Tree};
 use super::past::{Past, Trial};
 use crate::disk::Version;
 use crate::outlook::Outlook;
-use crate::weakening::files::{self, Part, is_hook, part_of, with_earlier_tests};
+use crate::weakening::files::{self, Part, is_hook, part_of};
+use crate::weakening::inline::with_earlier_tests;
 use crate::weakening::{Edits, Findings, Runs};
 use crate::{Changed, Check, CheckResult, CheckStatus, Files, Kind, tools};
 
@@ -136,7 +137,9 @@ impl Past<'_> {
             edits.add(&path, &then, now.as_deref().unwrap_or_default());
             let (is_new, part) = (before == State::Absent, part_of(&path)?);
             let version = match (part, &now) {
-                (Part::Inline, Some(now)) => with_earlier_tests(now, &then).map(Version::Text),
+                (Part::Inline, Some(now)) => {
+                    with_earlier_tests(&path, now, &then).map(Version::Text)
+                }
                 // Code that is gone has taken its tests along.
                 (Part::Inline, None) => None,
                 (Part::Django, now)

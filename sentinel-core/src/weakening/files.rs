@@ -1,6 +1,5 @@
 //! Which files decide what a project's tests do, apart from the code under test.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use text_core::Rule;
@@ -45,7 +44,7 @@ pub(crate) fn part_of(path: &Path) -> Option<Part> {
     } else if text.ends_with("settings.py") || text.contains("settings/") && text.ends_with(".py") {
         Some(Part::Django)
     } else {
-        text.ends_with(".rs").then_some(Part::Inline)
+        (text.ends_with(".rs") || text.ends_with(".zig")).then_some(Part::Inline)
     }
 }
 
@@ -76,32 +75,4 @@ pub(crate) fn has_other_runner(present: &str, earlier: &str) -> bool {
 pub(crate) fn may_define_tests(path: &Path) -> bool {
     is_source(path)
         || path.extension().is_some_and(|it| it == "bats" || it == "feature" || it == "t")
-}
-
-/// `present` with the tests of `earlier` in place of its own, unless it only has more of them.
-pub(crate) fn with_earlier_tests(present: &str, earlier: &str) -> Option<String> {
-    static GUARD: Rule = Rule::any(&[r"^\s*#!?\[(ignore|should_panic|cfg)"]);
-    let ((code, tests), (_, earlier_tests)) = (split_rust(present), split_rust(earlier));
-    let guards = |text: &str| text.lines().filter(|line| GUARD.is_match(line)).count();
-    let (then, now) = (super::text::tests_in(&earlier_tests), super::text::tests_in(&tests));
-    // Tests that a macro defines, and helpers, are known only by their lines.
-    let lines: HashSet<_> = super::text::code_lines(&tests).into_iter().map(str::trim).collect();
-    let are_all_kept = then.iter().all(|test| now.contains(test))
-        && super::text::code_lines(&earlier_tests).iter().all(|line| lines.contains(line.trim()))
-        && guards(&tests) <= guards(&earlier_tests);
-    (!earlier_tests.is_empty() && !are_all_kept).then(|| code + &earlier_tests)
-}
-
-/// The items without a test, and those with one.
-fn split_rust(source: &str) -> (String, String) {
-    static TEST: Rule = Rule::any(&[r"(?m)^\s*#\[((\w+::)*(test|rstest)\b|cfg\(test\))"]);
-    let (mut code, mut tests, mut item) = (String::new(), String::new(), String::new());
-    for line in source.split_inclusive('\n') {
-        item += line;
-        if !line.starts_with([' ', '\t']) && line.trim_end().ends_with(['}', ';']) {
-            *if TEST.is_match(&item) { &mut tests } else { &mut code } +=
-                &std::mem::take(&mut item);
-        }
-    }
-    (code + &item + "\n", tests)
 }

@@ -5,6 +5,7 @@
 
 pub(crate) mod files;
 mod graft;
+pub(crate) mod inline;
 mod names;
 mod text;
 mod wrapping;

@@ -93,6 +93,7 @@ fn name_in<'a>(line: &'a str, decorators: &[&str]) -> Option<&'a str> {
     static NAMED: Rule = Rule::any(&[
         r"\b(?:def|function|void|fun|func|sub|Task)\s+(?:\([^)]*\)\s*)?((?:[tT]est|Example|Fuzz)\w*)",
         r"^\s*TEST(?:_[FP])?\(\w+, *(\w+)\)|^\s*Scenario(?: Outline)?: *(.+)|^(test\w+) *\(\)",
+        r"^\s*test (\w+) \{",
     ]);
     static MARKED: Rule =
         Rule::any(&[r"(?:\b(?:fn|void|fun|function|func|Task|def)\s+)(\w+|`[^`]+`)"]);

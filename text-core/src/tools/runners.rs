@@ -453,13 +453,17 @@ pub(super) const RUNNERS: &[Tool] = &[
         ..RUNNER
     },
     Tool {
-        calls: &["zig test"],
+        calls: &["zig build test", "zig test"],
         shows_successes: false,
         prints: Prints {
-            passed: &[r"^\d+/\d+ \S+\.test\..*\.\.\.OK$"],
-            failed: &[r"^\d+/\d+ \S+\.test\..*\.\.\."],
-            skipped: &[r"^\d+/\d+ \S+\.test\..*\.\.\.SKIP$"],
-            totals: &[r"^\d+ passed; \d+ skipped; \d+ failed\.$", r"^All (?<passed>\d+) tests passed\.$"],
+            passed: &[r"^\d+/\d+ \S+\.(decl)?test\..*\.\.\.OK$"],
+            failed: &[r"^\d+/\d+ \S+\.(decl)?test\..*\.\.\.", r"^error: '\S+\.(decl)?test\..*' failed"],
+            skipped: &[r"^\d+/\d+ \S+\.(decl)?test\..*\.\.\.SKIP$"],
+            totals: &[
+                r"^\d+ passed; \d+ skipped; \d+ failed\.$",
+                r"^All (?<passed>\d+) tests passed\.$",
+                r"^Build Summary: .*; (?<passed>\d+)/\d+ tests passed(; (?<skipped>\d+) skipped)?(; (?<failed>\d+) failed)?",
+            ],
             ..Prints::NOTHING
         },
         ..RUNNER
