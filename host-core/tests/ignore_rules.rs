@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use host_core::scan::{Omission, Scanner, State};
+use host_core::scan::{Omission, Scanner, State, is_ignored};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
@@ -116,7 +116,12 @@ fn generated_rules_leave_out_what_git_ignores() {
     proptest!(seeded, |(texts in proptest::array::uniform5(rules()), ignore_case: bool)| {
         PLACES.iter().zip(&texts).for_each(|(place, text)| repository.write(place, text));
         repository.git(&["config", "core.ignoreCase", &ignore_case.to_string()]);
-        prop_assert_eq!(repository.ignored_by_scan(), repository.ignored_by_git());
+        let by_git = repository.ignored_by_git();
+        prop_assert_eq!(&repository.ignored_by_scan(), &by_git);
+        for file in repository.files.iter().step_by(7) {
+            let answer = is_ignored(repository.folder.path(), file.as_ref()).unwrap();
+            prop_assert_eq!(answer, by_git.contains(file), "{}", file);
+        }
     });
 }
 

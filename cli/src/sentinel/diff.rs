@@ -8,6 +8,7 @@ use sentinel_core::checkpoint::{self, CheckpointId, FileDiff};
 use sentinel_core::tools;
 use serde_json::{Value, json};
 use supervisor_core::Settings;
+use text_core::Redactor;
 
 use super::checkpoints::{find_store, from_here, warn_by_line};
 use crate::failure::Result;
@@ -34,10 +35,15 @@ impl Diff {
         if self.id.is_none() {
             store.check_has_newest_run()?;
         }
-        let diff = store.diff(self.id, &from_here(&self.paths)?)?;
+        let mut diff = store.diff(self.id, &from_here(&self.paths)?)?;
+        let redactor = Settings::from_env().redactor();
+        let is_for_reading = !self.json && (self.redact || io::stdout().is_terminal());
+        if let Some(diff) = diff.as_mut().filter(|_| !is_for_reading) {
+            diff.withhold_ignored_secrets(&redactor);
+        }
         match &diff {
             _ if self.json => print_json(&describe(diff.as_ref())),
-            Some(diff) if self.redact || io::stdout().is_terminal() => show(diff),
+            Some(diff) if is_for_reading => show(diff, &redactor),
             Some(diff) => output::check(write_patch(diff)),
             None => {}
         }
@@ -54,9 +60,9 @@ fn write_patch(diff: &checkpoint::Diff) -> io::Result<()> {
     out.flush()
 }
 
-fn show(diff: &checkpoint::Diff) {
+fn show(diff: &checkpoint::Diff, redactor: &Redactor) {
     let mut is_in_hunk = false;
-    for line in diff.readable(&Settings::from_env().redactor()) {
+    for line in diff.readable(redactor) {
         is_in_hunk = line.starts_with('@') || (is_in_hunk && !line.starts_with("diff "));
         let style = match line.chars().next() {
             _ if !is_in_hunk => "1",

@@ -30,6 +30,7 @@ mod error;
 #[cfg_attr(not(target_os = "linux"), path = "no_events.rs")]
 mod events;
 mod git;
+mod ignored;
 mod kinds;
 mod listing;
 #[cfg(target_os = "linux")]
@@ -51,6 +52,7 @@ pub use details::{Details, Stat, nanos, wait_for_stamps_after};
 pub use diff::Change;
 pub use error::{ScanError, is_exhaustion};
 pub use git::head;
+pub use ignored::is_ignored;
 pub use kinds::{is_store, is_store_name};
 pub use moves::Arrivals;
 pub use read::Keeper;

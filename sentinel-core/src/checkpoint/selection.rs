@@ -42,6 +42,11 @@ impl Selection {
         self.0.iter().any(|it| it.as_os_str().is_empty())
     }
 
+    /// Whether `path` itself was given, and not only a folder above it.
+    pub fn names(&self, path: &Path) -> bool {
+        self.0.iter().any(|it| it == path)
+    }
+
     pub fn covers(&self, path: &Path) -> bool {
         self.0.iter().any(|it| path.starts_with(it))
     }

@@ -239,7 +239,7 @@ pub(crate) fn check_changed(old: &Check, new: Option<&Check>) -> String {
 }
 
 pub(crate) fn manifest_broken(error: &ConfigError) -> String {
-    format!("the checks changed during this run: a manifest no longer reads ({error}).")
+    format!("the checks changed during this run: a manifest can no longer be read ({error}).")
 }
 
 pub(crate) fn ran_again(files: &BTreeSet<PathBuf>) -> String {

@@ -28,6 +28,8 @@ pub enum GapKind {
     NotKept,
     /// The change is one that a patch has no words for.
     Inexpressible,
+    /// Version control ignores it, and it holds a secret.
+    Secret,
     /// It is in the patch, and its lines may not all be the run's.
     Shared(Reason),
 }
@@ -38,6 +40,7 @@ impl fmt::Display for GapKind {
             Self::Uncovered(reason) | Self::Shared(reason) => return reason.fmt(f),
             Self::TooLarge => "too large for this diff",
             Self::NotKept => "changed since, and the run's version was not kept",
+            Self::Secret => "ignored, and holds a secret; to include it, name it with --path",
             Self::Inexpressible => "a patch cannot hold an empty folder, an owner or such a mode",
         })
     }

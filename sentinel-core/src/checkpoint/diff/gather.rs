@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use host_core::scan::{Omission, State};
+use host_core::scan::{Omission, State, is_ignored};
 
 use super::{Diff, EXECUTABLE, FileDiff, Gap, GapKind, LINK, PLAIN, Version};
 use crate::checkpoint::contents::{Contents, MAX_TOTAL_BYTES, Unavailable};
@@ -52,7 +52,14 @@ pub(in crate::checkpoint) fn diff(
             gatherer.note(&path, GapKind::Uncovered(reason));
         }
     }
-    let Gatherer { files, gaps, .. } = gatherer;
+    let Gatherer { mut files, gaps, .. } = gatherer;
+    for file in &mut files {
+        // Only an edit tool brings an ignored file into a checkpoint.
+        let was_edited = checkpoint.entries.get(&file.path).is_some_and(|it| it.marks.named);
+        file.is_private = was_edited
+            && !selection.names(&file.path)
+            && is_ignored(store.project.root(), &file.path).unwrap_or(true);
+    }
     let prefix = place_in_repository(store.project.root()).to_owned();
     Ok(Some(Diff { id, label: checkpoint.label, files, gaps, prefix }))
 }
@@ -94,9 +101,10 @@ impl Gatherer<'_> {
         let versions = (self.version(path, &entry.before), self.version(path, &entry.after));
         match versions {
             (Ok(before), Ok(after)) if before == after => {}
-            (Ok(before), Ok(after)) => {
-                self.add_file(FileDiff { path: path.to_owned(), before, after }, entry)
-            }
+            (Ok(before), Ok(after)) => self.add_file(
+                FileDiff { path: path.to_owned(), before, after, is_private: false },
+                entry,
+            ),
             (Err(Unavailable::Gone), _) => {
                 return Err(CheckpointError::Damaged { id: self.id, path: path.to_owned() });
             }

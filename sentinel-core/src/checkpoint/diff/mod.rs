@@ -46,6 +46,8 @@ pub struct FileDiff {
     path: PathBuf,
     before: Option<Version>,
     after: Option<Version>,
+    /// Version control ignores it, and nobody has asked for it by name.
+    is_private: bool,
 }
 
 /// A file or a link as git sees it.
@@ -63,6 +65,22 @@ impl fmt::Debug for Version {
 }
 
 impl Diff {
+    /// Turns each ignored file that holds a secret into a gap, unless it was asked for by name.
+    /// `git diff` would not show such a file, so nobody expects it in a patch that is passed on.
+    pub fn withhold_ignored_secrets(&mut self, redactor: &Redactor) {
+        let has_secret = |version: &Version| {
+            let text = String::from_utf8_lossy(&version.bytes);
+            redactor.redact(&text) != text
+        };
+        let withheld = self.files.extract_if(.., |file| {
+            file.is_private && file.before.iter().chain(&file.after).any(has_secret)
+        });
+        for FileDiff { path, .. } in withheld {
+            self.gaps.retain(|gap| gap.path != path);
+            self.gaps.push(Gap { path, kind: GapKind::Secret });
+        }
+    }
+
     /// Writes the patch that `git apply` takes, byte for byte and so with any secret in it. As in
     /// `git diff`, its paths start at the top of the repository, if there is one.
     pub fn write_patch(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -119,7 +119,7 @@ impl fmt::Display for Reason {
                 "changed by a run that was not recorded to its end, or by someone since"
             }
             Self::Overlapped => "changed while another run was writing too",
-            Self::MayBeCopy => "may be the only copy of uncovered data that has gone",
+            Self::MayBeCopy => "may be the only copy of removed data that the checkpoint lacks",
             Self::HardLinked => "has other hard links, which would keep the run's contents",
             Self::Ownership => "this user cannot keep its owner or attributes",
             Self::InUse => "in use: a running process has it open for writing",

@@ -175,6 +175,31 @@ fn what_is_missing_is_named() {
 }
 
 #[test]
+fn an_ignored_file_with_a_secret_is_in_a_patch_only_by_name() {
+    let scene = Scene::new(
+        "git init -q; printf '*.env\\nnotes\\n' > .gitignore; touch kept.env; git add -f kept.env",
+    );
+    let mut run = scene.begin();
+    for file in ["own.env", "kept.env", "notes"] {
+        run.cover(&scene.project().root().join(file));
+    }
+    run.snapshot().unwrap();
+    scene.sh("echo DB_PASSWORD=k3Jx9-vvQ2 | tee own.env kept.env; echo plain > notes");
+    run.record(|_| true).unwrap();
+    run.finish().unwrap();
+
+    let mut whole = newest(&scene);
+    whole.withhold_ignored_secrets(&Redactor::new());
+    let shown: Vec<_> = whole.files.iter().map(|file| file.path()).collect();
+    assert_eq!(shown, ["kept.env", "notes"].map(Path::new));
+    assert_eq!(gaps(&whole), [("own.env", GapKind::Secret)]);
+
+    let mut named = scene.store().diff(None, &["own.env".into()]).unwrap().unwrap();
+    named.withhold_ignored_secrets(&Redactor::new());
+    assert!(named.patch().contains("+DB_PASSWORD=k3Jx9-vvQ2"));
+}
+
+#[test]
 fn the_results_of_earlier_runs_push_no_checkpoint_out_of_the_store() {
     let mut scene = Scene::new("echo first > a");
     scene.config.max_store_bytes = 5000;
