@@ -88,11 +88,12 @@ fn main() {
 
     report("run beside 100 quiet processes", share_of_a_core(), "% of a core", 0.5);
     let replay = |pause: u32| {
-        let recording = recording(10_000, pause);
+        let recording = recording(2000, pause);
         move || drop(Recording::parse(&recording).unwrap().replay(None, &Config::default()))
     };
-    let times = side_by_side(3, replay(60), replay(6));
-    report_ratio("replay of 10,000 lines in a week, against a tenth of the time", times, 1.5);
+    // Both pauses are long enough to be looked at for a waiting prompt.
+    let times = side_by_side(5, replay(300), replay(30));
+    report_ratio("replay of 2,000 lines in a week, against a tenth of the time", times, 1.5);
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("log");
