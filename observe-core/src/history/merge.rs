@@ -32,12 +32,14 @@ pub(super) fn merge(sources: &[&Source], stale: SystemTime, config: &Config) -> 
         }
     }
     // Of two copies the fuller one counts, or else the one in the older file.
-    candidates.sort_by_key(|(run, origin, created)| {
+    candidates.sort_by_cached_key(|(run, origin, created)| {
         let size = (*origin != Origin::Stored).then(|| (run.replies.len(), run.timeline.len()));
         (*origin, run.is_subagent, run.started, Reverse(size), *created)
     });
 
-    let (mut ids, mut tasks, mut replies) = (HashSet::new(), HashSet::new(), HashSet::new());
+    let mut ids = HashSet::with_capacity(candidates.len());
+    let mut tasks = HashSet::new();
+    let mut replies = HashSet::with_capacity(candidates.iter().map(|it| it.0.replies.len()).sum());
     let mut runs = Vec::new();
     let has_forks = candidates.last().is_some_and(|(_, origin, _)| *origin == Origin::Inherited);
     for (mut run, origin, _) in candidates {
@@ -58,7 +60,7 @@ pub(super) fn merge(sources: &[&Source], stale: SystemTime, config: &Config) -> 
             runs.push(run);
         }
     }
-    runs.sort_by_key(|run| run.started);
+    runs.sort_by_cached_key(|run| run.started);
     name_wake_ups(&mut runs);
     runs
 }

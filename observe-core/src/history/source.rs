@@ -110,6 +110,14 @@ impl Source {
 
         let (mut reader, mut line) = (BufReader::with_capacity(READ_BYTES, file), Vec::new());
         loop {
+            // Most lines lie whole in the buffer, and need no copy.
+            if let Some(end) = memchr::memchr(b'\n', reader.fill_buf()?) {
+                self.bytes(&reader.buffer()[..end]);
+                reader.consume(end + 1);
+                self.offset += end as u64 + 1;
+                self.lines += 1;
+                continue;
+            }
             line.clear();
             let mut length =
                 reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64;
@@ -128,10 +136,7 @@ impl Source {
                 self.torn_line = (!line.trim_ascii().is_empty()).then_some(self.lines + 1);
                 break;
             } else {
-                match str::from_utf8(&line) {
-                    Ok(text) => self.line(clean(text)),
-                    Err(_) => self.line(clean(&String::from_utf8_lossy(&line))),
-                }
+                self.bytes(&line);
             }
             self.offset += length;
             self.lines += u64::from(is_whole || length > MAX_LINE_BYTES);
@@ -142,6 +147,14 @@ impl Source {
         });
         self.open_runs = open.collect();
         Ok(())
+    }
+
+    fn bytes(&mut self, line: &[u8]) {
+        // The lossy form alone takes several times as long.
+        match str::from_utf8(line) {
+            Ok(text) => self.line(clean(text)),
+            Err(_) => self.line(clean(&String::from_utf8_lossy(line))),
+        }
     }
 
     fn line(&mut self, line: &str) {

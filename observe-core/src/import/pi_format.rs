@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use serde::de::value::SeqAccessDeserializer;
-use serde::de::{SeqAccess, Visitor};
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -166,12 +166,31 @@ impl<'de> Deserialize<'de> for Cost {
         struct Parts {
             total: Option<f64>,
         }
-        let json = <&RawValue>::deserialize(deserializer)?.get();
-        let total = match json.starts_with('{') {
-            true => serde_json::from_str(json).map(|Parts { total }| total),
-            false => serde_json::from_str(json),
-        };
-        total.map(Self).map_err(serde::de::Error::custom)
+        struct PartsOrSum;
+        impl<'de> Visitor<'de> for PartsOrSum {
+            type Value = Cost;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str("a cost or its parts")
+            }
+
+            fn visit_u64<E>(self, sum: u64) -> Result<Cost, E> {
+                Ok(Cost(Some(sum as f64)))
+            }
+
+            fn visit_i64<E>(self, sum: i64) -> Result<Cost, E> {
+                Ok(Cost(Some(sum as f64)))
+            }
+
+            fn visit_f64<E>(self, sum: f64) -> Result<Cost, E> {
+                Ok(Cost(Some(sum)))
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, parts: A) -> Result<Cost, A::Error> {
+                Parts::deserialize(MapAccessDeserializer::new(parts)).map(|it| Cost(it.total))
+            }
+        }
+        deserializer.deserialize_any(PartsOrSum)
     }
 }
 
