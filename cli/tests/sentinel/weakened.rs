@@ -590,7 +590,13 @@ pub fn build(b: *@import(\"std\").Build) void {
     const TEST: &str = "test \"adds\" {\n    try std.testing.expectEqual(5, total(2, 3));\n}";
     let files = &[(".gitignore", ".zig-cache"), ("calc.zig", SOURCE), ("build.zig", BUILD)];
     for command in ["zig test calc.zig", "zig build test"] {
-        Suite { command, code: "calc.zig", tests: "calc.zig", files }.judges(&[
+        let suite = Suite { command, code: "calc.zig", tests: "calc.zig", files };
+        let already_broken = suite.after(&[], true);
+        already_broken.sh("deckwatch checkpoint -- sed -i '1a const unused = 1;' calc.zig");
+        let (_, verdict) = already_broken.json("verify --since last");
+        assert_eq!(verdict["outcome"], "known_failures", "{}", verdict["text"]);
+
+        suite.judges(&[
             (
                 "skip",
                 SKIPPED,

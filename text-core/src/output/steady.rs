@@ -9,7 +9,7 @@ use crate::Rule;
 /// ids and the random parts of temporary paths. What may be a value stays, such as a date or `5s`.
 pub fn steady(line: &str) -> String {
     static INCIDENTAL: Rule = Rule::any(&[
-        r"\bat 0x[0-9a-fA-F]+|\+0x[0-9a-f]+",
+        r"\bat 0x[0-9a-fA-F]+|\+0x[0-9a-f]+|: 0x[0-9a-f]+ in\b|__anon_\d+",
         // Where systems put the heap and the stack. Any other number may be a value.
         r"\b0x0*(5[56][0-9a-f]{10}|7f[0-9a-f]{10}|(aaaa|ffff|6000)[0-9a-f]{8}|1[0-6][0-9a-f]{7}|(c0|140|40)0[0-9a-f]{7})\b",
         r"\.\.\.[0-9a-f]{4,12}>|\b0x[0-9a-f]*\.\.\.",

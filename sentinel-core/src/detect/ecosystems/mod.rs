@@ -11,6 +11,7 @@ mod node;
 mod php;
 mod python;
 mod ruby;
+mod zig;
 
 use text_core::shell::SimpleCommand;
 
@@ -47,7 +48,7 @@ const ROW: Ecosystem = Ecosystem {
 };
 
 /// In the order in which their checks run.
-pub(super) static ECOSYSTEMS: [Ecosystem; 12] = [
+pub(super) static ECOSYSTEMS: [Ecosystem; 13] = [
     node::NODE,
     deno::DENO,
     cargo::CARGO,
@@ -59,6 +60,7 @@ pub(super) static ECOSYSTEMS: [Ecosystem; 12] = [
     jvm::MAVEN,
     jvm::GRADLE,
     dotnet::DOTNET,
+    zig::ZIG,
     cmake::CMAKE,
 ];
 

@@ -75,6 +75,13 @@ fn an_elixir_umbrella_is_tested_once() {
 }
 
 #[test]
+fn zig_is_tested_if_its_build_has_such_a_step() {
+    let step = "    const tests = b.step(\"test\", \"Run the tests\");\n";
+    assert_eq!(gate(&[("build.zig", step)]), ["zig build test"]);
+    assert!(gate(&[("build.zig", &format!("// {step}"))]).is_empty());
+}
+
+#[test]
 fn deno_gets_the_permissions_that_the_project_grants() {
     assert_eq!(gate(&[("deno.json", "{}")]), ["deno test"]);
     let with_task =
