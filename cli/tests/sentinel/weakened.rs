@@ -596,6 +596,14 @@ pub fn build(b: *@import(\"std\").Build) void {
         let (_, verdict) = already_broken.json("verify --since last");
         assert_eq!(verdict["outcome"], "known_failures", "{}", verdict["text"]);
 
+        let raising = SOURCE.replace(CHECK, "try fail(1);\n    try fail(2);")
+            + "fn fail(at: i8) !void {\n    if (at == 2) return error.Broken;\n}\n";
+        let fails_late = Project::new(files);
+        fails_late.write("calc.zig", &raising);
+        fails_late.write("sentinel.config.toml", &already_broken.read("sentinel.config.toml"));
+        fails_late.sh("deckwatch checkpoint -- sed -i 's/at == 2/at == 1/' calc.zig");
+        assert_eq!(fails_late.json("verify --since last").1["outcome"], "failed");
+
         suite.judges(&[
             (
                 "skip",

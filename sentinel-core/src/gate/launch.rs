@@ -53,6 +53,12 @@ pub(super) fn launch(
         .filter(is_new)
         .into_iter()
         .for_each(&mut append);
+    // Each of its tests may be a whole suite, in which a new failure would pass for an old one.
+    let is_unset =
+        |option: &&str| option.split('=').next().is_some_and(|name| !check.cmd.contains(name));
+    if let Some(option) = outlook.runner.and_then(|runner| runner.explains_with).filter(is_unset) {
+        append(option);
+    }
 
     let mut reports = outlook.report_folder().map(PathBuf::from);
     if let Some(Junit::Flag(flag)) = outlook.runner.and_then(|runner| runner.junit)

@@ -189,6 +189,7 @@ impl Identity {
         let messages = block.with(Role::Head).filter_map(|head| message_after_name(&head.raw));
         messages.for_each(|message| hasher.add_steadily(message));
         add_what_was_said(&mut hasher, block);
+        failed_statement(block).into_iter().for_each(|source| hasher.add_words(source));
 
         let shown: Vec<_> = block.with(Role::Head).map(|it| output::test_name(&it.text)).collect();
         let shown = match &block.within {
@@ -237,6 +238,13 @@ fn add_what_was_said(hasher: &mut Hasher, block: &Block) {
     if message.is_none() {
         hasher.add(block.dropped_other.finish());
     }
+}
+
+/// Zig says nothing of an error that a test passes on, so only the statement tells two apart.
+fn failed_statement(block: &Block) -> Option<&str> {
+    static TESTS_FRAME: Rule = Rule::any(&[r": 0x[0-9a-f]+ in (decl)?test\."]);
+    let frame = block.lines.iter().position(|line| TESTS_FRAME.is_match(&line.raw))?;
+    block.lines.get(frame + 1).map(|line| &*line.raw)
 }
 
 /// The test's own file rather than the one in which its error arose, which an edit may move.

@@ -66,6 +66,18 @@ fn the_verdicts_and_counts_are_pinned() {
 }
 
 #[test]
+fn a_runner_that_gives_no_reasons_is_asked_for_them() {
+    let launched = |cmd: &str| {
+        let mut gate = Gate::new(Time::ZERO, vec![Check::new("test", cmd)], &Config::default());
+        let Step::Run { command, .. } = gate.step(Time::ZERO) else { panic!("{cmd} did not run") };
+        command.to_string()
+    };
+    assert_eq!(launched("ctest"), "ctest --output-on-failure");
+    assert_eq!(launched("bazel test //..."), "bazel test //... --test_output=errors");
+    assert_eq!(launched("bazel test --test_output=all :a"), "bazel test --test_output=all :a");
+}
+
+#[test]
 fn a_report_has_the_names_the_values_and_the_place() {
     let lacking = exceptions("failing", |runs| {
         let text = judge(runs, "failing", &Known::default()).to_string();

@@ -24,11 +24,12 @@ pub fn test_name(line: &str) -> String {
         r"^(Error: \w+\(\S+\)): .*",
         r"^(\[ERROR\]   [\w$.]+).*",
         r"^\d+/\d+ (\S+\.(?:decl)?test\..*?)\.\.\..*",
+        r"^(?:FAIL: |TIMEOUT: )?(\S*//\S*:\S+) +(?:\(see |(?:\(cached\) )?[A-Z]+ in ).*",
         r"^error: '(\S+\.(?:decl)?test\..*?)' failed.*",
         r"^ *\d+/\d+ (.*?) +(?:OK|FAIL|TIMEOUT|SKIP|EXPECTEDFAIL) +[\d.]+s.*",
     ]);
 
-    let name = AFTER_A_MARK.replace_all(line.trim_end(), "${1}${2}${3}${4}${5}${6}${7}");
+    let name = AFTER_A_MARK.replace_all(line.trim_end(), "${1}${2}${3}${4}${5}${6}${7}${8}");
     let name = &name[BEFORE.find(&name).map_or(0, str::len)..];
     // A time may stand before the reason for skipping.
     let name = AFTER.replace_all(&AFTER.replace_all(name, ""), "").into_owned();

@@ -14,6 +14,8 @@ pub fn steady(line: &str) -> String {
         r"\b0x0*(5[56][0-9a-f]{10}|7f[0-9a-f]{10}|(aaaa|ffff|6000)[0-9a-f]{8}|1[0-6][0-9a-f]{7}|(c0|140|40)0[0-9a-f]{7})\b",
         r"\.\.\.[0-9a-f]{4,12}>|\b0x[0-9a-f]*\.\.\.",
         r"\b@[0-9a-f]{6,8}\b",
+        // Bazel's folder for the project, named after its place.
+        r"/[0-9a-f]{32}/execroot/",
         r"#(PID|Reference|Port)<[\d.]+>| id='\d+'>|^\s*==\d+==| \(\d+\) panicked",
         r"^\s*(\d+:\d+|Line \d+(:\d+)?:|\d+\))\s",
         r"\b(on|at) line \d+",

@@ -128,6 +128,8 @@ pub struct Tool {
     pub settings_files: &'static [&'static str],
     /// The arguments that make it go on after a failure, whatever the project has asked for.
     pub goes_on_with: Option<&'static str>,
+    /// The option without which it names a failed test and does not say why.
+    pub explains_with: Option<&'static str>,
     /// How it reports its tests in JUnit's XML, if that changes nothing else.
     pub junit: Option<Junit>,
     pub(crate) prints: Prints,
@@ -202,6 +204,7 @@ impl Tool {
             stops_early_with: &[],
             settings_files: &[],
             goes_on_with: None,
+            explains_with: None,
             junit: None,
             prints: Prints::NOTHING,
         }

@@ -41,7 +41,20 @@ pub(super) const RUNNERS: &[Tool] = &[
         },
         ..RUNNER
     },
-    Tool { calls: &["bazel test"], shows_successes: false, ..RUNNER },
+    Tool {
+        calls: &["bazel test", "bazelisk test"],
+        explains_with: Some("--test_output=errors"),
+        shows_successes: false,
+        prints: Prints {
+            passed: &[r"^@?[\w@~+.-]*//\S*:\S+ +(\(cached\) )?PASSED in "],
+            failed: &[r"^@?[\w@~+.-]*//\S*:\S+ +(\(cached\) )?(FAILED|TIMEOUT) in "],
+            totals: &[r"^Executed \d+ out of \d+ tests?: ((?<passed>\d+) tests? pass(es)?(,| and)? ?)?((?<failed>\d+) fails? (locally|remotely))?"],
+            runs_runners: true,
+            cut_short: &[r"^@?[\w@~+.-]*//\S*:\S+ +(FAILED TO BUILD|NO STATUS)$"],
+            ..Prints::NOTHING
+        },
+        ..RUNNER
+    },
     Tool {
         calls: &["behave", "cucumber", "cucumber-js"],
         stops_early_with: &["--stop", "--fail-fast"],
@@ -121,6 +134,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     Tool {
         calls: &["ctest"],
+        explains_with: Some("--output-on-failure"),
         needs_build_folder: true,
         stops_early_with: &["--stop-on-failure"],
         prints: Prints {
@@ -255,6 +269,7 @@ pub(super) const RUNNERS: &[Tool] = &[
     },
     Tool {
         calls: &["meson test"],
+        explains_with: Some("--print-errorlogs"),
         needs_build_folder: true,
         stops_early_with: &["--maxfail"],
         prints: Prints {
