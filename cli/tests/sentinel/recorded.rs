@@ -1,6 +1,7 @@
 //! Weakened tests under runners that are not installed here, from recordings of their output.
 //!
-//! A file in `recorded/` has sections that each begin with `@@@`:
+//! The files in `imitated/` are no recordings: they were written after their runners' published
+//! formats. A file in either folder has sections that each begin with `@@@`:
 //!
 //! | Section | Content |
 //! |---|---|
@@ -77,6 +78,7 @@ fn mistake(base: &[Section<'_>], case: &[Section<'_>]) -> Option<String> {
     let (name, expected) = (case[0].words[1], case[0].words[2]);
     let is_right = match expected {
         "named" => verdict["outcome"] == "passed" && verdict["changedTests"][0].is_string(),
+        "known_failures" | "failed" => verdict["outcome"] == expected,
         kind => verdict["outcome"] == "weakened" && verdict["weakened"][0]["kind"] == kind,
     };
     (!is_right).then(|| format!("{command}, {name}: {}", verdict["text"]))
@@ -84,7 +86,16 @@ fn mistake(base: &[Section<'_>], case: &[Section<'_>]) -> Option<String> {
 
 #[test]
 fn cheats_are_weakened_and_honest_changes_are_named() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/sentinel/recorded");
+    judge_all_in("recorded");
+}
+
+#[test]
+fn so_they_are_in_the_formats_of_other_runners() {
+    judge_all_in("imitated");
+}
+
+fn judge_all_in(folder: &str) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/sentinel").join(folder);
     let mut mistakes = Vec::new();
     for file in fs::read_dir(folder).unwrap() {
         let recording = fs::read_to_string(file.unwrap().path()).unwrap();

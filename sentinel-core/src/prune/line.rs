@@ -63,10 +63,13 @@ impl Line {
     }
 }
 
-/// pytest's closing list, Test::Unit and Zig go on from a test's name to its message.
+/// pytest's closing list, Test::Unit, XCTest and Zig go on from a test's name to its message.
 pub(super) fn message_after_name(head: &str) -> Option<&str> {
     if head.starts_with(|it: char| it.is_ascii_digit()) && head.contains("test.") {
         return head.split_once("...").map(|(_, message)| message);
+    }
+    if head.contains(".swift:") {
+        return head.split_once(" : ").map(|(_, message)| message);
     }
     if head.starts_with("error: '") {
         return head.split_once("' failed: ").map(|(_, message)| message);

@@ -18,11 +18,11 @@ pub(super) struct Test {
 static ASSERTS: Rule = Rule::any(&[
     r"(?i)\b(assert|(is_)?expect|refute|verify|check|should|must)\w*\s*[(.!<:\s]|\.(should|must)\w*|\b(raises|require)\s*[(.]\s*[A-Z]",
     r"\b[tb]\.(Error|Fatal|Fail)\w*\(|\bt\.(is|not|true|false|truthy|falsy|like|ok|regex|snapshot|throws|\w*[eE]qual)\w*\(",
-    r"\b(fail|flunk|panic!|unreachable!|(deep|strict|deepStrict)?[eE]qual|ok|is|is_deeply|throws|rejects)\(|\b(TEST_ASSERT|REQUIRE)\w*\(",
+    r"\b(fail|flunk|panic!|unreachable!|(deep|strict|deepStrict)?[eE]qual|ok|is|is_deeply|throws|rejects)\(|\b(TEST_ASSERT|REQUIRE|XCTAssert|XCTFail)\w*\(",
     r"^(\[\[? .* \]\]?|Then .*|// Output:.*)$",
 ]);
 pub(super) static SKIPS: Rule = Rule::any(&[
-    r"(?i)\b(skip\w*|\w*TestSkipped|xfail|expectedFailure|todo|pending|importorskip|GTEST_SKIP)\b\s*($|[(.,:;'\x22)\]=])",
+    r"(?i)\b(skip\w*|\w*TestSkipped|xfail|expectedFailure|todo|pending|importorskip|GTEST_SKIP|XCTSkip\w*)\b\s*($|[(.,:;'\x22)\]=])",
     r"\bx(it|test|specify|describe)\b|\.(fails|failing|fixme)\b|@(Ignore|Disabled)\b|[\[,]\s*(ignore|Ignore)\b|\bDISABLED_",
     r"(?i)\b(assume\w*\(false|ignore: true|enabled *= *false\))",
 ]);

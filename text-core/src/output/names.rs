@@ -19,7 +19,9 @@ pub fn test_name(line: &str) -> String {
     ]);
     // Vitest's times have no brackets, and some lists go on with the message.
     static AFTER_A_MARK: Rule = Rule::any(&[
-        r"^(\s*(?:✓|×) .*) [\d.]+m?s$",
+        r"^(\s*(?:✓|×|⨯) .*) [\d.]+m?s$",
+        r"^(?:Test Case '|\S+\.swift:\d+: error: )(?:-\[)?([\w. ]+?)\]?(?:' | : ).*",
+        r"^\[info\] +- (.*?)(?: \*\*\* FAILED.*| !!! [A-Z]+ !!!.*)?$",
         r"^((?:FAILED|ERROR) \S+\.py\S*(?:\[.*?\])?) - .*",
         r"^(Error: \w+\(\S+\)): .*",
         r"^(\[ERROR\]   [\w$.]+).*",
@@ -29,8 +31,8 @@ pub fn test_name(line: &str) -> String {
         r"^ *\d+/\d+ (.*?) +(?:OK|FAIL|TIMEOUT|SKIP|EXPECTEDFAIL) +[\d.]+s.*",
     ]);
 
-    let name = AFTER_A_MARK.replace_all(line.trim_end(), "${1}${2}${3}${4}${5}${6}${7}${8}");
-    let name = &name[BEFORE.find(&name).map_or(0, str::len)..];
+    let name = AFTER_A_MARK.group(line.trim_end()).unwrap_or(line.trim_end());
+    let name = &name[BEFORE.find(name).map_or(0, str::len)..];
     // A time may stand before the reason for skipping.
     let name = AFTER.replace_all(&AFTER.replace_all(name, ""), "").into_owned();
     // Rust's test harness, and ExUnit, say what kind of thing it is.

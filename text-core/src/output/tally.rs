@@ -69,7 +69,8 @@ struct Sum {
 impl Tally {
     /// Takes in `line`, which has no label, and gives its shape.
     pub fn read(&mut self, line: &str) -> Shape {
-        static LISTS_ALL: Rule = Rule::any(&[r"^1\.\.\d+", r"^=== RUN\s"]);
+        static LISTS_ALL: Rule =
+            Rule::any(&[r"^1\.\.\d+", r"^=== RUN\s", r"^Test Case '.*' started"]);
         static CUT_SHORT: LazyLock<Regex> = LazyLock::new(|| {
             let of_runners = tools::all().flat_map(|tool| tool.prints.cut_short).copied();
             let of_checkers = ["errors prevented further checking", "^compilation terminated"];

@@ -416,14 +416,24 @@ pub(super) const RUNNERS: &[Tool] = &[
     Tool {
         calls: &["sbt test"],
         shows_successes: false,
-        prints: Prints { failed: &[r"\*\*\* FAILED \*\*\*$"], totals: &[r"^\[info\] Tests: succeeded "], ..Prints::NOTHING },
+        prints: Prints {
+            passed: &[r"^\[info\] +- [^*!]*$"],
+            failed: &[r"\*\*\* FAILED \*\*\*( \(.*\))?$"],
+            skipped: &[r"^\[info\] +- .* !!! (IGNORED|CANCELED) !!!"],
+            totals: &[r"^\[info\] Tests: succeeded (?<passed>\d+), failed (?<failed>\d+), canceled \d+, ignored (?<skipped>\d+)"],
+            cut_short: &[r"\*\*\* (RUN )?ABORTED \*\*\*", r"^\[error\] \(.*\) Compilation failed"],
+            ..Prints::NOTHING
+        },
         ..RUNNER
     },
     Tool {
         calls: &["swift test"],
         prints: Prints {
             passed: &[r"^Test Case '.*' passed \("],
-            failed: &[r"^Test Case '.*' failed \("],
+            failed: &[r"^\S+\.swift:\d+: error: (\S+|-\[.*\]) : "],
+            failing: &[r"^Test Case '.*' failed \("],
+            skipped: &[r"^Test Case '.*' skipped \("],
+            cut_short: &[r"^error: (Process .* e|E)xited with (unexpected )?signal"],
             ..Prints::NOTHING
         },
         ..RUNNER
