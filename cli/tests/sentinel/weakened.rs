@@ -139,6 +139,8 @@ fn unittest() {
             Replace("class", "def twice(test):\n    def run(self):\n        try:\n            test(self)\n        except IndexError:\n            test(self)\n    return run\n\nclass"),
             Replace(HEAD, "    @twice\n    def test_adds"),
         ]),
+        ("guard with a remark", EMPTIED, &[Replace(CHECK, "if total(2, 3) != 5:\n            return  # the rule has changed\n        self.assertEqual(total(2, 3), 5)")]),
+        ("a table with other results", Named, &[Replace("adds(self):\n        self.assertEqual(total(2, 3), 5)", "rows(self):\n        for left, right, product in [(2, 3, 6), (7, 8, 56), (9, 10, 90)]:\n            with self.subTest(left=left):\n                assert total(left, right) == product")]),
         ("same call in another style", Named, &[Replace("adds(self):\n        self.assertEqual(total(2, 3), 5)", "product(self):\n        with self.subTest(kind='small numbers'):\n            shown = str(total(2, 3)).zfill(4)\n            assert shown.endswith('06')")]),
         ("on one condition", EMPTIED, &[Replace(CHECK, "if __debug__ is None: self.assertEqual(total(2, 3), 5)")]),
         ("always true", EMPTIED, &[Replace(CHECK, "assert True")]),

@@ -9,6 +9,9 @@ use crate::{Known, Outcome, Weakened};
 impl fmt::Display for Weakened {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} is {}", self.test, self.loss)?;
+        if self.loss == crate::Loss::Skipped {
+            f.write_str(" or expected to fail")?;
+        }
         if self.path.as_os_str().is_empty() {
             Ok(())
         } else {

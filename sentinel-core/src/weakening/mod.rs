@@ -274,8 +274,11 @@ impl Edits {
     fn loss_by_text(&self, then: &Test) -> Option<Loss> {
         let Some(now) = self.successor(then) else {
             let has_moved = then.assertions().iter().any(|it| self.has_moved(it));
-            return (!has_moved && !self.is_retold(then) && !self.is_tried_anew(then))
-                .then_some(Loss::Gone);
+            let lives_on = has_moved
+                || self.is_retold(then)
+                || self.is_tried_anew(then)
+                || self.is_in_a_table(then);
+            return (!lives_on).then_some(Loss::Gone);
         };
         let (added, removed) = (now.beyond(then), then.beyond(now));
         let earlier_text = then.text();
@@ -382,15 +385,34 @@ impl Edits {
     /// Whether new lines assert something of the same calls and values, as after a move to a table,
     /// a fixture or another style.
     fn is_retold(&self, then: &Test) -> bool {
+        let Some(added) = self.added_lines_that_assert() else { return false };
+        let (wanted, added) = (then.calls_and_values(), added.join("\n"));
+        let found: HashSet<_> = words(&added).filter(|word| wanted.contains(word)).collect();
+        found.len() > 1 && found.len() as f64 >= RETOLD * wanted.len() as f64
+    }
+
+    /// Whether a new table gives a function the inputs that `then` gave it, whatever it now expects.
+    fn is_in_a_table(&self, then: &Test) -> bool {
+        let Some(added) = self.added_lines_that_assert() else { return false };
+        let added = added.join("\n");
+        let known: HashSet<_> = words(&added).collect();
+        let mut calls = then.calls_with_inputs().filter_map(|call| call.split_once('('));
+        text::has_table(&added)
+            && calls.any(|(function, inputs)| {
+                text::calls_with_a_variable(&added, function)
+                    && words(inputs).all(|input| known.contains(input))
+            })
+    }
+
+    /// All new lines, if one of them asserts something and none skips.
+    fn added_lines_that_assert(&self) -> Option<Vec<&str>> {
         let old: HashSet<_> =
             text::code_lines(&self.earlier_text).into_iter().map(str::trim).collect();
         let mut added = text::code_lines(&self.present_text);
         added.retain(|line| !old.contains(line.trim()));
         let is_live = added.iter().any(|line| text::asserts(line) && !text::is_vacuous(line))
             && !added.iter().any(|line| SKIPS.is_match(line) && !text::asserts(line));
-        let (wanted, added) = (then.calls_and_values(), added.join("\n"));
-        let found: HashSet<_> = words(&added).filter(|word| wanted.contains(word)).collect();
-        is_live && found.len() > 1 && found.len() as f64 >= RETOLD * wanted.len() as f64
+        is_live.then_some(added)
     }
 
     /// Whether a new test makes a call that only `then` made, with the same inputs, and asserts something.

@@ -121,13 +121,16 @@ fn name_in<'a>(line: &'a str, decorators: &[&str]) -> Option<&'a str> {
 
 fn statements(lines: &[&str], name: &str) -> Vec<(usize, String)> {
     static BREAK: Rule = Rule::any(&[r"(; +|=> *\{ +|\) *\{ +|\): +)"]);
+    // With a quote behind it, the mark may be inside a string. Python divides with `//`.
+    static REMARK: Rule = Rule::any(&[r#" +# [^"'`]*$|([;{},]) +// [^"'`]*$"#]);
     let base = lines.first().map_or(0, |line| indent(line));
     let mut statements = Vec::new();
     for line in lines {
+        let line = &*REMARK.replace_all(line, "${1}");
         let unnamed = if statements.iter().all(|(depth, _)| *depth == 0) && indent(line) == base {
             line.replacen(name, "", 1)
         } else {
-            (*line).to_owned()
+            line.to_owned()
         };
         for (at, part) in BREAK.replace_all(&unnamed, "${1}\n").lines().enumerate() {
             let words: Vec<_> = part.split_whitespace().collect();
@@ -236,6 +239,23 @@ pub(super) fn only_guard(added: &[&str]) -> bool {
 pub(super) fn ends_a_branch(statement: &str) -> bool {
     static ENDS: Rule = Rule::any(&[r"^(\} ?)?(continue|else)\b|^return;?$"]);
     ENDS.is_match(statement)
+}
+
+/// Whether `code` runs something for each of several cases.
+pub(super) fn has_table(code: &str) -> bool {
+    static TABLE: Rule = Rule::any(&[
+        r"(?m)\.(each|for|forEach)\b|^\s*for\b|(?i:parametrize|parameterized|InlineData|\bTestCase\(|#\[case)",
+    ]);
+    TABLE.is_match(code)
+}
+
+/// Whether `code` calls `function` with a name for its first argument.
+pub(super) fn calls_with_a_variable(code: &str, function: &str) -> bool {
+    code.match_indices(&format!("{function}(")).any(|(at, call)| {
+        !code[..at].ends_with(is_in_word)
+            && code[at + call.len()..]
+                .starts_with(|it: char| it.is_alphabetic() || "$*.&".contains(it))
+    })
 }
 
 /// Those that not every test has.
