@@ -210,7 +210,12 @@ fn is_survived(streak: &Streak) -> bool {
         && !streak.is_a_crash_loop
         && recurring(streak).all(|it| !it.first().is_failure() || it.first().is_warning)
         && !recurring(streak).any(|it| it.last().retries);
-    is_only_a_warning || recurring(streak).any(|it| it.mostly(|line| line.is_survivable))
+    // To pass over every item, for a cause that lasts, is to do none of the work.
+    let loses_each_item = streak.has_lasting_cause()
+        && streak.repeats.counts_by_one()
+        && streak.repeats.mostly(|it| it.counter.is_some());
+    is_only_a_warning
+        || !loses_each_item && recurring(streak).any(|it| it.mostly(|line| line.is_survivable))
 }
 
 /// A line shortly before has named a length of time that has yet to pass.
