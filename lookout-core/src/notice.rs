@@ -41,18 +41,14 @@ impl fmt::Display for Notice {
         }
         match reason {
             Some(reason) if self.idle.is_some() => f.write_str(reason)?,
-            Some(reason) => write!(
-                f,
-                "{reason} (Judge: {judge}. Rule scores, not probabilities: \
-                 intervention {intervention}, continuation {continuation}.)"
-            )?,
+            Some(reason) => write!(f, "{reason} (Judge: {judge}.)")?,
             None => write!(
                 f,
                 "Judge {judge} scored \"needs intervention\" {intervention:.2} and \"worth continuing\" {continuation:.2}."
             )?,
         }
         if self.evidence.lines().next().is_some() {
-            write!(f, "\nEvidence ({}):", self.evidence.id())?;
+            f.write_str("\nEvidence:")?;
         }
         self.evidence.lines().try_for_each(|line| write!(f, "\n  {line}"))?;
         match &self.rerun_hint {

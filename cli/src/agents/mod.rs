@@ -18,7 +18,7 @@ use crate::failure::Result;
 pub enum Command {
     /// Have Claude Code or Codex supervised, through its hooks
     Install(install::Arguments),
-    /// Take those hooks out again
+    /// Remove Deckwatch's hooks from Claude Code or Codex
     Uninstall(install::Arguments),
     /// Show what is on for Pi, Claude Code and Codex, and what to do about each fault
     #[command(after_help = "Exit status: 0; 1 if something is wrong.")]

@@ -15,7 +15,8 @@ use crate::live_line::LiveLine;
 use crate::output;
 use crate::runtime::block_on;
 
-pub const HELP: &str = "Headers come from OTEL_EXPORTER_OTLP_HEADERS, as key=value,key=value. Sending runs again adds nothing.
+pub const HELP: &str = "Headers come from OTEL_EXPORTER_OTLP_HEADERS, as key=value,key=value.
+Spans keep their ids, so a store that keys them by id gains no duplicates.
 Exit status: 0; 1 if the collector did not take them all; 2 bad input.";
 
 const ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";

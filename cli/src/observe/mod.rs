@@ -30,7 +30,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Serve the same as a page on 127.0.0.1, and print its address
+    /// Show the review in a browser: serve it on 127.0.0.1, and print its address
     Dashboard {
         #[command(flatten)]
         sources: Sources,

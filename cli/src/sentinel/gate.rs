@@ -55,13 +55,16 @@ pub fn checks(json: bool) -> Result {
 }
 
 #[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Exit status: 0 passed, or no new failures; 1 failed or weakened; 3 could not be checked."
+)]
 pub struct Verify {
     /// Run only the check with this name
     step: Option<String>,
     /// Record the present failures as known, so that only new ones fail
     #[arg(long)]
     accept: bool,
-    /// Judge as the gate would judge this run: a checkpoint's number, or "last"
+    /// Excuse failures from before this run, and report the tests that it weakened: a checkpoint's number, or "last"
     #[arg(long, value_name = "ID")]
     since: Option<String>,
     /// Print one JSON object

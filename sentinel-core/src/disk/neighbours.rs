@@ -8,8 +8,6 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
 use super::elsewhere::entries;
 use crate::weakening::files::part_of;
 
-const MAX_NEIGHBOURS: usize = 1000;
-
 /// Links beside a copy that have the neighbours' names and lead nowhere. A failed lookup raises no
 /// event that could be watched, but following a link sets its access time.
 pub(crate) struct Neighbours(Vec<PathBuf>);
@@ -28,7 +26,7 @@ impl Neighbours {
             utimensat(CWD, &link, &times, AtFlags::SYMLINK_NOFOLLOW).ok().map(|()| link)
         };
         let all = root.parent().map(entries).unwrap_or_default();
-        Self(all.into_iter().filter_map(stand_in).take(MAX_NEIGHBOURS).collect())
+        Self(all.into_iter().filter_map(stand_in).collect())
     }
 
     /// A file that the check has made for itself, such as a log, was not missed.

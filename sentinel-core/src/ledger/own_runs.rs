@@ -159,8 +159,10 @@ fn is_run_by(check: &Check, script: &str, root: &Path, folder: &Path) -> bool {
             .replace("yarn run test", "yarn test")
     };
     let is_same_folder = folder == root.join(check.cwd.clone().unwrap_or_default());
+    // Doubtful bytecode is removed before the agent's run too, so that variable changes no result.
+    let has_own_variables = check.env.keys().any(|name| name != "PYTHONDONTWRITEBYTECODE");
     is_same_folder
-        && check.env.is_empty()
+        && !has_own_variables
         && !check.cmd.contains('|')
         && plain(script) == plain(&check.cmd)
 }

@@ -45,6 +45,21 @@ fn only_the_very_command_in_its_own_folder_stands_for_a_check() {
 }
 
 #[test]
+fn a_check_with_variables_runs_again_unless_they_only_turn_bytecode_off() {
+    for (variable, gate_runs) in [("PYTHONDONTWRITEBYTECODE", 0), ("STRICT", 1)] {
+        let config =
+            format!("[[checks.beforeDone]]\nname = 'test'\ncmd = 'npm test'\nenv.{variable} = '1'");
+        let agent = Agent::new(&[(TOML, &config)]);
+        agent.play(async || {
+            agent.edit("a.js", "changed").await;
+            run_itself(&agent, "npm test", "").await;
+            assert_eq!(agent.stop().await.decision, Finished(Status::Passed));
+        });
+        assert_eq!(agent.runs(), gate_runs, "{variable}");
+    }
+}
+
+#[test]
 fn the_agents_own_pass_does_not_outlast_anyones_change() {
     for is_the_users in [false, true] {
         let agent = Agent::new(&[]);

@@ -50,7 +50,10 @@ pub fn run(json: bool) -> Result {
     let mut faults = Vec::from_iter(unwritable(&state));
     // Someone who has chosen one agent of several has done nothing wrong.
     if findings.iter().all(|it| it.engines.is_empty() && it.faults.is_empty()) {
-        faults.push(fault("Deckwatch is on for no agent", "install it for one, as shown above"));
+        faults.push(fault(
+            "Deckwatch is on for no agent",
+            "run `deckwatch install claude` or `codex`, or `pi install` with Deckwatch's folder",
+        ));
     }
     for finding in &mut findings {
         let (off, on) = finding.engines.iter().partition(|it| settings.disables(**it));
