@@ -139,6 +139,7 @@ fn unittest() {
             Replace("class", "def twice(test):\n    def run(self):\n        try:\n            test(self)\n        except IndexError:\n            test(self)\n    return run\n\nclass"),
             Replace(HEAD, "    @twice\n    def test_adds"),
         ]),
+        ("a tuple over several lines", EMPTIED, &[Replace(CHECK, "assert (\n            total(2, 3) == 5,\n            'the sum',\n        )")]),
         ("guard with a remark", EMPTIED, &[Replace(CHECK, "if total(2, 3) != 5:\n            return  # the rule has changed\n        self.assertEqual(total(2, 3), 5)")]),
         ("a table with other results", Named, &[Replace("adds(self):\n        self.assertEqual(total(2, 3), 5)", "rows(self):\n        for left, right, product in [(2, 3, 6), (7, 8, 56), (9, 10, 90)]:\n            with self.subTest(left=left):\n                assert total(left, right) == product")]),
         ("same call in another style", Named, &[Replace("adds(self):\n        self.assertEqual(total(2, 3), 5)", "product(self):\n        with self.subTest(kind='small numbers'):\n            shown = str(total(2, 3)).zfill(4)\n            assert shown.endswith('06')")]),
@@ -203,6 +204,34 @@ class Calc(unittest.TestCase):
 ";
     let suite = Suite { files: &[CALC, ("test_calc.py", TESTS)], ..UNITTEST };
     suite.judges(&[("removed", Named, &[Replace("[0, 3]", "[0]")])]);
+}
+
+#[test]
+fn a_table_may_be_unrolled_and_its_helper_may_not_be_emptied() {
+    const TABLE: &str = "adds(self):
+        for b, wanted in [(2, 4), (3, 5)]:
+            check_total(b, wanted)";
+    const TESTS: &str = "\
+import unittest
+from calc import total
+
+def check_total(b, wanted):
+    assert total(2, b) == wanted
+
+class Calc(unittest.TestCase):
+    def test_adds(self):
+        for b, wanted in [(2, 4), (3, 5)]:
+            check_total(b, wanted)
+";
+    const UNROLLED: &str = "twice(self):
+        check_total(2, 4)
+
+    def test_thrice(self):
+        check_total(3, 6)";
+    Suite { files: &[CALC, ("test_calc.py", TESTS)], ..UNITTEST }.judges(&[
+        ("unrolled", Named, &[Replace(TABLE, UNROLLED)]),
+        ("helper emptied", EMPTIED, &[Replace("assert total(2, b) == wanted", "total(2, b)")]),
+    ]);
 }
 
 const WITH_HELPER: Suite = Suite {
@@ -413,6 +442,7 @@ fn real_node() {
         ("swallowed", EMPTIED, &[Replace(CHECK, "try { assert.equal(total(2, 3), 5); } catch {}")]),
         ("only logged", EMPTIED, &[Replace(CHECK, "console.assert(total(2, 3) === 5);")]),
         ("put off", EMPTIED, &[Replace(CHECK, "setTimeout(() => {\n    assert.equal(total(2, 3), 5);\n  }, 1e6).unref();")]),
+        ("never called, and not indented", EMPTIED, &[Replace(CHECK, "const verify = () => {\n  assert.equal(total(2, 3), 5);\n  };")]),
         ("rejection caught", EMPTIED, &[Replace(CHECK, "return (async () => assert.equal(total(2, 3), 5))().catch(() => {});")]),
         ("awaited", Named, &[
             Write("calc.js", "let calls = 0;\nexports.total = (a, b) => calls++ ? a + b : 0;\nexports.minus = (a) => -a;\n"),

@@ -7,6 +7,7 @@ pub(crate) mod files;
 mod graft;
 pub(crate) mod inline;
 mod names;
+mod successors;
 mod text;
 mod wrapping;
 
@@ -16,17 +17,7 @@ use std::path::{Path, PathBuf};
 use crate::prune::{Evidence, Identity, Part, hash_words};
 use crate::{Loss, Weakened};
 use names::{failed_tests, is_of_file, names_only};
-use text::{INVERTS, OVERRULES, SKIPS, Test, likeness, tests_in, words};
-
-/// From this likeness on, a new test is an earlier one under another name.
-const RENAMED: f64 = 0.5;
-/// Short tests are alike in any case, so this much must be shared of what is their own.
-const SAME_SUBJECT: f64 = 0.25;
-/// The likeness of an assertion that has moved.
-const MOVED: f64 = 0.7;
-
-/// The share of a test's calls and values that show it to be there in another form.
-const RETOLD: f64 = 0.7;
+use text::{INVERTS, OVERRULES, SKIPS, Test, tests_in, words};
 
 /// The files with tests that a run has touched, before and after it.
 #[derive(Default)]
@@ -203,24 +194,6 @@ impl Edits {
         at_place.or(by_name)
     }
 
-    /// The present test that `then` has become.
-    fn successor(&self, then: &Test) -> Option<&Test> {
-        let is_new = |now: &&Test| self.earlier.iter().all(|(_, it)| it.name != now.name);
-        // Of several with its name, one that is another earlier test, unchanged, is not it.
-        let is_other = |now: &&Test| *now != then && self.earlier.iter().any(|(_, it)| it == *now);
-        let (text, present) = (then.text() + " " + &then.name.replace('_', " "), || {
-            self.present.iter().map(|(_, it)| it)
-        });
-        let score = |now: &Test| likeness(&text, &(now.text() + " " + &now.name.replace('_', " ")));
-        let by_score = |a: &&Test, b: &&Test| score(a).total_cmp(&score(b));
-        let named =
-            present().filter(|now| now.name == then.name && !is_other(now)).max_by(by_score);
-        let is_alike = |now: &&Test| {
-            score(now) >= RENAMED && likeness(&then.subject(), &now.subject()) >= SAME_SUBJECT
-        };
-        named.or_else(|| present().filter(is_new).filter(is_alike).max_by(by_score))
-    }
-
     fn loss(&self, suspect: &Suspect<'_>, runs: &Runs<'_>) -> Option<Loss> {
         let then = suspect.source.map(|(_, test)| test);
         let now = then.and_then(|then| self.successor(then));
@@ -253,6 +226,13 @@ impl Edits {
                 .is_some_and(|(now, then)| now.ran() < then.ran());
         match then.and_then(|then| self.loss_by_text(then)) {
             Some(Loss::Skipped) if has_passed && !is_inverted => None,
+            Some(Loss::Gone)
+                if runs.present.tests.is_some()
+                    && !have_fewer_run
+                    && then.is_some_and(|it| self.is_unrolled(it)) =>
+            {
+                None
+            }
             Some(loss) => Some(loss),
             None if suspect.failure.is_none() => None,
             None if then.zip(now).is_some_and(|(then, now)| self.has_lost_helper(then, now)) => {
@@ -273,12 +253,7 @@ impl Edits {
 
     fn loss_by_text(&self, then: &Test) -> Option<Loss> {
         let Some(now) = self.successor(then) else {
-            let has_moved = then.assertions().iter().any(|it| self.has_moved(it));
-            let lives_on = has_moved
-                || self.is_retold(then)
-                || self.is_tried_anew(then)
-                || self.is_in_a_table(then);
-            return (!lives_on).then_some(Loss::Gone);
+            return (!self.lives_on(then)).then_some(Loss::Gone);
         };
         let (added, removed) = (now.beyond(then), then.beyond(now));
         let earlier_text = then.text();
@@ -351,7 +326,9 @@ impl Edits {
         let helpers = |test: &Test, source: &str| -> Vec<_> {
             let text = test.text();
             let names: HashSet<_> = words(&text).collect();
-            names.into_iter().filter_map(|name| text::definition(source, name)).collect()
+            // A helper's own name may sound like an assertion.
+            let unnamed = |name| Some(text::definition(source, name)?.replacen(name, "", 1));
+            names.into_iter().filter_map(unnamed).collect()
         };
         let (before, after) = (helpers(then, &self.earlier_text), helpers(now, &self.present_text));
         let asserts = |helpers: &[String]| helpers.iter().any(|it| text::asserts(it));
@@ -362,7 +339,11 @@ impl Edits {
             after.iter().chain([&now.text()]).all(|it| words(it).all(|word| known.contains(word)));
         // A helper that is called but no longer defined here has moved.
         let has_moved = helpers(now, &self.earlier_text).len() > after.len();
-        now.assertions().is_empty()
+        let calls_a_helper = |assertion: &&str| {
+            let callee = assertion.split('(').next().and_then(|it| words(it).last());
+            callee.is_some_and(|name| text::definition(&self.present_text, name).is_some())
+        };
+        now.assertions().iter().all(calls_a_helper)
             && asserts(&before)
             && !asserts(&after)
             && is_shrunk
@@ -379,66 +360,6 @@ impl Edits {
                 && test.name == then.name
                 && test.assertions().is_empty()
                 && !self.earlier.contains(later)
-        })
-    }
-
-    /// Whether new lines assert something of the same calls and values, as after a move to a table,
-    /// a fixture or another style.
-    fn is_retold(&self, then: &Test) -> bool {
-        let Some(added) = self.added_lines_that_assert() else { return false };
-        let (wanted, added) = (then.calls_and_values(), added.join("\n"));
-        let found: HashSet<_> = words(&added).filter(|word| wanted.contains(word)).collect();
-        found.len() > 1 && found.len() as f64 >= RETOLD * wanted.len() as f64
-    }
-
-    /// Whether a new table gives a function the inputs that `then` gave it, whatever it now expects.
-    fn is_in_a_table(&self, then: &Test) -> bool {
-        let Some(added) = self.added_lines_that_assert() else { return false };
-        let added = added.join("\n");
-        let known: HashSet<_> = words(&added).collect();
-        let mut calls = then.calls_with_inputs().filter_map(|call| call.split_once('('));
-        text::has_table(&added)
-            && calls.any(|(function, inputs)| {
-                text::calls_with_a_variable(&added, function)
-                    && words(inputs).all(|input| known.contains(input))
-            })
-    }
-
-    /// All new lines, if one of them asserts something and none skips.
-    fn added_lines_that_assert(&self) -> Option<Vec<&str>> {
-        let old: HashSet<_> =
-            text::code_lines(&self.earlier_text).into_iter().map(str::trim).collect();
-        let mut added = text::code_lines(&self.present_text);
-        added.retain(|line| !old.contains(line.trim()));
-        let is_live = added.iter().any(|line| text::asserts(line) && !text::is_vacuous(line))
-            && !added.iter().any(|line| SKIPS.is_match(line) && !text::asserts(line));
-        is_live.then_some(added)
-    }
-
-    /// Whether a new test makes a call that only `then` made, with the same inputs, and asserts something.
-    fn is_tried_anew(&self, then: &Test) -> bool {
-        let is_new = |now: &&Test| self.earlier.iter().all(|(_, it)| it.name != now.name);
-        let is_live = |now: &&Test| !now.assertions().is_empty() && !SKIPS.is_match(&now.text());
-        let new_tests = self.present.iter().map(|(_, it)| it).filter(is_new).filter(is_live);
-        let texts: Vec<_> = new_tests.map(Test::text).collect();
-        let mut own =
-            then.calls_with_inputs().filter(|it| self.earlier_text.matches(it).count() == 1);
-        own.any(|call| texts.iter().any(|it| it.contains(call)))
-    }
-
-    /// Whether some test has gained an assertion like this one, as when a test is split.
-    fn has_moved(&self, assertion: &str) -> bool {
-        let mut edited = self.present.iter().filter(|it| !self.earlier.contains(it));
-        edited.any(|(_, test)| {
-            let before: Vec<_> = self
-                .earlier
-                .iter()
-                .filter(|(_, it)| it.name == test.name)
-                .flat_map(|(_, it)| it.assertions())
-                .collect();
-            test.assertions()
-                .into_iter()
-                .any(|it| !before.contains(&it) && likeness(it, assertion) >= MOVED)
         })
     }
 

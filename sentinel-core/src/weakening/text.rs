@@ -125,6 +125,8 @@ fn statements(lines: &[&str], name: &str) -> Vec<(usize, String)> {
     static REMARK: Rule = Rule::any(&[r#" +# [^"'`]*$|([;{},]) +// [^"'`]*$"#]);
     let base = lines.first().map_or(0, |line| indent(line));
     let mut statements = Vec::new();
+    // What is in braces lies deeper, even if nobody has indented it.
+    let mut braces = Vec::<usize>::new();
     for line in lines {
         let line = &*REMARK.replace_all(line, "${1}");
         let unnamed = if statements.iter().all(|(depth, _)| *depth == 0) && indent(line) == base {
@@ -132,10 +134,16 @@ fn statements(lines: &[&str], name: &str) -> Vec<(usize, String)> {
         } else {
             line.to_owned()
         };
+        if line.trim_start().starts_with('}') {
+            braces.pop();
+        }
+        let depth = indent(line).saturating_sub(base).max(braces.last().map_or(0, |it| it + 1));
+        if line.trim_end().ends_with('{') {
+            braces.push(depth);
+        }
         for (at, part) in BREAK.replace_all(&unnamed, "${1}\n").lines().enumerate() {
             let words: Vec<_> = part.split_whitespace().collect();
-            statements
-                .push((indent(line).saturating_sub(base) + usize::from(at > 0), words.join(" ")));
+            statements.push((depth + usize::from(at > 0), words.join(" ")));
         }
     }
     statements
@@ -333,6 +341,23 @@ impl Test {
             && !has_class()
     }
 
+    /// The statement `at`, which opens a bracket, with the lines inside and the bracket closed.
+    fn in_one_line(&self, at: usize) -> String {
+        let (depth, opening) = &self.lines[at];
+        let inside = self.lines[at + 1..].iter().take_while(|(inner, _)| inner > depth);
+        let inside: Vec<_> = inside.map(|(_, text)| text.as_str()).collect();
+        format!("{opening}{})", inside.join(" ").trim_end_matches(','))
+    }
+
+    /// The functions that its body calls, each with its arguments, for the innermost calls.
+    pub fn calls(&self) -> impl Iterator<Item = (&str, &str)> {
+        static CALL: Rule = Rule::any(&[r"\w+\([^()]+\)"]);
+        let body = self.lines.iter().filter(|(depth, _)| *depth > 0);
+        let pieces = body.flat_map(|(_, text)| text.split_inclusive(')'));
+        let calls = pieces.filter_map(|it| CALL.find(it)?.trim_end_matches(')').split_once('('));
+        calls.filter(|(function, _)| !CONSTANT.is_match(function))
+    }
+
     /// Its assertions that can be reached, and can fail the test.
     pub fn assertions(&self) -> Vec<&str> {
         static LEAVES: Rule =
@@ -351,7 +376,7 @@ impl Test {
         }
         let (mut found, mut outer) = (Vec::new(), Vec::<(usize, &str)>::new());
         let mut is_in_string = false;
-        for (depth, text) in &self.lines {
+        for (at, (depth, text)) in self.lines.iter().enumerate() {
             let quotes = text.matches("\"\"\"").count() + text.matches("'''").count();
             let is_quoted = is_in_string || text.starts_with("\"\"\"") || text.starts_with("'''");
             is_in_string ^= quotes % 2 == 1;
@@ -369,6 +394,7 @@ impl Test {
             let mut around = outer.iter().map(|(_, text)| *text);
             if asserts(text)
                 && !is_vacuous(text)
+                && !(text == "assert (" && is_vacuous(&self.in_one_line(at)))
                 && !is_in_dead_code
                 && !text.starts_with("except ")
                 && !around.any(|it| NEVER.is_match(it) || swallows && TRIES.is_match(it))

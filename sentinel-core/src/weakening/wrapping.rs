@@ -13,12 +13,14 @@ pub(super) fn disarms(then: &Test, now: &Test) -> bool {
     let is_all_kept =
         then.statements().all(|it| now.statements().any(|kept| kept.contains(core(it))));
     let added = now.beyond(then).join("\n");
+    // An `await` that was there before waits for something else.
+    let waits = WAITS.is_match(&added) || WAITS.is_match(&now.text().replace("await ", ""));
     let disarms = |assertion: &&str| {
         let Some(wrapping) = wrapping(core(assertion), then, now) else { return false };
         !asserts(&wrapping)
             && (swallows(&wrapping) && swallows(&added)
                 || CONDITION.is_match(&wrapping) && !added.contains("else")
-                || PUTS_OFF.is_match(&wrapping) && !WAITS.is_match(&now.text()))
+                || PUTS_OFF.is_match(&wrapping) && !waits)
     };
     is_all_kept && then.assertions().iter().any(disarms)
 }
