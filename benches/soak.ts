@@ -60,8 +60,10 @@ made.model.script.push(answer);
 async function resources(): Promise<{ mb: number; descriptors: number; children: number }> {
   await sleep(4000);
   const kb = /VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1];
-  const children =
-    spawnSync("ps", ["--ppid", String(pid), "-o", "pid="], { encoding: "utf8" }).stdout.split("\n").length - 1;
+  const listing = spawnSync("ps", ["--ppid", String(pid), "-ww", "-o", "args="], { encoding: "utf8" }).stdout;
+  // One idle shell stays for the whole session, to end the commands if the sidecar is killed.
+  const commands = listing.split("\n").filter((line) => line !== "");
+  const children = commands.length - Number(commands.some((line) => line.endsWith("undertaker")));
   return { mb: Number(kb) / 1024, descriptors: readdirSync(`/proc/${pid}/fd`).length, children };
 }
 
