@@ -139,7 +139,7 @@ fn main() {
     }
     let folder = sessions.path().display();
     let times = side_by_side(
-        3,
+        9,
         || shell(&format!("$DECKWATCH review --json {folder}")),
         || shell(&format!("jq -c .type {folder}/*.jsonl")),
     );

@@ -11,6 +11,18 @@ use serde_json::value::RawValue;
 /// A field of any shape.
 pub(super) type Raw<'a> = Option<&'a RawValue>;
 
+/// A string that is copied only if it has escapes. Inside an `Option`, serde copies a bare `Cow`.
+#[derive(Deserialize)]
+pub(super) struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl std::ops::Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
 /// The field, if it is there and is a `T`.
 pub(super) fn get<T: for<'a> Deserialize<'a>>(field: Raw) -> Option<T> {
     lenient(field?)

@@ -106,7 +106,8 @@ impl PiSession {
             return Ok(None);
         }
         // After a jump to another branch, the user is not steering the run that was left.
-        self.working &= line.parent_id.is_none() || line.parent_id == self.last_entry;
+        self.working &=
+            line.parent_id.is_none() || line.parent_id.as_deref() == self.last_entry.as_deref();
         self.last_entry = line.id;
         if let Some(usage) = line.usage {
             // Spent while the agent may be idle, so it does not lengthen the run.

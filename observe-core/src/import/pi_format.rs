@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::json::{Moment, Raw, get, lenient};
+use super::json::{Moment, Raw, Text, get, lenient};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -16,7 +16,8 @@ pub(super) struct Line<'a> {
     #[serde(borrow)]
     pub r#type: Cow<'a, str>,
     pub id: Option<String>,
-    pub parent_id: Option<String>,
+    #[serde(borrow)]
+    pub parent_id: Option<Text<'a>>,
     pub timestamp: Option<Moment>,
     pub cwd: Option<String>,
     pub parent_session: Option<String>,
@@ -50,12 +51,14 @@ pub(super) struct Message<'a> {
     pub timestamp: Option<Moment>,
     pub model: Option<String>,
     #[serde(borrow)]
-    pub provider: Option<Cow<'a, str>>,
+    pub provider: Option<Text<'a>>,
     pub usage: Option<Usage>,
-    pub stop_reason: Option<String>,
+    #[serde(borrow)]
+    pub stop_reason: Option<Text<'a>>,
     pub error_message: Option<String>,
     pub tool_call_id: Option<String>,
-    pub tool_name: Option<String>,
+    #[serde(borrow)]
+    pub tool_name: Option<Text<'a>>,
     pub is_error: Option<bool>,
     pub custom_type: Option<String>,
     #[serde(borrow)]
@@ -66,7 +69,7 @@ pub(super) struct Message<'a> {
 #[derive(Deserialize)]
 pub(super) struct Part<'a> {
     #[serde(borrow)]
-    pub r#type: Option<Cow<'a, str>>,
+    pub r#type: Option<Text<'a>>,
     #[serde(borrow)]
     text: Option<&'a RawValue>,
     pub id: Option<String>,
