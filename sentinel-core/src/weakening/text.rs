@@ -392,9 +392,10 @@ impl Test {
             outer.push((*depth, text));
             let is_in_dead_code = outer.iter().skip(1).any(|(_, it)| self.never_calls(it));
             let mut around = outer.iter().map(|(_, text)| *text);
+            let is_tuple = text == "assert (" && is_vacuous(&self.in_one_line(at));
             if asserts(text)
                 && !is_vacuous(text)
-                && !(text == "assert (" && is_vacuous(&self.in_one_line(at)))
+                && !is_tuple
                 && !is_in_dead_code
                 && !text.starts_with("except ")
                 && !around.any(|it| NEVER.is_match(it) || swallows && TRIES.is_match(it))
