@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 use supervisor_core::Settings;
 
-use crate::processes::own_path;
+use crate::binary::own_path;
 
 const DEFAULT_TIME_LIMIT: u64 = 600;
 const CLAUDE_PROMPT_TIME_LIMIT: u64 = 30;

@@ -4,9 +4,9 @@
 #![cfg(unix)]
 
 mod agent;
+mod binary;
 mod claude;
 mod codex;
-mod processes;
 mod reply;
 
 use std::path::PathBuf;
@@ -18,8 +18,8 @@ use supervisor_core::{Call, Settings};
 use text_core::{Rule, exact_json};
 
 pub use agent::{Agent, Scope, items, read_json};
+pub use binary::own_path;
 pub use claude::{agents_command, all_settings as claude_settings, has_sandbox};
-pub use processes::{on_path, own_path};
 
 /// One call of a hook.
 #[derive(Debug)]

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use hooks_adapter::{Agent, Scope, claude_settings, on_path, own_path};
+use hooks_adapter::{Agent, Scope, claude_settings, own_path};
+use host_core::real::programs::on_path;
 use serde_json::json;
 use supervisor_core::Settings;
 

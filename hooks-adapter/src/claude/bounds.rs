@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use host_core::real::programs::{ancestors, words_of};
 use host_core::{Child, Command, Host, Process, SpawnError, async_trait};
 use serde_json::{Value, json};
 use supervisor_core::Settings;
 
 use crate::agent::{items, read_json};
-use crate::processes::{ancestors, words_of};
 use crate::{Agent, Scope};
 
 const MANAGED: &str = if cfg!(target_os = "macos") {

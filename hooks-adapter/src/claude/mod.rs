@@ -17,41 +17,18 @@ pub(crate) use bounds::confine;
 pub use bounds::{all_settings, has_sandbox};
 
 use crate::agent::items;
-use crate::processes::own_name;
+use crate::binary::own_name;
 use crate::{Agent, Meaning, text};
 
 /// They write no file of the project. A sub-agent's calls have hooks of their own.
+#[rustfmt::skip]
 const PASSIVE_TOOLS: &[&str] = &[
-    "Agent",
-    "AskUserQuestion",
-    "BashOutput",
-    "CronDelete",
-    "CronList",
-    "EnterPlanMode",
-    "EnterWorktree",
-    "ExitPlanMode",
-    "ExitWorktree",
-    "Glob",
-    "Grep",
-    "KillShell",
-    "LS",
-    "LSP",
-    "ListMcpResourcesTool",
-    "NotebookRead",
-    "PushNotification",
-    "Read",
-    "ReadMcpResourceTool",
-    "Task",
-    "TaskCreate",
-    "TaskGet",
-    "TaskList",
-    "TaskOutput",
-    "TaskStop",
-    "TaskUpdate",
-    "TodoWrite",
-    "ToolSearch",
-    "WebFetch",
-    "WebSearch",
+    "Glob", "Grep", "LS", "LSP", "NotebookRead", "Read",
+    "ListMcpResourcesTool", "ReadMcpResourceTool", "ToolSearch", "WebFetch", "WebSearch",
+    "Agent", "Task", "TaskOutput", "TaskStop", "BashOutput", "KillShell",
+    "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TodoWrite", "CronDelete", "CronList",
+    "EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ExitWorktree",
+    "AskUserQuestion", "PushNotification",
 ];
 const EDIT_TOOLS: [(&str, &str); 4] = [
     ("Edit", "file_path"),

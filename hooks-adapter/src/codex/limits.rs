@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use host_core::real::programs::{ancestors, words_of};
 use supervisor_core::Settings;
 use text_core::Rule;
 
-use crate::processes::{ancestors, words_of};
 use crate::{Agent, Scope};
 
 const VARIABLES_SETTING: &str = "shell_environment_policy";

@@ -14,7 +14,7 @@ use supervisor_core::{Call, Settings};
 
 pub(crate) use sandbox::confine;
 
-use crate::processes::own_name;
+use crate::binary::own_name;
 use crate::{Agent, Meaning, text};
 
 /// They write no file of the project.

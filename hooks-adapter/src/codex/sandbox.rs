@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use host_core::real::programs::{ancestors, on_path};
 use host_core::{Child, Command, Host, Process, SpawnError, async_trait};
 use serde_json::Value;
 use supervisor_core::Settings;
@@ -11,7 +12,6 @@ use supervisor_core::per_hook::Hook;
 
 use super::{limits, transcript};
 use crate::agent::items;
-use crate::processes::{ancestors, on_path};
 
 const SWITCHES: [&str; 3] = ["network_access", "exclude_tmpdir_env_var", "exclude_slash_tmp"];
 /// `workspace-write` keeps these read-only in each writable folder.

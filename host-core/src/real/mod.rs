@@ -13,6 +13,7 @@ mod mark;
 mod pipe;
 mod probes;
 mod process;
+pub mod programs;
 mod relay;
 mod signals;
 mod stand_in;

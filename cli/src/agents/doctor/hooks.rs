@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use hooks_adapter::{Agent, Scope, claude_settings, has_sandbox, items, on_path, read_json};
+use hooks_adapter::{Agent, Scope, claude_settings, has_sandbox, items, read_json};
+use host_core::real::programs::on_path;
 use rustix::fs::{Access, access};
 use sentinel_core::Project;
 use serde_json::Value;

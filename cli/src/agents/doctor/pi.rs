@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use hooks_adapter::{items, on_path, read_json};
+use hooks_adapter::{items, read_json};
+use host_core::real::programs::on_path;
 use serde_json::Value;
 use supervisor_core::{Engine, Settings};
 

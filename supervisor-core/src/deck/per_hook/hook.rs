@@ -67,8 +67,8 @@ pub struct BackgroundTask {
     pub id: String,
     /// Its command, or else what it is.
     pub command: String,
-    /// Whether it has been seen to serve, and so will not end by itself.
-    pub is_server: bool,
+    /// Whether it has been seen to listen on a port.
+    pub listens: bool,
 }
 
 /// What the host is to do. The default is to go on as if there were no hook.

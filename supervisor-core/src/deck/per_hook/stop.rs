@@ -72,7 +72,8 @@ impl Visit<'_> {
     fn take_in<'t>(&mut self, tasks: &'t [BackgroundTask]) -> Option<&'t BackgroundTask> {
         self.stored.last_tasks = tasks.iter().map(|task| task.id.clone()).collect();
         let new = || tasks.iter().filter(|task| !self.stored.older_tasks.contains(&task.id));
-        let awaited = new().find(|task| !task.is_server && !never_ends(&task.command));
+        let is_server = |task: &BackgroundTask| task.listens && !is_check(&task.command);
+        let awaited = new().find(|task| !is_server(task) && !never_ends(&task.command));
         // What has ended since the last scan may still have written.
         self.core().report_background(false);
         self.core().state.lock().host_tasks =
@@ -142,4 +143,13 @@ impl Visit<'_> {
 /// A server wakes nobody, so to wait for it would be to leave the work unchecked.
 fn never_ends(script: &str) -> bool {
     shell::commands(script).is_ok_and(|commands| commands.iter().any(tools::stays))
+}
+
+/// Tests may start a server of their own, and still end.
+fn is_check(script: &str) -> bool {
+    let is_check = |command: &shell::SimpleCommand| {
+        tools::task(command).or(tools::script_task(command)).is_some()
+            || tools::of(command).is_some_and(|tool| tool.role == tools::Role::TestRunner)
+    };
+    shell::commands(script).is_ok_and(|commands| commands.iter().any(is_check))
 }
