@@ -15,7 +15,7 @@ use host_core::Host;
 use serde_json::Value;
 use supervisor_core::per_hook::{Answer, Conversation, Hook};
 use supervisor_core::{Call, Settings};
-use text_core::{Rule, exact_json};
+use text_core::{exact_json, without_surrogates};
 
 pub use agent::{Agent, Scope, items, read_json};
 pub use binary::own_path;
@@ -94,9 +94,8 @@ impl Request {
 }
 
 fn parse(input: &str) -> Option<Value> {
-    // Claude Code can cut a text inside a character, and then writes the half as an escape.
-    static HALF_CHARACTER: Rule = Rule::any(&[r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}"]);
-    exact_json(input).or_else(|| exact_json(&HALF_CHARACTER.replace_all(input, r"\ufffd")))
+    // Claude Code can cut a text inside a character.
+    exact_json(input).or_else(|| exact_json(&without_surrogates(input)?))
 }
 
 /// The text of the field `name`, unless it is missing or empty.

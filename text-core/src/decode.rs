@@ -14,3 +14,14 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
 pub fn exact_json(text: &str) -> Option<serde_json::Value> {
     serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()
 }
+
+/// `json` with U+FFFD for each surrogate escape; `None` if it has none.
+///
+/// JavaScript can write half of a surrogate pair, as in a truncated result, which Rust refuses.
+pub fn without_surrogates(json: &str) -> Option<String> {
+    static SURROGATE: crate::Rule = crate::Rule::any(&[r"(?i)\\ud[89a-f][0-9a-f]{2}"]);
+    match SURROGATE.replace_all(json, r"\ufffd") {
+        std::borrow::Cow::Owned(mended) => Some(mended),
+        std::borrow::Cow::Borrowed(_) => None,
+    }
+}

@@ -29,7 +29,7 @@ pub mod shell;
 pub mod tools;
 
 pub use clip::{clip_end, clip_middle, clip_start};
-pub use decode::{decode, exact_json};
+pub use decode::{decode, exact_json, without_surrogates};
 pub use lines::{LineSplitter, readable};
 pub use pattern::{Pattern, PatternError};
 pub use redact::{REDACTED, RedactStream, Redacted, Redactor};

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::DamagedLine;
 use super::claude_format::Line;
 use super::claude_thread::Thread;
-use super::json::{hash, without_surrogates};
+use super::json::hash;
 use crate::{Config, TaskRun};
 
 /// The running total of a session's cost, which is written when the program exits.
@@ -48,7 +48,7 @@ impl ClaudeSession {
 
     pub fn entry(&mut self, json: &str) -> Result<Option<TaskRun>, DamagedLine> {
         let Ok(mut line) = serde_json::from_str::<Line>(json) else {
-            if let Some(mended) = without_surrogates(json) {
+            if let Some(mended) = text_core::without_surrogates(json) {
                 return self.entry(&mended);
             }
             // Bookkeeping may use our fields' names for anything.

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use text_core::without_surrogates;
 
 /// A field of any shape.
 pub(super) type Raw<'a> = Option<&'a RawValue>;
@@ -56,15 +57,6 @@ pub(super) fn lenient<T: for<'a> Deserialize<'a>>(json: &RawValue) -> Option<T> 
     serde_json::from_str(json.get())
         .ok()
         .or_else(|| serde_json::from_str(&without_surrogates(json.get())?).ok())
-}
-
-/// JavaScript can write half of a surrogate pair, as in a truncated result, which Rust refuses.
-pub(super) fn without_surrogates(json: &str) -> Option<String> {
-    static SURROGATE: text_core::Rule = text_core::Rule::any(&[r"(?i)\\ud[89a-f][0-9a-f]{2}"]);
-    match SURROGATE.replace_all(json, r"\ufffd") {
-        Cow::Owned(mended) => Some(mended),
-        Cow::Borrowed(_) => None,
-    }
 }
 
 /// Milliseconds since 1970, or an ISO 8601 time; `None` for anything else.

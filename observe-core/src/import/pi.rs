@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::json::{hash, text_of, without_surrogates};
+use super::json::{hash, text_of};
 use super::pi_format::{Kind, Line, Message, spent_by_subagents};
 use super::{DamagedLine, gate, steers};
 use crate::{Agent, Config, Correlator, EngineEvent, Event, Skill, StopReason, TaskRun};
@@ -71,7 +71,7 @@ impl PiSession {
         let line: Line = match serde_json::from_str(json) {
             Ok(line) => line,
             Err(_) => {
-                if let Some(mended) = without_surrogates(json) {
+                if let Some(mended) = text_core::without_surrogates(json) {
                     return self.entry(&mended);
                 }
                 let kind: Kind = serde_json::from_str(json).map_err(|_| DamagedLine)?;
