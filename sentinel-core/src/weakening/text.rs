@@ -303,12 +303,22 @@ impl Test {
 
     /// Its innermost calls that have a number or a string among their arguments.
     pub fn calls_with_inputs(&self) -> impl Iterator<Item = &str> {
-        static CALL: Rule = Rule::any(&[r#"\w+\([^()]*(\b\d|["'])[^()]*\)"#]);
-        let is_of_the_code = |call: &&str| {
-            !asserts(call) && words(call).next().is_some_and(|name| !CONSTANT.is_match(name))
-        };
+        static INPUT: Rule = Rule::any(&[r#"\(.*(\b\d|["'])"#]);
+        self.innermost_calls().filter(|call| INPUT.is_match(call) && !asserts(call))
+    }
+
+    /// Each innermost call, as its function and its arguments.
+    pub fn calls(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.innermost_calls().filter_map(|call| call.trim_end_matches(')').split_once('('))
+    }
+
+    /// Those of its body that have arguments, but for a runner's own matchers.
+    fn innermost_calls(&self) -> impl Iterator<Item = &str> {
+        static CALL: Rule = Rule::any(&[r"\w+\([^()]+\)"]);
         let body = self.lines.iter().filter(|(depth, _)| *depth > 0);
         let pieces = body.flat_map(|(_, text)| text.split_inclusive(')'));
+        let is_of_the_code =
+            |call: &&str| words(call).next().is_some_and(|it| !CONSTANT.is_match(it));
         pieces.filter_map(|it| CALL.find(it)).filter(is_of_the_code)
     }
 
@@ -347,15 +357,6 @@ impl Test {
         let inside = self.lines[at + 1..].iter().take_while(|(inner, _)| inner > depth);
         let inside: Vec<_> = inside.map(|(_, text)| text.as_str()).collect();
         format!("{opening}{})", inside.join(" ").trim_end_matches(','))
-    }
-
-    /// The functions that its body calls, each with its arguments, for the innermost calls.
-    pub fn calls(&self) -> impl Iterator<Item = (&str, &str)> {
-        static CALL: Rule = Rule::any(&[r"\w+\([^()]+\)"]);
-        let body = self.lines.iter().filter(|(depth, _)| *depth > 0);
-        let pieces = body.flat_map(|(_, text)| text.split_inclusive(')'));
-        let calls = pieces.filter_map(|it| CALL.find(it)?.trim_end_matches(')').split_once('('));
-        calls.filter(|(function, _)| !CONSTANT.is_match(function))
     }
 
     /// Its assertions that can be reached, and can fail the test.
